@@ -1,0 +1,59 @@
+"""Passes over raw points that NumPy is slow at: three columns are too few to vectorise."""
+
+import numpy as np
+
+from libc.math cimport fabs
+from libcpp.algorithm cimport nth_element
+from libcpp.vector cimport vector
+
+cdef float FARTHEST_COORDINATE = 1e5  # drivers write huge values for no reading
+
+
+cdef inline float squared_distance(const float* a, const float* b) noexcept nogil:
+    cdef float dx = a[0] - b[0], dy = a[1] - b[1], dz = a[2] - b[2]
+    return dx * dx + dy * dy + dz * dz
+
+
+cdef float quantile(vector[float]& values, double share) noexcept nogil:
+    cdef Py_ssize_t rank = <Py_ssize_t>(share * (values.size() - 1))
+    nth_element(values.begin(), values.begin() + rank, values.end())
+    return values[rank]
+
+
+def readings(const float[:, ::1] points, const float[::1] sensor, float max_range):
+    """The rows that are real readings, and how many of those lie beyond max_range."""
+    rows = np.empty(points.shape[0], np.int32)
+    cdef int[::1] kept = rows
+    cdef Py_ssize_t row, count = 0, far = 0
+    cdef float squared_range
+    cdef const float* point
+    with nogil:
+        for row in range(points.shape[0]):
+            point = &points[row, 0]
+            squared_range = squared_distance(point, &sensor[0])
+            # NaN fails every comparison.
+            if (squared_range > 0 and fabs(point[0]) < FARTHEST_COORDINATE
+                    and fabs(point[1]) < FARTHEST_COORDINATE
+                    and fabs(point[2]) < FARTHEST_COORDINATE):
+                kept[count] = row
+                count += 1
+                far += squared_range > max_range * max_range
+    return rows[:count], far
+
+
+def distances_from_middle(const float[:, ::1] points):
+    """Each point's squared distance from the median point."""
+    squared = np.empty(points.shape[0], np.float32)
+    cdef float[::1] out = squared
+    cdef vector[float] values
+    cdef float middle[3]
+    cdef Py_ssize_t row, axis
+    values.resize(points.shape[0])
+    with nogil:
+        for axis in range(3):
+            for row in range(points.shape[0]):
+                values[row] = points[row, axis]
+            middle[axis] = quantile(values, 0.5)
+        for row in range(points.shape[0]):
+            out[row] = squared_distance(&points[row, 0], middle)
+    return squared

@@ -1,0 +1,1 @@
+"""Compiled modules, built from ext/. They trust their callers to have validated the arrays."""
