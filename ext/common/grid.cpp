@@ -131,7 +131,7 @@ void Grid::find_runs(Neighbours& found) const {
   for (int z = low[2]; z <= high[2]; ++z) {
     cell = std::lower_bound(cell, cell_keys_.end(), key_of(low[0], low[1], z));
     for (int y = low[1]; y <= high[1]; ++y) {
-      cell = std::lower_bound(cell, cell + std::min<ptrdiff_t>(size_[0], cell_keys_.end() - cell),
+      cell = std::lower_bound(cell, cell + std::min<int64_t>(size_[0], cell_keys_.end() - cell),
                               key_of(low[0], y, z));
       const int begin = start_of_cell();
       while (cell != cell_keys_.end() && *cell <= key_of(high[0], y, z)) ++cell;
