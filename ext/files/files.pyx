@@ -1,0 +1,33 @@
+"""LZF decompression and rows of numbers in text, for the PCD and PLY readers."""
+
+import numpy as np
+
+from libc.stdint cimport uint8_t
+
+cdef extern from "files/files.h" namespace "pcl_ga" nogil:
+    const size_t kLzfSlack
+    bint c_lzf_decompress "pcl_ga::lzf_decompress"(const uint8_t*, size_t, uint8_t*, size_t)
+
+    struct Parsed:
+        size_t rows, end
+    Parsed c_parse_rows "pcl_ga::parse_rows"(const char*, size_t, size_t, size_t, double*)
+
+
+def lzf_decompress(const uint8_t[::1] packed, size_t size):
+    """Exactly `size` bytes, or None if the stream is damaged."""
+    unpacked = np.empty(size + kLzfSlack, np.uint8)
+    cdef uint8_t[::1] out = unpacked
+    cdef bint is_whole
+    with nogil:
+        is_whole = c_lzf_decompress(&packed[0], packed.shape[0], &out[0], size)
+    return unpacked[:size] if is_whole else None
+
+
+def parse_rows(const uint8_t[::1] text, size_t rows, size_t columns):
+    """The rows up to the first faulty one, and where the first line that was not read starts."""
+    table = np.empty((rows, columns), np.float64)
+    cdef double[:, ::1] out = table
+    cdef Parsed parsed
+    with nogil:
+        parsed = c_parse_rows(<const char*>&text[0], text.shape[0], rows, columns, &out[0, 0])
+    return table[:parsed.rows], parsed.end

@@ -1,0 +1,56 @@
+"""Files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pcl_ga.errors import InputError
+from pcl_ga.io.source import PathLike
+
+
+@contextmanager
+def written_whole(path: PathLike) -> Iterator[Path]:
+    """Yield an empty hidden file with the same suffix, which replaces `path` if all goes well.
+
+    Missing folders are made. A link is followed, and a replaced file keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
+    temporary = target.parent / f".partial-{os.urandom(8).hex()}{target.suffix}"
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"can't write {path}: it is a folder or a device; name a file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary.touch(exist_ok=False)
+        yield temporary
+        _sync(temporary)
+        with suppress(OSError):  # no earlier file, or a disk without permissions
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+        with suppress(OSError):  # some network disks can't sync a folder
+            _sync(target.parent)
+    except OSError as error:
+        raise write_failure(path, error) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def write_failure(path: PathLike, error: OSError) -> InputError:
+    # HDF5's own messages run over several lines.
+    cause = os.strerror(error.errno) if error.errno else " ".join(str(error).split())
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    cure = "free some space" if is_full else "choose a place that you can write to"
+    return InputError(f"can't write {path}: {cause}; {cure}")
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

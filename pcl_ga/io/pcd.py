@@ -1,0 +1,121 @@
+"""PCL's PCD format: ASCII, binary and binary_compressed."""
+
+from __future__ import annotations
+
+import struct
+
+import numpy as np
+
+from pcl_ga._native import files as native
+from pcl_ga.io.rows import COPY_AGAIN, MAX_ROW_VALUES, Column, Cursor, row_count, whole_number
+from pcl_ga.io.source import FormatError
+from pcl_ga.io.table import Fields, Table
+
+Header = dict[str, list[str]]
+
+PADDING = "_"
+MAX_LZF_RATIO = 88  # three bytes repeat at most 264
+TYPES = {
+    (kind.upper(), size): np.dtype(f"<{kind}{size}")
+    for kind, sizes in {"f": "48", "u": "1248", "i": "1248"}.items()
+    for size in sizes
+}
+
+
+def parse(content: bytes) -> Table:
+    cursor = Cursor(content)
+    header = _header(cursor)
+    columns = _columns(header)
+    rows, shape = _shape(header)
+    match " ".join(header["DATA"]).lower():
+        case "binary_compressed":
+            fields = _compressed_rows(cursor, columns, rows)
+        case "binary":
+            fields = cursor.binary_rows(columns, rows)
+        case "ascii":
+            fields = cursor.text_rows(columns, rows)
+            if cursor.bytes_left:
+                raise FormatError(
+                    f"more follows the {rows:,} rows that POINTS names; mend that line"
+                )
+        case other:
+            raise FormatError(
+                f"DATA must be ascii, binary or binary_compressed, not {other[:30]!r}"
+            )
+    fields.pop(PADDING, None)
+    return Table(fields, shape, _viewpoint(header))
+
+
+def _header(cursor: Cursor) -> Header:
+    header = {}
+    for key, *words in cursor.header_lines():
+        header[key.upper()] = words
+        if "DATA" in header and "FIELDS" in header:
+            return header
+    raise FormatError(f"this is not a PCD file, as it has no FIELDS and DATA lines; {COPY_AGAIN}")
+
+
+def _columns(header: Header) -> list[Column]:
+    names = header["FIELDS"]
+    kinds, sizes, counts = (
+        header.get(key, [default] * len(names))
+        for key, default in (("TYPE", "F"), ("SIZE", "4"), ("COUNT", "1"))
+    )
+    if not 0 < len(names) == len(kinds) == len(sizes) == len(counts):
+        raise FormatError(
+            "FIELDS, SIZE, TYPE and COUNT must each list every field; mend the header"
+        )
+    columns = []
+    for name, kind, size, count in zip(names, kinds, sizes, counts, strict=True):
+        dtype, width = TYPES.get((kind.upper(), size)), whole_number(count, "COUNT")
+        if dtype is None or not 0 < width <= MAX_ROW_VALUES:
+            raise FormatError(
+                f"field {name!r} can't have TYPE {kind!r}, SIZE {size!r} and COUNT {width}; "
+                "mend the header"
+            )
+        columns.append(Column(name, dtype, width))
+    return columns
+
+
+def _shape(header: Header) -> tuple[int, tuple[int, ...]]:
+    height, width, points = (
+        whole_number(" ".join(header[key]), key) if key in header else 0
+        for key in ("HEIGHT", "WIDTH", "POINTS")
+    )
+    area = max(height, 1) * width
+    if area and points and area != points:
+        raise FormatError(f"WIDTH × HEIGHT is {area:,}, but POINTS is {points:,}; mend the header")
+    rows = row_count(points or area)
+    return rows, (height, width) if height > 1 and width else (rows,)
+
+
+def _viewpoint(header: Header) -> list[float]:
+    try:
+        x, y, z = header.get("VIEWPOINT", ["0"] * 3)[:3]
+        return [float(x), float(y), float(z)]
+    except ValueError:
+        raise FormatError(
+            "VIEWPOINT must be numbers, like 0 0 0 1 0 0 0; mend the header"
+        ) from None
+
+
+def _compressed_rows(cursor: Cursor, columns: list[Column], rows: int) -> Fields:
+    """One LZF stream that holds each column in turn."""
+    packed_size, size = struct.unpack("<II", cursor.take(8))
+    packed = cursor.take(packed_size)
+    expected = rows * sum(column.size for column in columns)
+    if size != expected:  # PCL stores no padding here; other writers do
+        columns = [column for column in columns if column.name != PADDING]
+        if size != rows * sum(column.size for column in columns):
+            raise FormatError(
+                f"the uncompressed size is given as {size:,} bytes, but {rows:,} points "
+                f"take {expected:,}; {COPY_AGAIN}"
+            )
+    data = native.lzf_decompress(packed, size) if size <= MAX_LZF_RATIO * packed_size else None
+    if data is None:
+        raise FormatError(f"the compressed data is damaged; {COPY_AGAIN}")
+    fields, offset = {}, 0
+    for column in columns:
+        fields[column.name] = column.view(data, rows, offset, column.size)
+        offset += rows * column.size
+    return fields

@@ -1,0 +1,77 @@
+"""Named columns of numbers, which is what PCD, PLY and structured arrays all hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pcl_ga.cloud import Cloud, Colors
+from pcl_ga.errors import InputError
+
+Fields = dict[str, NDArray[Any]]
+
+PACKED_COLORS = ("rgb", "rgba")
+SEPARATE_COLORS = (
+    ("red", "green", "blue"),
+    ("r", "g", "b"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+)
+
+
+class Table(NamedTuple):
+    fields: Fields
+    shape: tuple[int, ...]
+    """(rows,), or (height, width) if organized"""
+    viewpoint: ArrayLike = (0, 0, 0)
+
+    def to_cloud(self, name: str, unit: str) -> Cloud:
+        columns = {key.lower(): values for key, values in self.fields.items() if values.ndim == 1}
+        if not columns.keys() >= {"x", "y", "z"}:
+            raise InputError(
+                f"{name} has no x, y and z fields, only {' '.join(self.fields)[:80]!r}; "
+                "save it with its coordinates"
+            )
+        points = _side_by_side([columns[axis] for axis in "xyz"]).reshape(*self.shape, 3)
+        colors = _colors(columns, name)
+        if colors is not None:
+            colors = colors.reshape(points.shape)
+        return Cloud.from_arrays(points, colors, viewpoint=self.viewpoint, unit=unit, name=name)
+
+
+def pack_colors(colors: Colors) -> NDArray[np.uint32]:
+    """Opaque 0xAARRGGBB, as PCL keeps it."""
+    red, green, blue = colors.astype(np.uint32).T
+    return np.uint32(0xFF000000) | red << 16 | green << 8 | blue
+
+
+def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
+    for key in PACKED_COLORS:
+        if key in columns:
+            return _unpack_colors(columns[key], name)
+    for keys in SEPARATE_COLORS:
+        if columns.keys() >= set(keys):
+            channels = _side_by_side([columns[key] for key in keys])
+            is_16_bit = channels.dtype == np.uint16 and channels.max(initial=0) > 255
+            return channels >> 8 if is_16_bit else channels
+    return None
+
+
+def _unpack_colors(packed: NDArray[Any], name: str) -> NDArray[Any]:
+    if packed.dtype.kind not in "fiu" or packed.itemsize < 4:
+        raise InputError(f"{name}: a packed colour takes 4 bytes, so it can't be {packed.dtype}")
+    # A float only carries the colour's bits.
+    with np.errstate(over="ignore", invalid="ignore"):
+        words = np.ascontiguousarray(packed, "<f4" if packed.dtype.kind == "f" else "<u4")
+    blue, green, red, _ = words.view(np.uint8).reshape(-1, 4).T
+    return _side_by_side([red, green, blue])
+
+
+def _side_by_side(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """np.column_stack, at a third of its cost on a small cloud."""
+    rows = np.empty((len(columns[0]), len(columns)), np.result_type(*columns))
+    for place, column in enumerate(columns):
+        rows[:, place] = column
+    return rows
