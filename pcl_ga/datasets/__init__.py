@@ -1,0 +1,1 @@
+"""Labelled views: from folders, from the simulated sensor, or downloaded."""

@@ -1,0 +1,126 @@
+"""A data set: views of objects, grouped in categories and recordings."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pcl_ga import io
+from pcl_ga.cloud import Cloud, Indices
+from pcl_ga.errors import InputError
+
+
+@dataclass(frozen=True)
+class View:
+    """One cloud of one object. A file is read when it is needed, and not kept."""
+
+    source: Path | Cloud
+    object: str = ""
+    category: str = ""
+    recording: str = ""
+    unit: str = "m"
+    intrinsics: io.Intrinsics | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.name if isinstance(self.source, Cloud) else str(self.source)
+
+    def load(self) -> Cloud:
+        return io.as_cloud(self.source, unit=self.unit, intrinsics=self.intrinsics)
+
+    def digest(self) -> bytes:
+        """A hash of the content as it is now, whatever the file's name or date."""
+        hashed = hashlib.sha256()
+        if isinstance(self.source, Cloud):
+            for array in (self.source.points, self.source.colors, self.source.viewpoint):
+                hashed.update(b"none" if array is None else array.tobytes())
+        else:
+            hashed.update(f"{self.unit} {self.intrinsics}".encode())
+            try:
+                for path in io.files_of(self.source):
+                    hashed.update(path.read_bytes())
+            except (OSError, InputError):
+                hashed.update(b"unreadable")  # never cached, so loading it will name the cause
+        return hashed.digest()
+
+
+class Dataset:
+    """Views in a fixed order. Within a recording, that is the order of its frames."""
+
+    def __init__(self, views: Iterable[View], name: str = "the data set") -> None:
+        self.views = tuple(views)
+        self.name = name
+        if not self.views:
+            raise InputError(f"{name} has no views")
+        self.category_of = {view.object: view.category or view.object for view in self.views}
+        self.objects = list(self.category_of)
+        self.categories = list(dict.fromkeys(self.category_of.values()))
+        self.recordings = sorted({view.recording for view in self.views}, key=natural_order)
+
+    def __len__(self) -> int:
+        return len(self.views)
+
+    def __iter__(self) -> Iterator[View]:
+        return iter(self.views)
+
+    def __getitem__(self, index: int) -> View:
+        return self.views[index]
+
+    def __repr__(self) -> str:
+        counts = Counter(view.object for view in self.views).values()
+        fewest, most = min(counts), max(counts)
+        named = [name for name in self.recordings if name]
+        listed = ", ".join(named[:6]) + (", ..." if len(named) > 6 else "")
+        return (
+            f"{self.name}: views {len(self):,} ({fewest}{f' to {most}' * (most > fewest)} an "
+            f"object), objects {len(self.objects)}, categories {len(self.categories)}, "
+            f"recordings {listed or 'not named'}"
+        )
+
+    @cached_property
+    def object_labels(self) -> Indices:
+        """For each view, its object's place in `objects`."""
+        return _places(self.objects, (view.object for view in self.views))
+
+    @cached_property
+    def category_labels(self) -> Indices:
+        """For each view, its category's place in `categories`."""
+        return _places(self.categories, (self.category_of[view.object] for view in self.views))
+
+    def subset(self, indices: Iterable[int]) -> Dataset:
+        return Dataset((self.views[index] for index in indices), self.name)
+
+    def frames(self) -> dict[str, dict[str, list[int]]]:
+        """The views' indices by object, then by recording in natural order."""
+        grouped: dict[str, dict[str, list[int]]] = {name: {} for name in self.objects}
+        for index, view in enumerate(self.views):
+            grouped[view.object].setdefault(view.recording, []).append(index)
+        return {
+            name: {key: recordings[key] for key in sorted(recordings, key=natural_order)}
+            for name, recordings in grouped.items()
+        }
+
+    def every(self, step: int) -> Dataset:
+        """Every `step`-th frame of each recording."""
+        if step < 1:
+            raise InputError(f"--every must be 1 or more, not {step}")
+        recordings = (frames for owned in self.frames().values() for frames in owned.values())
+        return self.subset(sorted(index for frames in recordings for index in frames[::step]))
+
+
+def natural_order(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts frame 9 before frame 10."""
+    parts = re.split(r"([0-9]+)", text)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], text
+
+
+def _places(names: list[str], values: Iterable[str]) -> Indices:
+    place_of = {name: place for place, name in enumerate(names)}
+    return np.array([place_of[value] for value in values], np.int32)

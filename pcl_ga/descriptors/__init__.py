@@ -1,0 +1,1 @@
+"""Descriptors: recipes, the histogram engine and PCL's baselines."""

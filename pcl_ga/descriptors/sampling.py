@@ -1,0 +1,103 @@
+"""The geometry that descriptors read: a surface, keypoints and their normals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pcl_ga._native.points import distances_from_middle
+from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.errors import InputError
+from pcl_ga.geometry import estimate_normals, thin
+
+if TYPE_CHECKING:
+    from pcl_ga.descriptors.recipe import Sampling
+
+BULK = 0.95  # the share of a view's points that is taken to be the object for sure
+STRAY_DISTANCE = 3.0  # in radii of that bulk
+MIN_STRAY_DISTANCE = 0.1  # metres
+MAX_BULK_RADIUS = 3.0  # metres
+DENSE_POINTS, DENSE_LEAF = 100_000, 0.0015  # finer than any depth camera resolves
+
+
+@dataclass(frozen=True)
+class Sample:
+    surface: Cloud
+    normals: Floats | None
+    """NaN where a point has none"""
+    keypoints: Cloud
+    """Without those that have no normal, so perhaps empty"""
+    keypoint_normals: Floats | None
+
+
+def object_view(cloud: Cloud) -> Cloud:
+    """The cloud without stray background, and no denser than describing it needs."""
+    squared = distances_from_middle(cloud.points)
+    if squared.max() > MIN_STRAY_DISTANCE**2:
+        rank = int(BULK * (len(cloud) - 1))
+        bulk_radius = float(np.partition(squared, rank)[rank]) ** 0.5
+        if bulk_radius > MAX_BULK_RADIUS:
+            raise InputError(
+                f"{cloud.name} is about {2 * bulk_radius:.0f} m across, too large for one object; "
+                "if it is not in metres, pass --unit mm or --unit cm"
+            )
+        near = squared <= max(STRAY_DISTANCE * bulk_radius, MIN_STRAY_DISTANCE) ** 2
+        cloud = cloud if near.all() else cloud.select(near)
+    return thin(cloud, DENSE_LEAF) if len(cloud) > DENSE_POINTS else cloud
+
+
+class Sampler:
+    """Samples one cloud. Samplings that agree on a voxel grid or on normals share them."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud = cloud
+        self._thinned = {0.0: cloud}
+        self._normals: dict[tuple[float, float, float], Floats] = {}
+
+    def sample(self, sampling: Sampling) -> Sample:
+        surface = self._thin(sampling.thinning)
+        keypoints = self._thin(sampling.keypoint_spacing)
+        normals = keypoint_normals = None
+        chosen = np.arange(len(keypoints))
+        if sampling.normal_radius:
+            normals = self._normals_at(sampling.thinning, sampling)
+            keypoint_normals = self._normals_at(sampling.keypoint_spacing, sampling)
+            chosen = np.flatnonzero(np.isfinite(keypoint_normals[:, 0]))
+        if 0 < sampling.max_keypoints < len(chosen):
+            chosen = chosen[_spread(sampling.max_keypoints, len(chosen))]
+        if keypoint_normals is not None:
+            keypoint_normals = keypoint_normals[chosen]
+        return Sample(surface, normals, keypoints.select(chosen), keypoint_normals)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, the memory held."""
+        points = sum(len(cloud) for cloud in self._thinned.values())
+        return 19 * points + sum(normals.nbytes for normals in self._normals.values())
+
+    def _thin(self, leaf: float) -> Cloud:
+        if leaf not in self._thinned:
+            self._thinned[leaf] = thin(self.cloud, leaf)
+        return self._thinned[leaf]
+
+    def _normals_at(self, leaf: float, sampling: Sampling) -> Floats:
+        source = sampling.thinning if sampling.normals_from == "surface" else 0.0
+        key = (leaf, source, sampling.normal_radius)
+        if key not in self._normals:
+            self._normals[key] = estimate_normals(
+                self._thin(source).points,
+                sampling.normal_radius,
+                at=None if leaf == source else self._thin(leaf).points,
+                viewpoint=self.cloud.viewpoint,
+            ).directions
+        return self._normals[key]
+
+
+def _spread(count: int, among: int) -> np.ndarray:
+    """One index from each of `count` equal runs. A fixed stride would fall in step with the
+    voxel rows; golden-ratio offsets don't."""
+    bounds = np.arange(count + 1) * among // count
+    offsets = np.arange(count) * (5**0.5 - 1) / 2 % 1
+    return bounds[:-1] + (offsets * np.diff(bounds)).astype(int)
