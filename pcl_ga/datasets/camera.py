@@ -97,7 +97,7 @@ def photograph(thing: Thing, pose: Pose, light: Light, rng: np.random.Generator)
 
 def back_project(pixels: Indices, millimetres: NDArray[np.uint16]) -> Floats:
     """(N, 3) points; those with no reading lie at the sensor, where a Cloud drops them."""
-    return (_rays(pixels) * millimetres.astype(np.float32) / 1000).T
+    return (_rays(pixels) * (millimetres / 1000)).astype(np.float32).T
 
 
 def _rays(pixels: Indices) -> Floats:
