@@ -99,11 +99,12 @@ class Cloud:
 
     def select(self, which: Indices | NDArray[np.bool_]) -> Cloud:
         """The points that a mask or an index array picks."""
+        rows = np.arange(len(self))[which]
         return replace(
             self,
-            points=self.points[which],
-            colors=None if self.colors is None else self.colors[which],
-            source_index=None if self.source_index is None else self.source_index[which],
+            points=self.points.take(rows, axis=0),
+            colors=None if self.colors is None else self.colors.take(rows, axis=0),
+            source_index=None if self.source_index is None else self.source_index[rows],
         )
 
     def transformed(self, transform: ArrayLike) -> Cloud:

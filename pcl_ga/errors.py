@@ -1,5 +1,8 @@
 """The one exception that users are meant to meet, and the checks that raise it."""
 
+import difflib
+from collections.abc import Iterable, Sequence
+
 
 class InputError(ValueError):
     """Something the user gave can't be used. The one-line message names the cause and the cure."""
@@ -9,3 +12,16 @@ def require_between(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting outside [low, high]; NaN is outside."""
     if not low <= value <= high:
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {value:g}")
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """The end of a message about a mistyped name."""
+    names = list(known)
+    if close := difflib.get_close_matches(typed.lower(), names, n=1):
+        return f"; did you mean {close[0]!r}?"
+    return f"; choose from {listed(names, limit=40)}"
+
+
+def listed(names: Sequence[str], limit: int = 20, separator: str = ", ") -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return separator.join(names[:limit]) + more

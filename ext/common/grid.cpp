@@ -39,7 +39,7 @@ ALWAYS_INLINE unsigned bits_of(IntLanes mask) {
 // Reads and writes up to kLanes past the end of a run.
 VECTORISED int scan(const float* x, const float* y, const float* z,
                     const std::vector<std::array<int, 2>>& runs, const float* query,
-                    float squared_radius, int* places) {
+                    float squared_inner, float squared_outer, int* places) {
   const float query_x = query[0], query_y = query[1], query_z = query[2];
   int count = 0;
   for (const auto [begin, end] : runs) {
@@ -48,7 +48,8 @@ VECTORISED int scan(const float* x, const float* y, const float* z,
       const auto dy = load<FloatLanes>(y + first) - query_y;
       const auto dz = load<FloatLanes>(z + first) - query_z;
       const unsigned in_run = (1u << std::min(end - first, kLanes)) - 1;
-      const unsigned near = bits_of(dx * dx + dy * dy + dz * dz < squared_radius) & in_run;
+      const FloatLanes squared = dx * dx + dy * dy + dz * dz;
+      const unsigned near = bits_of((squared >= squared_inner) & (squared < squared_outer)) & in_run;
       const IntLanes packed = load<IntLanes>(kPackedLanes.numbers[near]) + first;
       std::memcpy(places + count, &packed, sizeof packed);
       count += __builtin_popcount(near);
@@ -75,7 +76,7 @@ std::vector<int> sorted_order(const std::vector<uint64_t>& keys, uint64_t key_li
 }  // namespace
 
 Grid::Grid(const float* points, int count, double radius)
-    : squared_radius_(float(radius * radius)), cells_per_metre_(1 / (radius * kCellMargin)) {
+    : radius_(radius), cells_per_metre_(1 / (radius * kCellMargin)) {
   for (int axis = 0; axis < 3; ++axis) {
     float low = count ? points[axis] : 0, high = low;
     for (int row = 0; row < count; ++row) {
@@ -144,13 +145,13 @@ void Grid::find_runs(Neighbours& found) const {
   if (found.places.size() < candidates + kLanes) found.places.resize(candidates + kLanes);
 }
 
-void Grid::search(const float* query, Neighbours& found) const {
+void Grid::search_shell(const float* query, double inner, double outer, Neighbours& found) const {
   if (const auto cell = cell_of(query); cell != found.cell) {
     found.cell = cell;
     find_runs(found);
   }
-  found.count = scan(x_.data(), y_.data(), z_.data(), found.runs, query, squared_radius_,
-                     found.places.data());
+  found.count = scan(x_.data(), y_.data(), z_.data(), found.runs, query, float(inner * inner),
+                     float(outer * outer), found.places.data());
 }
 
 }  // namespace pcl_ga

@@ -25,15 +25,19 @@ class Grid {
   };
 
   // Finds the points with a squared distance under float(radius²), as FLANN does.
-  void search(const float* query, Neighbours& found) const;
+  void search(const float* query, Neighbours& found) const {
+    search_shell(query, 0, radius_, found);
+  }
+
+  // The same, for inner <= distance < outer. `outer` is at most the grid's radius.
+  void search_shell(const float* query, double inner, double outer, Neighbours& found) const;
 
  private:
   std::array<int, 3> cell_of(const float* point) const;
   uint64_t key_of(int x, int y, int z) const;
   void find_runs(Neighbours& found) const;
 
-  float squared_radius_;
-  double cells_per_metre_;
+  double radius_, cells_per_metre_;
   std::array<double, 3> origin_{};
   std::array<int, 3> size_{};
   std::vector<int> order_;

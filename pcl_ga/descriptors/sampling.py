@@ -71,6 +71,15 @@ class Sampler:
             keypoint_normals = keypoint_normals[chosen]
         return Sample(surface, normals, keypoints.select(chosen), keypoint_normals)
 
+    def sample_at(self, other: Sample, sampling: Sampling) -> Sample:
+        """This sampling's surface, around the keypoints of another sample."""
+        own = self.sample(sampling)
+        normals = other.keypoint_normals
+        if normals is None and sampling.normal_radius and len(other.keypoints):
+            source = own.surface if sampling.normals_from == "surface" else self.cloud
+            normals = self._estimate(source, other.keypoints, sampling.normal_radius)
+        return Sample(own.surface, own.normals, other.keypoints, normals)
+
     @property
     def nbytes(self) -> int:
         """Roughly, the memory held."""
@@ -86,13 +95,12 @@ class Sampler:
         source = sampling.thinning if sampling.normals_from == "surface" else 0.0
         key = (leaf, source, sampling.normal_radius)
         if key not in self._normals:
-            self._normals[key] = estimate_normals(
-                self._thin(source).points,
-                sampling.normal_radius,
-                at=None if leaf == source else self._thin(leaf).points,
-                viewpoint=self.cloud.viewpoint,
-            ).directions
+            self._normals[key] = self._estimate(self._thin(source), self._thin(leaf), key[-1])
         return self._normals[key]
+
+    def _estimate(self, surface: Cloud, at: Cloud, radius: float) -> Floats:
+        queries = None if at is surface else at.points
+        return estimate_normals(surface.points, radius, at=queries, viewpoint=at.viewpoint)[0]
 
 
 def _spread(count: int, among: int) -> np.ndarray:

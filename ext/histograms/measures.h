@@ -1,0 +1,111 @@
+// Everything that a histogram can count. A line added here is a new measure in every recipe.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "histograms/colors.h"
+
+namespace pcl_ga {
+
+// A keypoint and one of its neighbours. Nothing here changes when the sensor turns.
+struct Pair {
+  float distance;
+  float normal_cosine;    // between the two normals
+  float keypoint_slope;   // the keypoint's normal along the line to the neighbour
+  float neighbour_slope;  // the neighbour's normal along that line
+  float twist;            // the triple product of the line and both normals
+  Light step;             // the neighbour's colour less the keypoint's
+  Light light;            // the neighbour's colour
+  Light mean;             // the whole surface's colour
+};
+
+enum class Reads { kPositions, kNormals, kLight, kRgb, kRgbJointly };
+
+// acos(cosine) / π, to 1e-7 (Abramowitz and Stegun, 4.4.46). std::acos does not vectorise.
+inline float half_turns(float cosine) {
+  const float x = std::min(std::abs(cosine), 1.f);
+  float series = -0.0012624911f;
+  for (float term : {0.0066700901f, -0.0170881256f, 0.0308918810f, -0.0501743046f, 0.0889789874f,
+                     -0.2145988016f, 1.5707963050f})
+    series = series * x + term;
+  const float angle = std::sqrt(1 - x) * series * float(1 / M_PI);
+  return cosine < 0 ? 1 - angle : angle;
+}
+
+// Map any size, or any signed value, into 0..1, with most bins spent below `typical`.
+inline float squash(float size, float typical) { return size / (size + typical); }
+inline float squash_signed(float value, float typical) {
+  return 0.5f + 0.5f * value / (std::abs(value) + typical);
+}
+
+inline float sine_of_slope(const Pair& p) {
+  return std::sqrt(1 - p.keypoint_slope * p.keypoint_slope);
+}
+
+inline float pfh_theta(const Pair& p) {
+  const float sine = (p.neighbour_slope - p.keypoint_slope * p.normal_cosine) / sine_of_slope(p);
+  const float cosine = p.normal_cosine / std::sqrt(p.normal_cosine * p.normal_cosine + sine * sine);
+  return 0.5f + 0.5f * std::copysign(half_turns(cosine), sine);
+}
+
+// Calls visit(name, reads, function) for each measure. A function of a Pair gives a value from 0
+// to 1, or NaN to leave the pair out. A function of the neighbour's Rgb gives its bin exactly.
+template <typename Visit>
+inline void for_each_measure(Visit visit) {
+  using P = const Pair&;
+  constexpr Reads positions = Reads::kPositions, normals = Reads::kNormals, light = Reads::kLight,
+                  rgb = Reads::kRgb;
+
+  visit("distance", positions, [](P p) { return squash(p.distance, 0.08f); });
+
+  visit("normal_angle", normals, [](P p) { return half_turns(p.normal_cosine); });
+  visit("normal_angle_360", normals, [](P p) { return half_turns(p.normal_cosine) / 2; });
+  visit("bend", normals, [](P p) { return squash(half_turns(p.normal_cosine), 0.15f); });
+  visit("slope", normals, [](P p) { return half_turns(p.keypoint_slope); });
+  visit("height", normals, [](P p) { return squash_signed(p.keypoint_slope * p.distance, 0.01f); });
+  visit("convexity", normals,
+        [](P p) { return squash_signed(p.neighbour_slope - p.keypoint_slope, 0.7f); });
+  visit("curvature", normals, [](P p) {
+    return squash_signed((p.neighbour_slope - p.keypoint_slope) / p.distance, 25);
+  });
+  visit("skew", normals,
+        [](P p) { return squash(std::abs(p.neighbour_slope + p.keypoint_slope), 0.25f); });
+  visit("twist", normals, [](P p) { return squash(std::abs(p.twist), 0.2f); });
+  visit("pfh_alpha", normals, [](P p) { return 0.5f + 0.5f * p.twist / sine_of_slope(p); });
+  visit("pfh_phi", normals, [](P p) { return 0.5f + 0.5f * p.keypoint_slope; });
+  visit("pfh_theta", normals, [](P p) { return pfh_theta(p); });
+
+  // Relative colour: a change of exposure or white balance cancels out.
+  visit("lightness_step", light, [](P p) { return squash(std::abs(p.step.lightness), 0.15f); });
+  visit("redness_step", light, [](P p) { return squash(std::abs(p.step.redness), 0.08f); });
+  visit("blueness_step", light, [](P p) { return squash(std::abs(p.step.blueness), 0.1f); });
+  visit("redness_trend", light, [](P p) {
+    return squash_signed(p.step.redness * std::copysign(1.f, p.step.lightness), 0.1f);
+  });
+  visit("blueness_trend", light, [](P p) {
+    return squash_signed(p.step.blueness * std::copysign(1.f, p.step.lightness), 0.12f);
+  });
+  visit("centred_lightness", light,
+        [](P p) { return squash_signed(p.light.lightness - p.mean.lightness, 0.4f); });
+  visit("centred_redness", light,
+        [](P p) { return squash_signed(p.light.redness - p.mean.redness, 0.15f); });
+  visit("centred_blueness", light,
+        [](P p) { return squash_signed(p.light.blueness - p.mean.blueness, 0.2f); });
+
+  // Absolute colour.
+  visit("lightness", light, [](P p) { return p.light.lightness / kLightnessOfWhite; });
+  visit("redness", light, [](P p) { return squash_signed(p.light.redness, 0.7f); });
+  visit("blueness", light, [](P p) { return squash_signed(p.light.blueness, 0.7f); });
+  visit("hue", rgb, [](Rgb color, int bins) { return hue_bin(color, bins); });
+  visit("saturation", rgb, [](Rgb color, int bins) { return saturation_bin(color, bins); });
+  visit("hue_saturation", Reads::kRgbJointly, [](Rgb color, int bins) {
+    return hue_bin(color, bins) * bins + saturation_bin(color, bins);
+  });
+  visit("lab_l", rgb, [](Rgb color, int bins) { return bin_of(lab(color).l / 100, bins); });
+  visit("lab_a", rgb, [](Rgb color, int bins) { return bin_of(lab(color).a / 200 + 0.5f, bins); });
+  visit("lab_b", rgb, [](Rgb color, int bins) { return bin_of(lab(color).b / 200 + 0.5f, bins); });
+}
+
+}  // namespace pcl_ga

@@ -1,0 +1,33 @@
+from collections.abc import Sequence
+
+from numpy import float32, uint8
+from numpy.typing import NDArray
+
+MEASURES: dict[str, dict[str, bool]]
+VECTOR_PATH: str
+
+_PointsNormalsColors = tuple[NDArray[float32], NDArray[float32] | None, NDArray[uint8] | None]
+
+class Histograms:
+    def add(
+        self,
+        measure: int,
+        bins: int,
+        shells: Sequence[int],
+        soft: bool,
+        rings_together: bool,
+        output: str,
+    ) -> None: ...
+
+class Pairs:
+    def __init__(
+        self,
+        surface: _PointsNormalsColors,
+        keypoints: _PointsNormalsColors,
+        edges: Sequence[float],
+        max_pairs: int,
+    ) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
+    def remember(self, measure: int) -> None: ...
+    def count(self, histograms: Histograms) -> NDArray[float32]: ...

@@ -1,0 +1,194 @@
+"""A descriptor as data: blocks of histograms or of PCL's values, and how to compare them."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from pcl_ga._native import histograms as native
+from pcl_ga.cloud import Floats
+from pcl_ga.descriptors.baselines import BASELINES
+from pcl_ga.errors import suggestion
+
+FORMAT_VERSION = 1
+MIN_LENGTH, MAX_LENGTH = 0.001, 2.0  # metres
+MAX_SIGNATURE_LENGTH = 16_384
+
+
+class Measure(NamedTuple):
+    number: int
+    needs_normals: bool
+    needs_color: bool
+    exact: bool
+    joint: bool
+
+
+MEASURES = {
+    name: Measure(number, **traits) for number, (name, traits) in enumerate(native.MEASURES.items())
+}
+
+Length = Annotated[float, Field(ge=MIN_LENGTH, le=MAX_LENGTH)]
+LengthOrZero = Annotated[float, Field(ge=0, le=MAX_LENGTH)]
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Sampling(_Settings):
+    """Which points a block looks at. A length of 0 turns that step off."""
+
+    thinning: LengthOrZero = 0.0
+    keypoint_spacing: LengthOrZero = 0.02
+    max_keypoints: Annotated[int, Field(ge=0)] = 0
+    normal_radius: Annotated[float, Field(ge=0, le=0.2)] = 0.01
+    normals_from: Literal["cloud", "surface"] = "cloud"
+
+    @field_validator("thinning", "keypoint_spacing", "normal_radius")
+    @classmethod
+    def _off_or_usable(cls, length: float) -> float:
+        if 0 < length < MIN_LENGTH:
+            raise ValueError(f"must be 0, or at least {MIN_LENGTH} metres")
+        return length
+
+
+class Histogram(_Settings):
+    """One measure of keypoints and their neighbours, counted ring by ring."""
+
+    measure: str
+    rings: Annotated[tuple[Length, ...], Field(min_length=1, max_length=64)]
+    bins: Annotated[int, Field(ge=2, le=255)]
+    soft: bool = False
+    normalize: Literal["ring", "together"] = "ring"
+    pooling: Literal["keypoints", "pairs"] = "keypoints"
+    weight: Annotated[float, Field(ge=0, le=1e6)] = 1.0
+    sampling: Sampling = Field(default_factory=Sampling)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Histogram:
+        if self.measure not in MEASURES:
+            raise ValueError(f"unknown measure {self.measure!r}{suggestion(self.measure, MEASURES)}")
+        if any(inner >= outer for inner, outer in pairwise(self.rings)):
+            raise ValueError("rings must grow outwards")
+        if self.soft and MEASURES[self.measure].exact:
+            raise ValueError(f"{self.measure} has no soft bins")
+        if MEASURES[self.measure].needs_normals and not self.sampling.normal_radius:
+            raise ValueError(f"{self.measure} needs normals, so normal_radius can't be 0")
+        return self
+
+    @property
+    def name(self) -> str:
+        return self.measure
+
+    @property
+    def needs_color(self) -> bool:
+        return MEASURES[self.measure].needs_color
+
+    @property
+    def length(self) -> int:
+        """Of one keypoint's row."""
+        return len(self.rings) * self.bins ** (2 if MEASURES[self.measure].joint else 1)
+
+    @property
+    def has_deviations(self) -> bool:
+        return self.pooling == "keypoints"
+
+
+class BaselineBlock(_Settings):
+    """One of PCL's descriptors."""
+
+    name: str
+    radius: Length = 0.05
+    weight: Annotated[float, Field(ge=0, le=1e6)] = 1.0
+    sampling: Sampling = Field(default_factory=Sampling)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> BaselineBlock:
+        if self.name not in BASELINES:
+            raise ValueError(f"unknown baseline {self.name!r}{suggestion(self.name, BASELINES)}")
+        if BASELINES[self.name].needs_normals and not self.sampling.normal_radius:
+            raise ValueError(f"{self.name} needs normals, so normal_radius can't be 0")
+        return self
+
+    @property
+    def needs_color(self) -> bool:
+        return BASELINES[self.name].needs_color
+
+    @property
+    def length(self) -> int:
+        return BASELINES[self.name].length
+
+    @property
+    def has_deviations(self) -> bool:
+        return self.name not in ("esf", "vfh")  # these give one row for the whole cloud
+
+
+Block = Histogram | BaselineBlock
+
+
+class MetricSettings(_Settings):
+    """How signatures are compared. `copies` and `shrinkage` only apply to the learnt distance."""
+
+    distance: Literal["chi2", "l1", "learnt"] = "chi2"
+    copies: Annotated[int, Field(ge=0, le=8)] = 0
+    shrinkage: Annotated[float, Field(ge=1e-3, le=1)] = 0.1
+
+    @model_validator(mode="after")
+    def _consistent(self) -> MetricSettings:
+        if self.copies and self.distance != "learnt":
+            raise ValueError('copies only teach distance = "learnt"')
+        return self
+
+
+class Recipe(_Settings):
+    """All that is needed to describe clouds and to compare their signatures."""
+
+    name: str = "recipe"
+    histogram: Annotated[tuple[Histogram, ...], Field(max_length=256)] = ()
+    baseline: tuple[BaselineBlock, ...] = ()
+    metric: MetricSettings = Field(default_factory=MetricSettings)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Recipe:
+        if not any(block.weight for block in self.blocks):
+            raise ValueError("a recipe needs a [[histogram]] or a [[baseline]] with some weight")
+        if self.length > MAX_SIGNATURE_LENGTH:
+            raise ValueError(f"{self.length:,} values; the limit is {MAX_SIGNATURE_LENGTH:,}")
+        for block in self.baseline:
+            if BASELINES[block.name].signed and self.metric.distance == "chi2":
+                raise ValueError(f'{block.name} can be negative, so it needs distance = "l1"')
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Recipe {self.name!r}: {self.length} values, {self.metric.distance} distance>"
+
+    __str__ = __repr__
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.histogram + self.baseline
+
+    @property
+    def needs_color(self) -> bool:
+        return any(block.needs_color for block in self.blocks)
+
+    @property
+    def length(self) -> int:
+        """Of a signature: every block's means, then the deviations of those that have them."""
+        return sum(block.length * (1 + block.has_deviations) for block in self.blocks)
+
+    @property
+    def column_weights(self) -> Floats:
+        parts = [*self.blocks, *(block for block in self.blocks if block.has_deviations)]
+        weights = np.array([block.weight for block in parts], np.float32)
+        return np.repeat(weights, [block.length for block in parts])
+
+    def assemble(self, pooled: list[Floats]) -> Floats:
+        """Signatures from each block's own means and deviations, along the last axis."""
+        lengths = [block.length for block in self.blocks]
+        means = [values[..., :n] for values, n in zip(pooled, lengths, strict=True)]
+        deviations = [values[..., n:] for values, n in zip(pooled, lengths, strict=True)]
+        return np.concatenate(means + deviations, axis=-1)

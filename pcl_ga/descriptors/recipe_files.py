@@ -1,0 +1,144 @@
+"""Recipes as TOML: the presets, and the user's own files."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+
+from pcl_ga.descriptors.recipe import (
+    FORMAT_VERSION,
+    BaselineBlock,
+    Histogram,
+    MetricSettings,
+    Recipe,
+    Sampling,
+)
+from pcl_ga.errors import InputError, suggestion
+from pcl_ga.io.atomic import written_whole
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+RecipeLike = Recipe | str | os.PathLike[str]
+
+_PRESETS = Path(__file__).with_name("presets")
+_MAX_FILE_BYTES = 1 << 20
+_TABLES: dict[str, type[BaseModel]] = {
+    "sampling": Sampling,
+    "histogram": Histogram,
+    "baseline": BaselineBlock,
+    "metric": MetricSettings,
+}
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _PRESETS.glob("*.toml"))
+
+
+def load_recipe(source: RecipeLike) -> Recipe:
+    """A preset or a baseline by its name, or a recipe file.
+
+    >>> load_recipe("v4a")
+    <Recipe 'v4a': 380 values, chi2 distance>
+    """
+    if isinstance(source, Recipe):
+        return source
+    path = Path(source)
+    if isinstance(source, str) and source.lower() in preset_names():
+        path = _PRESETS / f"{source.lower()}.toml"
+    elif not path.suffix and not path.is_file():
+        hint = suggestion(str(source), preset_names())
+        raise InputError(f"{str(source)!r} is no descriptor and no recipe file{hint}")
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise InputError(f"{path} is too large to be a recipe")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"can't read the recipe {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save the recipe as UTF-8") from None
+    return parse_recipe(text, path)
+
+
+def parse_recipe(text: str, origin: Path) -> Recipe:
+    try:
+        document = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{origin} is not valid TOML: {error}") from None
+    if (version := document.pop("format", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(
+            f"{origin} has recipe format {version!r}, and this release reads format "
+            f"{FORMAT_VERSION}; upgrade pcl_ga"
+        )
+    try:
+        shared = document.pop("sampling", {})
+        _check_shared_sampling(shared, origin)
+        for kind in ("histogram", "baseline"):
+            if isinstance(document.get(kind), dict):  # [histogram] for [[histogram]]
+                document[kind] = [document[kind]]
+            for block in document.get(kind, ()):
+                block["sampling"] = shared | block.get("sampling", {})
+        return Recipe.model_validate({"name": origin.stem} | document)
+    except ValidationError as error:
+        raise InputError(f"{origin}: {_explain(error)}") from None
+    except (TypeError, AttributeError):
+        raise InputError(f"{origin}: histogram, baseline and sampling must be tables") from None
+
+
+def recipe_text(recipe: Recipe) -> str:
+    """TOML that parses to the same recipe, with the commonest sampling written once."""
+    shared = Counter(block.sampling for block in recipe.blocks).most_common(1)[0][0].model_dump()
+    head = {"format": FORMAT_VERSION, "name": recipe.name}
+    sections = [tomli_w.dumps(head | {"metric": recipe.metric.model_dump(), "sampling": shared})]
+    for block in recipe.blocks:
+        lines = [f"[[{'histogram' if isinstance(block, Histogram) else 'baseline'}]]"]
+        for key, value in block.model_dump(exclude_defaults=True, exclude={"sampling"}).items():
+            lines.append(f"{key} = {_inline(value)}")
+        for key, value in block.sampling.model_dump().items():
+            if value != shared[key]:
+                lines.append(f"sampling.{key} = {_inline(value)}")
+        sections.append("\n".join(lines) + "\n")
+    return "\n".join(sections)
+
+
+def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
+    with written_whole(Path(path)) as temporary:
+        temporary.write_text(recipe_text(recipe), encoding="utf-8")
+
+
+def _inline(value: Any) -> str:
+    """tomli_w would give each ring a line of its own."""
+    if isinstance(value, tuple):
+        return str(list(value))
+    return tomli_w.dumps({"value": value}).removeprefix("value = ").rstrip()
+
+
+def _check_shared_sampling(shared: Any, origin: Path) -> None:
+    try:
+        Sampling.model_validate(shared)
+    except ValidationError as error:
+        raise InputError(f"{origin}: {_explain(error, within='sampling')}") from None
+
+
+def _explain(error: ValidationError, within: str = "") -> str:
+    # A mistyped key also leaves the right one missing, and the typing is the cause.
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    path = [*filter(None, [within]), *problem["loc"]]
+    words = [str(part + 1) if isinstance(part, int) else part for part in path]
+    if problem["type"] == "extra_forbidden":
+        tables = [_TABLES[word] for word in words[:-1] if word in _TABLES]
+        keys = tables[-1].model_fields if tables else ["format", "name", *_TABLES]
+        place = f" in {' '.join(words[:-1])}" if tables else ""
+        return f"unknown key {words[-1]!r}{place}{suggestion(words[-1], keys)}"
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "less_than_equal" and problem["ctx"]["le"] <= 2 and "metric" not in words:
+        message += " (lengths are in metres)"
+    return f"{' '.join(words)}: {message}" if words else message

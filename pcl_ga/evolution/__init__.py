@@ -1,0 +1,1 @@
+"""The genetic algorithm, and the families of recipes that it searches."""

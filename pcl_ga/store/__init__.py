@@ -1,0 +1,1 @@
+"""Everything that is kept between runs, in HDF5."""

@@ -1,0 +1,104 @@
+"""HDF5 files that are written whole, checksummed throughout, and never changed in place."""
+
+from __future__ import annotations
+
+import io
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from pcl_ga.errors import InputError
+from pcl_ga.io.atomic import written_whole
+
+FORMAT_VERSIONS = {"cache": 1, "run": 1, "gallery": 1}
+
+# From this version on HDF5 checksums its own structures, though not variable-length strings.
+# So all text is stored as fixed-length UTF-8.
+_HDF5_VERSION = ("v110", "v110")
+_CHUNK_BYTES = 1 << 20
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class DamagedFile(InputError):
+    pass
+
+
+def write_file(path: Path, kind: str, settings: Mapping[str, Any], arrays: Arrays) -> None:
+    """`settings` go in as JSON. A slash in an array's name makes a group."""
+    # Built in memory: HDF5 can't close a file after a failed write, and may crash on exit.
+    image = io.BytesIO()
+    with h5py.File(image, "w", libver=_HDF5_VERSION) as file:
+        file.attrs["kind"] = np.bytes_(f"pcl_ga {kind}")
+        file.attrs["format_version"] = FORMAT_VERSIONS[kind]
+        for name, array in {"settings": texts([json.dumps(settings)]), **arrays}.items():
+            _write_array(file, name, array)
+    with written_whole(path) as temporary:
+        temporary.write_bytes(image.getbuffer())
+
+
+class StoredFile:
+    """An open file. It keeps its content even if a newer file takes its name."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self.path = path
+        if not path.is_file():
+            raise InputError(f"there is no {kind} at {path}")
+        with self._reading():
+            self._file = h5py.File(path, "r", locking=False)
+            found = self._file.attrs.get("kind", b"")
+            version = int(self._file.attrs.get("format_version", 0))
+        if found != f"pcl_ga {kind}".encode():
+            raise DamagedFile(f"{path} is not a pcl_ga {kind}, or is damaged; it is left as it is")
+        if version > FORMAT_VERSIONS[kind]:
+            raise InputError(
+                f"{path} has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSIONS[kind]}; upgrade pcl_ga"
+            )
+        self.settings: dict[str, Any] = json.loads(self.read("settings")[0])
+
+    def __enter__(self) -> StoredFile:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+    def read(self, name: str, rows: slice = slice(None)) -> NDArray[Any]:
+        with self._reading():
+            return self._file[name][rows]
+
+    def read_texts(self, name: str) -> list[str]:
+        return [text.decode(errors="surrogateescape") for text in self.read(name).tolist()]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:
+            raise InputError(f"can't read {self.path}: permission denied") from None
+        except (OSError, KeyError, RuntimeError, ValueError, TypeError):
+            raise DamagedFile(
+                f"{self.path} is damaged, or is not a file of pcl_ga's; it is left as it is, "
+                "so restore it from a copy, or move it away and build it again"
+            ) from None
+
+
+def texts(strings: Iterable[str]) -> NDArray[np.bytes_]:
+    return np.array([text.encode(errors="surrogateescape") for text in strings], np.bytes_)
+
+
+def _write_array(file: h5py.File, name: str, array: NDArray[Any]) -> None:
+    if array.size == 0:
+        file.create_dataset(name, data=array)
+        return
+    rows = min(len(array), max(_CHUNK_BYTES // array[:1].nbytes, 1))
+    compression = "gzip" if array.dtype.kind == "S" else None  # the padding of fixed lengths
+    file.create_dataset(
+        name, data=array, chunks=(rows, *array.shape[1:]), fletcher32=True, compression=compression
+    )

@@ -1,0 +1,30 @@
+"""Keeps two processes from rewriting one run or gallery."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pcl_ga.errors import InputError
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """The system drops the lock when its process dies, so none is ever stale."""
+    import filelock  # it imports asyncio
+
+    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(
+            f"{path} is in use by another process; wait for it, or choose another --out"
+        ) from None
+    except OSError as error:
+        raise InputError(f"can't write in {path.parent}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
