@@ -1,31 +1,101 @@
-"""Reading a cloud by one path."""
+"""Reading any cloud by one path."""
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from pcl_ga.cloud import Cloud
-from pcl_ga.io import pcd
-from pcl_ga.io.source import PathLike, blaming, content_of
+from pcl_ga.errors import InputError
+from pcl_ga.io import pcd, ply
+from pcl_ga.io.intrinsics import IntrinsicsLike, read_intrinsics
+from pcl_ga.io.naming import CROP_ENDINGS, IMAGE_SUFFIXES, crop_stem, frame_of
+from pcl_ga.io.rgbd import read_crop, read_rgbd
+from pcl_ga.io.source import FormatError, PathLike, blaming, content_of, require_file
 from pcl_ga.io.table import Fields, Table
 
+PARSERS = {".pcd": pcd.parse, ".ply": ply.parse}
+# Where one view is stored in several forms, the first of these stands for it.
+PREFERRED_FORMS = (".pcd", ".ply", CROP_ENDINGS[0])
 
-def read(path: PathLike, *, unit: str = "m") -> Cloud:
-    return _table(Path(path)).to_cloud(str(path), unit)
+
+def read(path: PathLike, *, unit: str = "m", intrinsics: IntrinsicsLike | None = None) -> Cloud:
+    """The cloud in a PCD or PLY file, a Washington crop, or a colour and depth frame.
+
+    Name any one image of a crop or frame; the others are found by their names.
+    `unit` is that of a PCD or PLY file. `intrinsics` are those of a frame, whose depths are mm.
+    """
+    name = os.fspath(path)
+    if (stem := crop_stem(name)) is not None:
+        return read_crop(*_crop_files(stem))
+    if _suffix(name) not in IMAGE_SUFFIXES:
+        return _table(name).to_cloud(name, unit)
+    if (frame := frame_of(name)) is None:
+        with blaming(name):
+            require_file(name)  # a missing file is the likelier fault
+            raise FormatError(
+                "the other image of this frame is missing; name the pair X.png and X_depth.png, "
+                "or rgb/X.png and depth/X.png"
+            )
+    if intrinsics is None and frame.intrinsics:
+        intrinsics = read_intrinsics(Path(frame.intrinsics))
+    return read_rgbd(frame.color, frame.depth, intrinsics=intrinsics, mask=frame.mask)
 
 
 def read_fields(path: PathLike) -> Fields:
-    return {name: values.copy() for name, values in _table(Path(path)).fields.items()}
+    """Every field of a PCD or PLY file by name, with all its rows, in the file's order."""
+    fields = _table(os.fspath(path)).fields
+    return {name: values.astype(values.dtype.type) for name, values in fields.items()}
 
 
 def is_cloud_file(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".pcd" and not Path(path).name.startswith(".")
+    """True for exactly one file of each view. It goes by names, and opens nothing."""
+    name = os.fspath(path)
+    suffix = _suffix(name)
+    if name.rpartition("/")[2].startswith("."):
+        return False
+    if suffix in PARSERS:
+        stem, rivals = name[: -len(suffix)], PREFERRED_FORMS[: PREFERRED_FORMS.index(suffix)]
+    elif (shared := crop_stem(name)) is not None:
+        stem, rivals = shared, PREFERRED_FORMS[:-1]
+        if name != stem + CROP_ENDINGS[0] or not _has_any(stem, CROP_ENDINGS[1:]):
+            return False
+    elif suffix in IMAGE_SUFFIXES and (frame := frame_of(name)) and frame.color == name:
+        stem, rivals = name[: -len(suffix)], PREFERRED_FORMS
+        # One depth image may have two colour images, say a PNG and a JPEG.
+        by_depth = frame_of(frame.depth)
+        if by_depth is None or not Path(by_depth.color).samefile(name):
+            return False
+    else:
+        return False
+    return not _has_any(stem, rivals)
 
 
 def files_of(path: PathLike) -> list[Path]:
+    """Every file whose bytes decide what `read` gives for this path."""
+    name = os.fspath(path)
+    if (stem := crop_stem(name)) is not None:
+        return _crop_files(stem)
+    if _suffix(name) in IMAGE_SUFFIXES and (frame := frame_of(name)):
+        return [Path(file) for file in frame if file]
     return [Path(path)]
 
 
-def _table(path: Path) -> Table:
-    with blaming(path):
-        return pcd.parse(content_of(path))
+def _table(name: str) -> Table:
+    with blaming(name):
+        if parse := PARSERS.get(_suffix(name)):
+            return parse(content_of(name))
+        require_file(name)
+    raise InputError(f"{name}: unknown kind of file; give a .pcd, a .ply, or a frame's .png")
+
+
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+def _crop_files(stem: str) -> list[Path]:
+    return [Path(stem + ending) for ending in CROP_ENDINGS]
+
+
+def _has_any(stem: str, endings: tuple[str, ...]) -> bool:
+    return any(map(os.path.isfile, (stem + ending for ending in endings)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 
 import numpy as np
 
 from pcl_ga._native import files as native
-from pcl_ga.io.rows import COPY_AGAIN, MAX_ROW_VALUES, Column, Cursor, row_count, whole_number
-from pcl_ga.io.source import FormatError
-from pcl_ga.io.table import Fields, Table
+from pcl_ga.io.rows import MAX_ROW_VALUES, Column, Cursor, row_count, whole_number
+from pcl_ga.io.source import COPY_AGAIN, FormatError
+from pcl_ga.io.table import Fields, Table, interleaved
 
 Header = dict[str, list[str]]
 
@@ -44,6 +45,26 @@ def parse(content: bytes) -> Table:
             )
     fields.pop(PADDING, None)
     return Table(fields, shape, _viewpoint(header))
+
+
+def encode(table: Table) -> bytes:
+    rows = interleaved(table.fields)
+    types = [values.dtype for values in table.fields.values()]
+    height = table.shape[0] if len(table.shape) == 2 else 1
+    header: dict[str, Iterable[object]] = {
+        "VERSION": ["0.7"],
+        "FIELDS": table.fields,
+        "SIZE": [dtype.itemsize for dtype in types],
+        "TYPE": [dtype.kind.upper() for dtype in types],
+        "COUNT": [1] * len(types),
+        "WIDTH": [len(rows) // height],
+        "HEIGHT": [height],
+        "VIEWPOINT": [*np.asarray(table.viewpoint, np.float32), 1, 0, 0, 0],
+        "POINTS": [len(rows)],
+        "DATA": ["binary"],
+    }
+    lines = [" ".join(map(str, [key, *words])) for key, words in header.items()]
+    return "\n".join([*lines, ""]).encode() + rows.tobytes()
 
 
 def _header(cursor: Cursor) -> Header:

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from pcl_ga._native import files as native
 from pcl_ga.cloud import MAX_POINTS
-from pcl_ga.io.source import FormatError
-from pcl_ga.io.table import PACKED_COLORS, Fields
+from pcl_ga.io.source import COPY_AGAIN, FormatError
+from pcl_ga.io.table import PACKED_COLORS, Fields, packed_words
 
 MAX_HEADER_BYTES = 100_000
 MAX_ROW_VALUES = 100_000
-COPY_AGAIN = "copy or save the file again"
 
 
 class Column(NamedTuple):
@@ -122,7 +121,7 @@ class Cursor:
 
 def _as_declared(values: NDArray[Any], column: Column, table: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(over="ignore", invalid="ignore"):
-        if column.name in PACKED_COLORS and column.size == 4:
+        if column.name.lower() in PACKED_COLORS and column.size == 4:
             return _packed_colors(values, table)
         typed = values.astype(column.dtype)
     if column.dtype.kind != "f" and (typed != values).any():
@@ -131,7 +130,6 @@ def _as_declared(values: NDArray[Any], column: Column, table: NDArray[Any]) -> N
 
 
 def _packed_colors(values: NDArray[Any], table: NDArray[Any]) -> NDArray[Any]:
-    """Writers print the integer, or the float with the same bits, whichever type they declare."""
     lost = np.isnan(values)
     if lost.any():
         if (np.isnan(table[lost]).sum(axis=1) == 1).any():
@@ -140,7 +138,4 @@ def _packed_colors(values: NDArray[Any], table: NDArray[Any]) -> NDArray[Any]:
                 "written as floats in text; save the cloud again as binary"
             )
         values = np.where(lost, 0, values)
-    integers = values.astype(np.int64)
-    if (integers == values).all() and np.abs(values).max() < 2**32:
-        return integers.astype(np.uint32)
-    return values.astype(np.float32)
+    return packed_words(values)

@@ -6,13 +6,14 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from io import FileIO
 
 from pcl_ga.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 2_000_000_000
+COPY_AGAIN = "copy or save the file again"
 
 
 class FormatError(Exception):
@@ -20,7 +21,7 @@ class FormatError(Exception):
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: PathLike) -> Iterator[None]:
     """Turn what goes wrong while reading `path` into an InputError."""
     try:
         yield
@@ -34,15 +35,19 @@ def blaming(path: Path) -> Iterator[None]:
         raise InputError(f"{path} does not fit in memory; crop or thin it") from None
 
 
-def content_of(path: Path) -> bytes:
-    status = path.stat()
+def require_file(path: PathLike) -> None:
+    status = os.stat(path)  # noqa: PTH116
     if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
         raise FormatError("this is a folder or a device; name a file")
     if status.st_size == 0:
-        raise FormatError("the file is empty; copy or save it again")
+        raise FormatError(f"the file is empty; {COPY_AGAIN}")
     if status.st_size > MAX_FILE_BYTES:
         raise FormatError(
             f"the file is over {MAX_FILE_BYTES / 1e9:g} GB, the limit; crop or thin it"
         )
-    with path.open("rb", buffering=0) as file:
+
+
+def content_of(path: PathLike) -> bytes:
+    require_file(path)
+    with FileIO(path) as file:
         return file.readall()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.cloud import Cloud, Colors
+from pcl_ga.cloud import Cloud
 from pcl_ga.errors import InputError
 
 Fields = dict[str, NDArray[Any]]
@@ -41,10 +41,19 @@ class Table(NamedTuple):
         return Cloud.from_arrays(points, colors, viewpoint=self.viewpoint, unit=unit, name=name)
 
 
-def pack_colors(colors: Colors) -> NDArray[np.uint32]:
-    """Opaque 0xAARRGGBB, as PCL keeps it."""
-    red, green, blue = colors.astype(np.uint32).T
-    return np.uint32(0xFF000000) | red << 16 | green << 8 | blue
+def interleaved(fields: Fields) -> NDArray[Any]:
+    """Little-endian records with no gaps, as both formats store them."""
+    layout = [(name, values.dtype.newbyteorder("<")) for name, values in fields.items()]
+    return np.rec.fromarrays(list(fields.values()), dtype=layout)
+
+
+def packed_words(values: NDArray[Any]) -> NDArray[np.uint32]:
+    """0xAARRGGBB from numbers that are either that integer, or the float with the same bits."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        integers = values.astype(np.int64)
+        if (integers == values).all() and (np.abs(integers) < 2**32).all():
+            return integers.astype(np.uint32)
+        return values.astype(np.float32).view(np.uint32)
 
 
 def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
@@ -54,7 +63,7 @@ def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
     for keys in SEPARATE_COLORS:
         if columns.keys() >= set(keys):
             channels = _side_by_side([columns[key] for key in keys])
-            is_16_bit = channels.dtype == np.uint16 and channels.max(initial=0) > 255
+            is_16_bit = channels.dtype.type is np.uint16 and channels.max(initial=0) > 255
             return channels >> 8 if is_16_bit else channels
     return None
 
