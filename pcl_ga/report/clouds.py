@@ -1,0 +1,145 @@
+"""Pictures of clouds: keypoints, segments, and models laid over a scene."""
+
+from __future__ import annotations
+
+import colorsys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from pcl_ga.cloud import Cloud, Colors
+from pcl_ga.errors import InputError
+from pcl_ga.io.source import PathLike
+from pcl_ga.report.rendering import EMPTY, Doubles, Rendering
+from pcl_ga.report.style import INK, save_png, shortened, styled_figure
+
+OBJECT_SIZE, SCENE_SIZE, DPI = 720, 1280, 144
+CAPTION_HEIGHT = 44  # pixels
+MAX_DOTS = 6000  # an overlay of more would hide the scene
+TINT = 0.5
+
+
+def plot_keypoints(cloud: Cloud, keypoints: ArrayLike, path: PathLike) -> None:
+    """Write a PNG of the cloud with its (K, 3) keypoints marked."""
+    places = _points(keypoints, "keypoints")
+    rendering = Rendering(cloud, OBJECT_SIZE)
+    caption = f"{_title(cloud)}: {len(places):,} keypoints"
+    with _picture(rendering.image(), caption, path) as axes:
+        area = min(36, 8000 / max(len(places), 1))
+        columns, rows = rendering.pixels_of(places).T
+        axes.scatter(columns, rows, area, "white", edgecolors=INK, lw=area / 36)
+
+
+def plot_scene(
+    cloud: Cloud, labels: ArrayLike, path: PathLike, names: Mapping[int, str] | None = None
+) -> None:
+    """Write a PNG of the cloud with each segment tinted, and a box around those in `names`.
+
+    `labels` holds an integer for each of the cloud's points; 0 is no segment.
+    """
+    given = np.asarray(labels)
+    if given.shape != (len(cloud),) or given.dtype.kind not in "iu":
+        raise InputError(
+            f"{cloud.name} needs {len(cloud):,} integer labels, one a point, "
+            f"not {given.dtype} of shape {given.shape}"
+        )
+    values, segments = np.unique(given, return_inverse=True)
+    tints = _distinct_colors(len(values))
+    rendering = Rendering(cloud, SCENE_SIZE)
+    shown = np.where(rendering.shown == EMPTY, EMPTY, segments[rendering.shown])
+
+    image = rendering.image()
+    tinted = (shown != EMPTY) & (values[shown] != 0)
+    outline = ndimage.maximum_filter(shown, 3) != ndimage.minimum_filter(
+        np.where(shown == EMPTY, len(values), shown), 3
+    )
+    strength = np.where(outline[tinted], 1, TINT)[:, None]
+    image[tinted] = (1 - strength) * image[tinted] + strength * 255 * tints[shown[tinted]]
+
+    caption = f"{_title(cloud)}: {np.count_nonzero(values):,} segments"
+    with _picture(image, caption, path) as axes:
+        boxes = ndimage.find_objects(shown + 1, len(values))
+        for label, box, tint in zip(values.tolist(), boxes, tints, strict=True):
+            if names and label in names and box:
+                rows, columns = box
+                _name_box(axes, (columns.start, rows.start), (columns.stop, rows.stop), tint)
+                _name_tag(axes, (columns.start, rows.start), names[label], tint)
+
+
+def plot_overlay(scene: Cloud, overlays: Mapping[str, Cloud | ArrayLike], path: PathLike) -> None:
+    """Write a PNG of the scene with named sets of points, in the scene's frame, laid over it."""
+    rendering = Rendering(scene, SCENE_SIZE)
+    paled = (0.7 * rendering.image() + 0.3 * 255).round().astype(np.uint8)
+    with _picture(paled, _title(scene), path) as axes:
+        for (name, overlay), tint in zip(
+            overlays.items(), _distinct_colors(len(overlays)), strict=True
+        ):
+            points = _points(overlay, f"the overlay {name!r}")
+            pixels = rendering.pixels_of(np.random.default_rng(0).permutation(points)[:MAX_DOTS])
+            pixels = pixels[((pixels >= 0) & (pixels < paled.shape[1::-1])).all(axis=1)]
+            if len(pixels):
+                # Dots cover about a third of the overlay's box, whatever its size and density.
+                area = np.ptp(pixels, axis=0).prod() / len(pixels) / 3 * (72 / DPI) ** 2
+                axes.scatter(pixels[:, 0], pixels[:, 1], np.clip(area, 1, 12), color=0.85 * tint, lw=0)
+                _name_tag(axes, pixels.min(axis=0), name, tint)
+
+
+@contextmanager
+def _picture(image: Colors, caption: str, path: PathLike) -> Iterator[Axes]:
+    """Axes in the image's pixels, to draw on before it is saved."""
+    rows, columns = image.shape[:2]
+    width, height = max(columns, OBJECT_SIZE), rows + CAPTION_HEIGHT
+    with styled_figure(width / DPI, height / DPI) as figure:
+        left = (width - columns) // 2
+        figure.figimage(image, left, CAPTION_HEIGHT, zorder=-1)
+        figure.text(0.5, CAPTION_HEIGHT / height / 2, caption, ha="center", va="center")
+        axes = figure.add_axes(
+            (left / width, CAPTION_HEIGHT / height, columns / width, rows / height)
+        )
+        axes.set(xlim=(0, columns), ylim=(rows, 0))
+        axes.set_axis_off()
+        yield axes
+        save_png(figure, path, DPI)
+
+
+def _title(cloud: Cloud) -> str:
+    return shortened(Path(cloud.name).name, 40)
+
+
+def _name_box(axes: Axes, corner: ArrayLike, opposite: ArrayLike, tint: Doubles) -> None:
+    left, top = np.asarray(corner)
+    width, height = np.subtract(opposite, corner)
+    axes.add_patch(Rectangle((left, top), width, height, fill=False, color=tint, lw=1.4))
+
+
+def _name_tag(axes: Axes, corner: ArrayLike, name: str, tint: Doubles) -> None:
+    """A tag above a top left corner, kept inside the picture."""
+    left, top = np.asarray(corner)
+    tag = axes.text(
+        left + 3,
+        max(top - 4, 26),
+        shortened(name),
+        va="bottom",
+        bbox={"facecolor": 0.55 + 0.45 * tint, "edgecolor": tint, "pad": 1.5},
+    )
+    overhang = tag.get_window_extent().transformed(axes.transData.inverted()).x1 + 4
+    tag.set_x(left + 3 - max(overhang - axes.get_xlim()[1], 0))
+
+
+def _distinct_colors(count: int) -> Doubles:
+    """Hues a golden angle apart, so that labels near in number are far in colour."""
+    hues = (0.58 + 0.381966 * np.arange(count)) % 1
+    return np.array([colorsys.hsv_to_rgb(hue, 0.8, 0.95) for hue in hues]).reshape(-1, 3)
+
+
+def _points(points: Cloud | ArrayLike, what: str) -> Doubles:
+    array = np.asarray(points.points if isinstance(points, Cloud) else points, np.float64)
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise InputError(f"{what} must be an (N, 3) array, not {array.shape}")
+    return array

@@ -1,0 +1,57 @@
+"""The look that every plot shares, and the way from a figure to a file."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from pcl_ga.errors import InputError
+from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.source import PathLike
+
+INK, MUTED, RULE = "#1c2430", "#5d6877", "#e1e5eb"
+BLUE, ORANGE, GREY = "#2563b8", "#d9691f", "#9aa4b2"
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a name such as $x_$ stays text
+    "text.color": INK,
+    "font.size": 9.5,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "legend.frameon": False,
+    "svg.hashsalt": "pcl_ga",  # the same results give the same bytes
+}
+
+
+@contextmanager
+def styled_figure(width: float, height: float) -> Iterator[Figure]:
+    """A figure of so many inches. Save it inside the block, where the user's own style is off."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield Figure((width, height))
+
+
+def save_png(figure: Figure, path: PathLike, dpi: float) -> None:
+    if Path(path).suffix.lower() != ".png":
+        raise InputError(f"can't write a picture to {path}: give it a name that ends in .png")
+    with written_whole(path) as temporary:
+        figure.savefig(temporary, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
+
+
+def shortened(name: str, length: int = 32) -> str:
+    """A name as one printable line. Its middle goes, as names often differ only at the end."""
+    text = "".join(character if character.isprintable() else "?" for character in name)
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
