@@ -1,8 +1,8 @@
-"""LZF decompression and rows of numbers in text, for the PCD and PLY readers."""
+"""The steps of reading PCD and PLY files that touch every point."""
 
 import numpy as np
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 
 cdef extern from "files/files.h" namespace "pcl_ga" nogil:
     const size_t kLzfSlack
@@ -31,3 +31,27 @@ def parse_rows(const uint8_t[::1] text, size_t rows, size_t columns):
     with nogil:
         parsed = c_parse_rows(<const char*>&text[0], text.shape[0], rows, columns, &out[0, 0])
     return table[:parsed.rows], parsed.end
+
+
+def side_by_side(const float[:] x, const float[:] y, const float[:] z):
+    """np.column_stack, in one pass."""
+    points = np.empty((x.shape[0], 3), np.float32)
+    cdef float[:, ::1] out = points
+    cdef Py_ssize_t row
+    with nogil:
+        for row in range(x.shape[0]):
+            out[row, 0], out[row, 1], out[row, 2] = x[row], y[row], z[row]
+    return points
+
+
+def unpack_colors(const uint32_t[:] words):
+    """Rows of red, green and blue from 0xAARRGGBB."""
+    colors = np.empty((words.shape[0], 3), np.uint8)
+    cdef uint8_t[:, ::1] out = colors
+    cdef Py_ssize_t row
+    cdef uint32_t word
+    with nogil:
+        for row in range(words.shape[0]):
+            word = words[row]
+            out[row, 0], out[row, 1], out[row, 2] = word >> 16 & 255, word >> 8 & 255, word & 255
+    return colors

@@ -11,7 +11,7 @@ from pcl_ga.io import pcd, ply
 from pcl_ga.io.intrinsics import IntrinsicsLike, read_intrinsics
 from pcl_ga.io.naming import CROP_ENDINGS, IMAGE_SUFFIXES, crop_stem, frame_of
 from pcl_ga.io.rgbd import read_crop, read_rgbd
-from pcl_ga.io.source import FormatError, PathLike, blaming, content_of, require_file
+from pcl_ga.io.source import FormatError, PathLike, blaming, checked_size, content_of
 from pcl_ga.io.table import Fields, Table
 
 PARSERS = {".pcd": pcd.parse, ".ply": ply.parse}
@@ -32,7 +32,7 @@ def read(path: PathLike, *, unit: str = "m", intrinsics: IntrinsicsLike | None =
         return _table(name).to_cloud(name, unit)
     if (frame := frame_of(name)) is None:
         with blaming(name):
-            require_file(name)  # a missing file is the likelier fault
+            checked_size(Path(name).stat())  # a missing file is the likelier fault
             raise FormatError(
                 "the other image of this frame is missing; name the pair X.png and X_depth.png, "
                 "or rgb/X.png and depth/X.png"
@@ -85,7 +85,7 @@ def _table(name: str) -> Table:
     with blaming(name):
         if parse := PARSERS.get(_suffix(name)):
             return parse(content_of(name))
-        require_file(name)
+        checked_size(Path(name).stat())
     raise InputError(f"{name}: unknown kind of file; give a .pcd, a .ply, or a frame's .png")
 
 

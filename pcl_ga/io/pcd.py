@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from pcl_ga.io.rows import MAX_ROW_VALUES, Column, Cursor, row_count, whole_numb
 from pcl_ga.io.source import COPY_AGAIN, FormatError
 from pcl_ga.io.table import Fields, Table, interleaved
 
-Header = dict[str, list[str]]
+Words = tuple[str, ...]
+Header = dict[str, Words]
 
 PADDING = "_"
 MAX_LZF_RATIO = 88  # three bytes repeat at most 264
@@ -26,7 +28,7 @@ TYPES = {
 def parse(content: bytes) -> Table:
     cursor = Cursor(content)
     header = _header(cursor)
-    columns = _columns(header)
+    columns = _columns(*(header.get(key, ()) for key in ("FIELDS", "TYPE", "SIZE", "COUNT")))
     rows, shape = _shape(header)
     match " ".join(header["DATA"]).lower():
         case "binary_compressed":
@@ -69,18 +71,18 @@ def encode(table: Table) -> bytes:
 
 def _header(cursor: Cursor) -> Header:
     header = {}
-    for key, *words in cursor.header_lines():
-        header[key.upper()] = words
+    for words in cursor.header_lines():
+        header[words[0].upper()] = tuple(words[1:])
         if "DATA" in header and "FIELDS" in header:
             return header
     raise FormatError(f"this is not a PCD file, as it has no FIELDS and DATA lines; {COPY_AGAIN}")
 
 
-def _columns(header: Header) -> list[Column]:
-    names = header["FIELDS"]
+@lru_cache(maxsize=16)  # a data set's files all have the same
+def _columns(names: Words, kinds: Words, sizes: Words, counts: Words) -> Sequence[Column]:
     kinds, sizes, counts = (
-        header.get(key, [default] * len(names))
-        for key, default in (("TYPE", "F"), ("SIZE", "4"), ("COUNT", "1"))
+        words or (default,) * len(names)
+        for words, default in ((kinds, "F"), (sizes, "4"), (counts, "1"))
     )
     if not 0 < len(names) == len(kinds) == len(sizes) == len(counts):
         raise FormatError(
@@ -112,7 +114,7 @@ def _shape(header: Header) -> tuple[int, tuple[int, ...]]:
 
 def _viewpoint(header: Header) -> list[float]:
     try:
-        x, y, z = header.get("VIEWPOINT", ["0"] * 3)[:3]
+        x, y, z = header.get("VIEWPOINT", ("0", "0", "0"))[:3]
         return [float(x), float(y), float(z)]
     except ValueError:
         raise FormatError(
@@ -120,7 +122,7 @@ def _viewpoint(header: Header) -> list[float]:
         ) from None
 
 
-def _compressed_rows(cursor: Cursor, columns: list[Column], rows: int) -> Fields:
+def _compressed_rows(cursor: Cursor, columns: Sequence[Column], rows: int) -> Fields:
     """One LZF stream that holds each column in turn."""
     packed_size, size = struct.unpack("<II", cursor.take(8))
     packed = cursor.take(packed_size)

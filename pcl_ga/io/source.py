@@ -6,7 +6,6 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import FileIO
 
 from pcl_ga.errors import InputError
 
@@ -35,9 +34,17 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise InputError(f"{path} does not fit in memory; crop or thin it") from None
 
 
-def require_file(path: PathLike) -> None:
-    status = os.stat(path)  # noqa: PTH116
-    if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
+def content_of(path: PathLike) -> bytes:
+    # Few system calls, as each hands the GIL to another thread. Opening a pipe would block.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        return os.read(descriptor, checked_size(os.fstat(descriptor)))
+    finally:
+        os.close(descriptor)
+
+
+def checked_size(status: os.stat_result) -> int:
+    if not stat.S_ISREG(status.st_mode):
         raise FormatError("this is a folder or a device; name a file")
     if status.st_size == 0:
         raise FormatError(f"the file is empty; {COPY_AGAIN}")
@@ -45,9 +52,4 @@ def require_file(path: PathLike) -> None:
         raise FormatError(
             f"the file is over {MAX_FILE_BYTES / 1e9:g} GB, the limit; crop or thin it"
         )
-
-
-def content_of(path: PathLike) -> bytes:
-    require_file(path)
-    with FileIO(path) as file:
-        return file.readall()
+    return status.st_size

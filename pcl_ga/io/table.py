@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pcl_ga._native import files as native
 from pcl_ga.cloud import Cloud
 from pcl_ga.errors import InputError
 
@@ -69,18 +70,15 @@ def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
 
 
 def _unpack_colors(packed: NDArray[Any], name: str) -> NDArray[Any]:
-    if packed.dtype.kind not in "fiu" or packed.itemsize < 4:
+    if packed.itemsize < 4:
         raise InputError(f"{name}: a packed colour takes 4 bytes, so it can't be {packed.dtype}")
-    # A float only carries the colour's bits.
-    with np.errstate(over="ignore", invalid="ignore"):
-        words = np.ascontiguousarray(packed, "<f4" if packed.dtype.kind == "f" else "<u4")
-    blue, green, red, _ = words.view(np.uint8).reshape(-1, 4).T
-    return _side_by_side([red, green, blue])
+    if packed.itemsize > 4:
+        return native.unpack_colors(packed_words(packed))
+    # Whatever the type, it only carries the colour's bits.
+    return native.unpack_colors(packed.astype(packed.dtype.type, copy=False).view(np.uint32))
 
 
 def _side_by_side(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """np.column_stack, at a third of its cost on a small cloud."""
-    rows = np.empty((len(columns[0]), len(columns)), np.result_type(*columns))
-    for place, column in enumerate(columns):
-        rows[:, place] = column
-    return rows
+    if all(column.dtype == np.float32 for column in columns):
+        return native.side_by_side(*columns)
+    return np.column_stack(columns)
