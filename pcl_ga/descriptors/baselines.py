@@ -69,8 +69,11 @@ def baseline_rows(name: str, sample: Sample, radius: float) -> tuple[Floats, Ind
             f"{cloud.name}: {name} would visit over {MAX_PAIRS:,} pairs of points; "
             "thin the surface more, or use a smaller radius, in the recipe"
         ) from None
-    kept = np.flatnonzero(np.isfinite(rows).all(axis=1))
-    return rows if len(kept) == len(rows) else rows[kept], kept if baseline.is_local else None
+    kept = np.flatnonzero(np.isfinite(np.einsum("ij->i", rows)))  # the fastest sum of short rows
+    rows = rows.take(kept, axis=0)
+    if name == "ppf":  # NumPy pools its many short rows far faster column by column
+        rows = np.asfortranarray(rows)
+    return rows, kept if baseline.is_local else None
 
 
 def _unchecked_rows(name: str, sample: Sample, radius: float) -> Floats:
