@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 
 from pcl_ga.cloud import Cloud
-from pcl_ga.errors import InputError
 from pcl_ga.io import pcd, ply
 from pcl_ga.io.intrinsics import IntrinsicsLike, read_intrinsics
 from pcl_ga.io.naming import CROP_ENDINGS, IMAGE_SUFFIXES, crop_stem, frame_of
@@ -29,7 +28,8 @@ def read(path: PathLike, *, unit: str = "m", intrinsics: IntrinsicsLike | None =
     if (stem := crop_stem(name)) is not None:
         return read_crop(*_crop_files(stem))
     if _suffix(name) not in IMAGE_SUFFIXES:
-        return _table(name).to_cloud(name, unit)
+        with blaming(name):
+            return _table(name).to_cloud(name, unit)
     if (frame := frame_of(name)) is None:
         with blaming(name):
             checked_size(Path(name).stat())  # a missing file is the likelier fault
@@ -44,8 +44,9 @@ def read(path: PathLike, *, unit: str = "m", intrinsics: IntrinsicsLike | None =
 
 def read_fields(path: PathLike) -> Fields:
     """Every field of a PCD or PLY file by name, with all its rows, in the file's order."""
-    fields = _table(os.fspath(path)).fields
-    return {name: values.astype(values.dtype.type) for name, values in fields.items()}
+    with blaming(path):
+        fields = _table(os.fspath(path)).fields
+        return {name: values.astype(values.dtype.type) for name, values in fields.items()}
 
 
 def is_cloud_file(path: PathLike) -> bool:
@@ -82,11 +83,10 @@ def files_of(path: PathLike) -> list[Path]:
 
 
 def _table(name: str) -> Table:
-    with blaming(name):
-        if parse := PARSERS.get(_suffix(name)):
-            return parse(content_of(name))
-        checked_size(Path(name).stat())
-    raise InputError(f"{name}: unknown kind of file; give a .pcd, a .ply, or a frame's .png")
+    if parse := PARSERS.get(_suffix(name)):
+        return parse(content_of(name))
+    checked_size(Path(name).stat())  # a folder or a missing file is the likelier fault
+    raise FormatError("unknown kind of file; give a .pcd, a .ply, or a frame's .png")
 
 
 def _suffix(name: str) -> str:

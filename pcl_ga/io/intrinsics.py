@@ -31,6 +31,8 @@ class Intrinsics:
     def __post_init__(self) -> None:
         if not (1 < self.fx < math.inf and 1 < self.fy < math.inf):
             raise InputError(f"focal lengths must be in pixels, not {self.fx:g} and {self.fy:g}")
+        if not math.isfinite(self.cx + self.cy):
+            raise InputError(f"the camera's centre must be a pixel, not {self.cx:g}, {self.cy:g}")
 
     @classmethod
     def parse(cls, text: str) -> Intrinsics:

@@ -38,7 +38,7 @@ def frame_of(path: str) -> Frame | None:
     # A naming is the word for this image's role, and the text before and after that word.
     namings = [(f"{stem}_", "", "")]
     if named := _ROLE_IN_NAME.fullmatch(name):
-        namings = [(folder + named[1], named[2], "")]
+        namings.insert(0, (folder + named[1], named[2], ""))
     if named := _ROLE_IN_FOLDER.fullmatch(os.path.abspath(stem)):  # noqa: PTH100
         namings.append((named[1], named[2], f"/{named[3]}"))
     for before, role, after in namings:

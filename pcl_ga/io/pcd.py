@@ -37,10 +37,7 @@ def parse(content: bytes) -> Table:
             fields = cursor.binary_rows(columns, rows)
         case "ascii":
             fields = cursor.text_rows(columns, rows)
-            if cursor.bytes_left:
-                raise FormatError(
-                    f"more follows the {rows:,} rows that POINTS names; mend that line"
-                )
+            cursor.require_end_of_text()
         case other:
             raise FormatError(
                 f"DATA must be ascii, binary or binary_compressed, not {other[:30]!r}"

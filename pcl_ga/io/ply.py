@@ -40,6 +40,9 @@ def parse(content: bytes) -> Table:
         if element.lists or not element.columns:
             break
         found[element.name] = read_rows(element.columns, element.rows)
+    else:
+        if encoding == "ascii":
+            cursor.require_end_of_text()
     if "vertex" not in found:
         raise FormatError(
             "its vertices have no properties, hold lists, or follow the faces; "

@@ -69,10 +69,7 @@ def _camera(given: IntrinsicsLike | None, shape: tuple[int, ...], name: str) -> 
             f"{name} is {width} × {height}, so its camera is unknown; "
             "pass --intrinsics fx,fy,cx,cy, or put those numbers in an intrinsics.txt beside it"
         )
-    camera = KINECT if given is None else as_intrinsics(given)
-    if not (np.isfinite(camera.cx) and np.isfinite(camera.cy)):
-        raise InputError(f"the camera's centre must be a pixel, not {camera.cx:g}, {camera.cy:g}")
-    return camera
+    return KINECT if given is None else as_intrinsics(given)
 
 
 def _corner(location: Path) -> tuple[int, int]:

@@ -64,8 +64,11 @@ class Cursor:
 
     def header_lines(self) -> Iterator[list[str]]:
         """The words of each line that has any. The rows start where the caller stops."""
+        start = self._content[:80]
+        if b"\r" in start and b"\n" not in start and start.isascii():
+            raise FormatError("its lines end in CR alone; convert them to LF, say with mac2unix")
         while (end := self._content.find(b"\n", self._at, MAX_HEADER_BYTES)) >= 0:
-            words = self._content[self._at : end].decode(errors="replace").split()
+            words = self._content[self._at : end].strip(b"\0\r").decode(errors="replace").split()
             self._at = end + 1
             if words:
                 yield words
@@ -105,18 +108,28 @@ class Cursor:
             first += column.width
         return fields
 
+    def require_end_of_text(self) -> None:
+        """Rows past the header's count would otherwise be lost without a word."""
+        if self.bytes_left:
+            raise FormatError(
+                f"{self._line} is past the rows that the header counts; mend the count"
+            )
+
+    @property
+    def _line(self) -> str:
+        return "line {:,}".format(self._content.count(b"\n", 0, self._at) + 1)
+
     def _fault_in_row(self, width: int, found: int, promised: int) -> str:
         if not self.bytes_left:
             return f"the file is cut short: it has {found:,} of {promised:,} rows; {COPY_AGAIN}"
-        where = "line {:,}".format(self._content.count(b"\n", 0, self._at) + 1)
         words = self._content[self._at : self._at + 32 * MAX_ROW_VALUES].partition(b"\n")[0].split()
         for word in words[:width]:
             if not len(native.parse_rows(word, 1, 1)[0]):
                 return (
-                    f"{where} has {word[:40].decode(errors='replace')!r} for a number; "
+                    f"{self._line} has {word[:40].decode(errors='replace')!r} for a number; "
                     "write numbers with a decimal point, and spaces between them"
                 )
-        return f"{where} has {len(words)} values, but the header names {width}; mend that line"
+        return f"{self._line} has {len(words)} values, but the header names {width}; mend that line"
 
 
 def _as_declared(values: NDArray[Any], column: Column, table: NDArray[Any]) -> NDArray[Any]:
