@@ -32,6 +32,8 @@ def chunked(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
 class Workers:
     """Threads. Results come in the order of the items, so none depends on the number of jobs."""
 
+    see_our_files = True
+
     def __init__(
         self, jobs: int | None = None, memory: float | None = None, *, progress: bool = True
     ) -> None:
@@ -86,6 +88,8 @@ class Workers:
 class Cluster(Workers):
     """A Dask cluster. Items travel with their tasks, so workers need no disk, and the scheduler
     can hand a lost worker's items to another. `memory` is per worker."""
+
+    see_our_files = False
 
     def __init__(
         self, address: str, jobs: int | None, memory: float | None, *, progress: bool = True

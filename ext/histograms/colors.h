@@ -28,7 +28,7 @@ std::array<float, 256> per_level(Function function) {
   return table;
 }
 
-constexpr double kDarkLevel = 8;  // keeps the sensor's noise in dark pixels from blowing up
+constexpr double kDarkLevel = 48;  // tames noise and a drifting black level in dark pixels
 inline const auto kLogLevel = per_level([](int level) { return std::log1p(level / kDarkLevel); });
 inline const float kLightnessOfWhite = kLogLevel[255];
 inline const auto kLinearLevel = per_level([](int level) {

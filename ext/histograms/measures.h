@@ -77,27 +77,27 @@ inline void for_each_measure(Visit visit) {
   visit("pfh_phi", normals, [](P p) { return 0.5f + 0.5f * p.keypoint_slope; });
   visit("pfh_theta", normals, [](P p) { return pfh_theta(p); });
 
-  // Relative colour: a change of exposure or white balance cancels out.
-  visit("lightness_step", light, [](P p) { return squash(std::abs(p.step.lightness), 0.15f); });
-  visit("redness_step", light, [](P p) { return squash(std::abs(p.step.redness), 0.08f); });
-  visit("blueness_step", light, [](P p) { return squash(std::abs(p.step.blueness), 0.1f); });
+  // Relative colour: a change of exposure or white balance nearly cancels out.
+  visit("lightness_step", light, [](P p) { return squash(std::abs(p.step.lightness), 0.08f); });
+  visit("redness_step", light, [](P p) { return squash(std::abs(p.step.redness), 0.03f); });
+  visit("blueness_step", light, [](P p) { return squash(std::abs(p.step.blueness), 0.04f); });
   visit("redness_trend", light, [](P p) {
-    return squash_signed(p.step.redness * std::copysign(1.f, p.step.lightness), 0.1f);
+    return squash_signed(p.step.redness * std::copysign(1.f, p.step.lightness), 0.05f);
   });
   visit("blueness_trend", light, [](P p) {
-    return squash_signed(p.step.blueness * std::copysign(1.f, p.step.lightness), 0.12f);
+    return squash_signed(p.step.blueness * std::copysign(1.f, p.step.lightness), 0.06f);
   });
   visit("centred_lightness", light,
-        [](P p) { return squash_signed(p.light.lightness - p.mean.lightness, 0.4f); });
+        [](P p) { return squash_signed(p.light.lightness - p.mean.lightness, 0.2f); });
   visit("centred_redness", light,
-        [](P p) { return squash_signed(p.light.redness - p.mean.redness, 0.15f); });
+        [](P p) { return squash_signed(p.light.redness - p.mean.redness, 0.07f); });
   visit("centred_blueness", light,
-        [](P p) { return squash_signed(p.light.blueness - p.mean.blueness, 0.2f); });
+        [](P p) { return squash_signed(p.light.blueness - p.mean.blueness, 0.1f); });
 
   // Absolute colour.
   visit("lightness", light, [](P p) { return p.light.lightness / kLightnessOfWhite; });
-  visit("redness", light, [](P p) { return squash_signed(p.light.redness, 0.7f); });
-  visit("blueness", light, [](P p) { return squash_signed(p.light.blueness, 0.7f); });
+  visit("redness", light, [](P p) { return squash_signed(p.light.redness, 0.4f); });
+  visit("blueness", light, [](P p) { return squash_signed(p.light.blueness, 0.4f); });
   visit("hue", rgb, [](Rgb color, int bins) { return hue_bin(color, bins); });
   visit("saturation", rgb, [](Rgb color, int bins) { return saturation_bin(color, bins); });
   visit("hue_saturation", Reads::kRgbJointly, [](Rgb color, int bins) {

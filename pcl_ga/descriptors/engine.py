@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +33,11 @@ class Geometry(Sampler):
     def nbytes(self) -> int:
         return super().nbytes + sum(pairs.nbytes for pairs in self.pairs.values())
 
-    def forget_pairs(self) -> None:
+    def forget_pairs(self) -> int:
+        """Returns the bytes freed."""
+        freed = self.nbytes - super().nbytes
         self.shells, self.pairs = (), {}
+        return freed
 
 
 class _Group:
@@ -79,6 +82,7 @@ class Plan:
     """The work that some blocks need, laid out once for many clouds."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
+        self._blocks = blocks
         by_sampling = defaultdict(list)
         for block in dict.fromkeys(blocks):
             if isinstance(block, Histogram):
@@ -90,6 +94,9 @@ class Plan:
             end = start + block.length * (1 + block.has_deviations)
             columns[block], start = slice(start, end), end
         self._columns = [columns[block] for block in blocks]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self._blocks,)
 
     def run(self, geometry: Geometry) -> Floats:
         """One cloud's values, in an order that `split` undoes."""

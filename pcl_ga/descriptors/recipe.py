@@ -15,7 +15,7 @@ from pcl_ga.errors import suggestion
 
 FORMAT_VERSION = 1
 MIN_LENGTH, MAX_LENGTH = 0.001, 2.0  # metres
-MAX_SIGNATURE_LENGTH = 16_384
+MAX_SIGNATURE_LENGTH = 8192
 
 
 class Measure(NamedTuple):
@@ -134,7 +134,7 @@ class MetricSettings(_Settings):
 
     distance: Literal["chi2", "l1", "learnt"] = "chi2"
     copies: Annotated[int, Field(ge=0, le=8)] = 0
-    shrinkage: Annotated[float, Field(ge=1e-3, le=1)] = 0.1
+    shrinkage: Annotated[float, Field(ge=1e-3, le=10)] = 0.03
 
     @model_validator(mode="after")
     def _consistent(self) -> MetricSettings:

@@ -15,6 +15,8 @@ from pcl_ga.geometry import estimate_normals, thin
 if TYPE_CHECKING:
     from pcl_ga.descriptors.recipe import Sampling
 
+BYTES_PER_POINT = 19  # position, colour and source index
+MIN_POINTS = 3
 BULK = 0.95  # the share of a view's points that is taken to be the object for sure
 STRAY_DISTANCE = 3.0  # in radii of that bulk
 MIN_STRAY_DISTANCE = 0.1  # metres
@@ -34,6 +36,8 @@ class Sample:
 
 def object_view(cloud: Cloud) -> Cloud:
     """The cloud without stray background, and no denser than describing it needs."""
+    if len(cloud) < MIN_POINTS:
+        raise InputError(f"{cloud.name} has too few points to describe ({len(cloud)}); leave it out")
     squared = distances_from_middle(cloud.points)
     if squared.max() > MIN_STRAY_DISTANCE**2:
         rank = int(BULK * (len(cloud) - 1))
@@ -84,7 +88,7 @@ class Sampler:
     def nbytes(self) -> int:
         """Roughly, the memory held."""
         points = sum(len(cloud) for cloud in self._thinned.values())
-        return 19 * points + sum(normals.nbytes for normals in self._normals.values())
+        return BYTES_PER_POINT * points + sum(array.nbytes for array in self._normals.values())
 
     def _thin(self, leaf: float) -> Cloud:
         if leaf not in self._thinned:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from pcl_ga.cloud import Cloud
 
 EXPOSURE, WHITE_BALANCE = 0.2, 0.12  # deviations of log gain
+BLACK_LEVEL = 12  # deviation, of 255; cameras move it along with exposure
 MAX_HIDDEN = 0.35
 MIN_KEPT = 0.4
 MAX_DEPTH_NOISE = 0.002  # metres
@@ -32,7 +33,7 @@ def relit(cloud: Cloud, random: Generator) -> Cloud:
     if cloud.colors is None:
         return cloud
     gains = np.exp(random.normal(0, EXPOSURE) + random.normal(0, WHITE_BALANCE, 3))
-    colors = np.minimum(cloud.colors * gains.astype(np.float32) + 0.5, 255)
+    colors = np.clip(cloud.colors * gains.astype(np.float32) + random.normal(0.5, BLACK_LEVEL), 0, 255)
     return replace(cloud, colors=colors.astype(np.uint8))
 
 

@@ -148,7 +148,7 @@ def _delete_table(table: Path) -> None:
     for path in table.glob("*"):
         with suppress(FileNotFoundError):
             is_abandoned = time.time() - path.stat().st_mtime > _ABANDONED_SECONDS
-            if _OUR_FILE.fullmatch(path.name) or (_OUR_FILE.search(path.name) and is_abandoned):
+            if _OUR_FILE.fullmatch(path.name) or is_abandoned:
                 path.unlink()
     with suppress(OSError):  # another process is writing to it
         table.rmdir()

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Literal
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 from pcl_ga.descriptors import Recipe, load_recipe
 from pcl_ga.descriptors.recipe import Histogram, Sampling
+from pcl_ga.evolution.families import Family, Gene
 
 # The thesis spreads angles over 360°, so the upper half of its shape bins stays empty.
 SHAPE = "normal_angle_360"
+
+INNER_RADII = tuple(millimetres / 1000 for millimetres in range(5, 21))
+OUTER_RADII = tuple(millimetres / 1000 for millimetres in range(21, 51))
+# By the last word of a parameter's name.
+VALUES: dict[str, Sequence[Any]] = {
+    "bins": range(8, 65),
+    "divisions": range(3, 9),
+    "inner": INNER_RADII,
+    "outer": OUTER_RADII,
+    "ball": ("inner", "outer"),
+    "w": [percent / 100 for percent in range(101)],
+}
 
 
 def v1(bins: int, inner: float, outer: float) -> Recipe:
@@ -91,3 +106,18 @@ def _block(
 
 def _recipe(*blocks: Histogram) -> Recipe:
     return Recipe(name="evolved", histogram=blocks)
+
+
+def _gene(name: str) -> Gene:
+    """The fewest bits that cover the values, scaled evenly onto them."""
+    values = VALUES[name.split("_")[-1]]
+    codes = 2 ** (len(values) - 1).bit_length()
+    return Gene(name, [values[code * len(values) // codes] for code in range(codes)])
+
+
+def _family(build: Callable[..., Recipe]) -> Family:
+    genes = tuple(map(_gene, inspect.signature(build).parameters))
+    return Family(build.__name__, genes, build, shells=INNER_RADII + OUTER_RADII)
+
+
+THESIS_FAMILIES = [_family(version) for version in (v1, v2, v3, v4, v5, v6, v7)]

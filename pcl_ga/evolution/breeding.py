@@ -1,0 +1,114 @@
+"""One generation of the genetic algorithm, through pymoo's ask and tell.
+
+Each generation gets a fresh algorithm, seeded by the run's seed and its own number. So nothing but
+the population is carried over, and a run resumes exactly.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from pymoo.algorithms.base.genetic import GeneticAlgorithm
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.core.mutation import Mutation
+from pymoo.core.problem import Problem
+from pymoo.core.selection import Selection
+from pymoo.core.survival import Survival
+from pymoo.core.termination import NoTermination
+from pymoo.operators.crossover.ux import UniformCrossover
+
+from pcl_ga.evolution.families import Family
+from pcl_ga.evolution.history import Chromosome, Score
+from pcl_ga.evolution.settings import Settings
+
+Scorer = Callable[[Sequence[Chromosome]], list[Score]]
+
+
+class RouletteWheel(Selection):
+    """Parents in proportion to their accuracy."""
+
+    def _do(self, _: Any, pop: Any, pairs: int, parents: int, *, random_state: Any, **__: Any) -> Any:
+        accuracy = 100 - pop.get("F")[:, 0] + 1e-9
+        return random_state.choice(len(pop), (pairs, parents), p=accuracy / accuracy.sum())
+
+
+class InOrderMutation(Mutation):
+    """Flips each bit between two random places with some probability."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def _do(self, _: Any, bits: Any, *, random_state: Any, **__: Any) -> Any:
+        count, length = bits.shape
+        first, last = np.sort(random_state.integers(length, size=(2, count, 1)), axis=0)
+        between = (first <= np.arange(length)) & (np.arange(length) <= last)
+        return bits ^ (between & (random_state.random(bits.shape) < self.rate))
+
+
+class EliteAndChildren(Survival):
+    """The best parent passes on unchanged, and children replace all the others."""
+
+    def _do(self, _: Any, pop: Any, *, n_survive: int, **__: Any) -> Any:
+        elite = pop[:n_survive].get("F")[:, 0].argmin()
+        return pop[[elite, *range(n_survive, len(pop))]]
+
+
+class ChoiceMutation(Mutation):
+    """Gives about two genes another of their values."""
+
+    def _do(self, problem: Any, genes: Any, *, random_state: Any, **__: Any) -> Any:
+        sizes = problem.xu.astype(int) + 1
+        other = (genes + random_state.integers(1, sizes, genes.shape)) % sizes
+        return np.where(random_state.random(genes.shape) < 2 / len(sizes), other, genes)
+
+
+def next_population(
+    family: Family, settings: Settings, generation: int, parents: list[Chromosome], score: Scorer
+) -> list[Chromosome]:
+    """Breed children, score them, and return the survivors."""
+    sizes = np.array([len(gene.values) for gene in family.genes])
+    seed = int(np.random.SeedSequence([settings.seed, generation]).generate_state(1)[0])
+    if family.weighs_cost:
+        variables, to_genes = np.array(parents), np.eye(len(sizes), dtype=int)
+        problem = Problem(n_var=len(sizes), n_obj=2, xl=0, xu=sizes - 1)
+        algorithm = NSGA2(
+            len(parents), variables, crossover=UniformCrossover(), mutation=ChoiceMutation()
+        )
+    else:
+        to_genes = _bit_values(sizes)
+        variables = (np.array(parents)[:, None] & to_genes).any(axis=2)
+        problem = Problem(n_var=len(to_genes), n_obj=1)
+        algorithm = GeneticAlgorithm(
+            len(parents),
+            variables,
+            RouletteWheel(),
+            UniformCrossover(prob=1.0),
+            InOrderMutation(settings.mutation_rate(generation)),
+            EliteAndChildren(),
+            n_offsprings=len(parents) - 1,
+            eliminate_duplicates=False,
+        )
+    algorithm.setup(problem, seed=seed, termination=NoTermination())
+
+    def chromosomes(population: Any) -> list[Chromosome]:
+        return [tuple(genes) for genes in (population.get("X").astype(int) @ to_genes).tolist()]
+
+    for _ in ("parents", "children"):
+        asked = algorithm.ask()
+        objectives = np.array([(found.loss, found.cost) for found in score(chromosomes(asked))])
+        algorithm.tell(infills=asked.set("F", objectives[:, : problem.n_obj]))
+    return chromosomes(algorithm.pop)
+
+
+def _bit_values(sizes: np.ndarray) -> np.ndarray:
+    """A row per bit of a chromosome, most significant first, with its value in its gene's column."""
+    return np.array(
+        [
+            np.eye(len(sizes), dtype=int)[gene] << bit
+            for gene, size in enumerate(sizes.tolist())
+            for bit in reversed(range((size - 1).bit_length()))
+        ]
+    )

@@ -1,0 +1,47 @@
+"""Every chromosome that a run has evaluated, and every generation's population."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+Chromosome = tuple[int, ...]
+
+
+class Score(NamedTuple):
+    """What the training views say of a recipe. Errors are percentages."""
+
+    loss: float
+    """What the search minimises: the error itself, or a smooth stand-in for it"""
+    error: float
+    validation_error: float
+    """NaN, except under the thesis's protocol"""
+    cost: float
+    """Estimated milliseconds to describe a view; the same on every machine"""
+    seconds: float
+    """What evaluating it took"""
+
+
+class Record(NamedTuple):
+    chromosome: Chromosome
+    generation: int
+    """The first that held it, counted from 0"""
+    score: Score
+
+
+@dataclass
+class History:
+    records: dict[Chromosome, Record] = field(default_factory=dict)
+    populations: list[list[Chromosome]] = field(default_factory=list)
+    """The survivors of each generation, the best first"""
+
+    def leaders(self) -> list[Record]:
+        """The best of each generation."""
+        return [self.records[population[0]] for population in self.populations]
+
+    def front(self) -> list[Record]:
+        front: list[Record] = []
+        for record in sorted(self.records.values(), key=lambda r: (r.score.cost, r.score.loss)):
+            if not front or record.score.loss < front[-1].score.loss:
+                front.append(record)
+        return front

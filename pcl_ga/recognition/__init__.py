@@ -1,0 +1,1 @@
+"""Comparing signatures: metrics, evaluation and galleries."""

@@ -1,0 +1,161 @@
+"""How often a descriptor names held-out views wrongly."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pcl_ga.cloud import Floats, Indices
+from pcl_ga.datasets.dataset import Dataset
+from pcl_ga.datasets.splits import Split, Trial, trials_across_groups
+from pcl_ga.descriptors import Recipe
+from pcl_ga.descriptors.describer import Describer
+from pcl_ga.errors import InputError
+from pcl_ga.recognition.matching import run_trial
+
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One split's queries, each with its nearest gallery view. Both index the data set."""
+
+    split: str
+    queries: Indices
+    matches: Indices
+    distances: Floats
+
+    def wrong(self, labels: Indices) -> np.ndarray:
+        return labels[self.queries] != labels[self.matches]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """Errors are percentages, averaged over the folds."""
+
+    recipe: Recipe
+    dataset: Dataset
+    folds: tuple[Fold, ...]
+    seconds: float
+    """From start to end of this evaluation, which the cache may have shortened"""
+    seconds_per_cloud: float
+    """To read and describe a view on one core; measured when it was computed, so never a hit"""
+
+    @property
+    def descriptor(self) -> str:
+        return self.recipe.name
+
+    @property
+    def split(self) -> str:
+        names = [fold.split for fold in self.folds]
+        return names[0] if len(names) == 1 else f"mean over {'; '.join(dict.fromkeys(names))}"
+
+    @property
+    def object_error(self) -> float:
+        return float(np.mean(self._errors(self.dataset.object_labels)))
+
+    @property
+    def category_error(self) -> float:
+        return float(np.mean(self._errors(self.dataset.category_labels)))
+
+    @property
+    def object_interval(self) -> tuple[float, float]:
+        return self._interval(self.dataset.object_labels)
+
+    @property
+    def category_interval(self) -> tuple[float, float]:
+        return self._interval(self.dataset.category_labels)
+
+    def confusion(self, *, categories: bool = False) -> Indices:
+        """Counts over all folds: a row per true object or category, a column per answer."""
+        labels = self.dataset.category_labels if categories else self.dataset.object_labels
+        counts = np.zeros((labels.max() + 1,) * 2, np.int32)
+        for fold in self.folds:
+            np.add.at(counts, (labels[fold.queries], labels[fold.matches]), 1)
+        return counts
+
+    def to_dict(self) -> dict[str, Any]:
+        errors = map(self._errors, (self.dataset.object_labels, self.dataset.category_labels))
+        return {
+            "descriptor": self.descriptor,
+            "split": self.split,
+            "object_error": self.object_error,
+            "object_interval": self.object_interval,
+            "category_error": self.category_error,
+            "category_interval": self.category_interval,
+            "length": self.recipe.length,
+            "seconds": self.seconds,
+            "seconds_per_cloud": self.seconds_per_cloud,
+            "folds": [
+                {"split": fold.split, "object_error": objects, "category_error": categories}
+                for fold, objects, categories in zip(self.folds, *errors, strict=True)
+            ],
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.descriptor}: object error {self.object_error:.1f}%, "
+            f"category error {self.category_error:.1f}% ({self.split})"
+        )
+
+    def _errors(self, labels: Indices) -> list[float]:
+        return [100 * float(fold.wrong(labels).mean()) for fold in self.folds]
+
+    def _interval(self, labels: Indices) -> tuple[float, float]:
+        """95%, by resampling whole objects, since an object's frames fail together. Never
+        narrower than Wilson's interval, which stays honest when nothing failed."""
+        objects = np.concatenate([self.dataset.object_labels[fold.queries] for fold in self.folds])
+        wrong = np.concatenate([fold.wrong(labels) for fold in self.folds])
+        asked, failed = np.bincount(objects), np.bincount(objects, wrong)
+        drawn = np.random.default_rng(0).choice(np.unique(objects), (_RESAMPLES, np.sum(asked > 0)))
+        low, high = np.quantile(failed[drawn].sum(1) / asked[drawn].sum(1), [0.025, 0.975])
+
+        count, rate, z = len(wrong), np.mean(self._errors(labels)) / 100, 1.96
+        centre = (count * rate + z**2 / 2) / (count + z**2)
+        half = z * np.sqrt(count * rate * (1 - rate) + z**2 / 4) / (count + z**2)
+        return 100 * max(float(min(low, centre - half)), 0), 100 * float(max(high, centre + half))
+
+
+def evaluate_recipe(
+    recipe: Recipe, dataset: Dataset, splits: Sequence[Split], describer: Describer
+) -> Evaluation:
+    """With nothing held out, each training view is matched against the other groups instead."""
+    started = time.perf_counter()
+    trials = _trials(dataset, splits)
+    plain = describer.signatures(recipe)
+    teaching = np.unique(np.concatenate([trial.gallery for _, trial in trials]))
+    copies = np.zeros((recipe.metric.copies, *plain.values.shape), np.float32)
+    for number, copy in enumerate(copies, start=1):
+        copy[teaching] = describer.signatures(recipe, teaching, number).values
+
+    signatures, labels = [plain.values, *copies], dataset.object_labels
+    folds = [
+        Fold(name, trial.queries, *run_trial(recipe, signatures, labels, trial, describer.workers))
+        for name, trial in trials
+    ]
+    seconds = time.perf_counter() - started
+    return Evaluation(recipe, dataset, tuple(folds), seconds, float(plain.seconds.mean()))
+
+
+def require_two_objects(dataset: Dataset) -> None:
+    if len(dataset.objects) < 2:
+        raise InputError(
+            f"{dataset.name} holds one object, {dataset.objects[0]!r}, and telling objects apart "
+            "takes two; give the folder above it, or name the --layout"
+        )
+
+
+def _trials(dataset: Dataset, splits: Sequence[Split]) -> list[tuple[str, Trial]]:
+    require_two_objects(dataset)
+    trials = [(split.name, Trial(split.test, split.train)) for split in splits if len(split.test)]
+    trials = trials or [
+        ("nothing held out: each group of views against the others", trial)
+        for trial in trials_across_groups(splits[0].groups)
+    ]
+    if not trials:
+        raise InputError(f"no object in {dataset.name} has the 3 views that testing takes")
+    return trials

@@ -1,0 +1,76 @@
+"""Finds each query's nearest gallery view, object by object."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga._native.distances import nearest_per_object
+from pcl_ga.cloud import Floats, Indices
+from pcl_ga.datasets.splits import Trial
+from pcl_ga.descriptors import Recipe
+from pcl_ga.execution import Workers
+from pcl_ga.recognition.metric import Metric, metric_type
+
+_QUERY_CHUNK = 128
+
+
+class Matches(NamedTuple):
+    object_distances: Floats
+    """(queries, objects); infinite for an object with no gallery view"""
+    object_rows: Indices
+    """(queries, objects): the gallery row at that distance"""
+
+    @property
+    def distances(self) -> Floats:
+        return self.object_distances.min(axis=1)
+
+    @property
+    def rows(self) -> Indices:
+        """Each query's nearest gallery row. Ties go to the first."""
+        nearest = self.object_distances == self.distances[:, None]
+        return np.where(nearest, self.object_rows, np.iinfo(np.int32).max).min(axis=1)
+
+
+@dataclass(frozen=True)
+class Matcher:
+    distance: str
+    metric: Metric
+    embedded: Floats
+    labels: Indices
+    object_count: int
+
+    @classmethod
+    def fit(
+        cls, recipe: Recipe, copies: Sequence[Floats], labels: Indices, rows: Indices | None = None
+    ) -> Matcher:
+        """`copies` holds the views' signatures, then their variations'. Only `rows` are used."""
+        chosen = slice(None) if rows is None else rows
+        gallery = [signatures[chosen] for signatures in copies[: 1 + recipe.metric.copies]]
+        metric = metric_type(recipe).fit(recipe, gallery, labels[chosen])
+        embedded = metric.embed(gallery[0])
+        return cls(recipe.metric.distance, metric, embedded, labels[chosen], int(labels.max()) + 1)
+
+    def match(self, signatures: Floats) -> Matches:
+        queries, labels = self.metric.embed(signatures), self.labels.astype(np.int32, copy=False)
+        return Matches(
+            *nearest_per_object(self.distance, queries, self.embedded, labels, self.object_count)
+        )
+
+
+def run_trial(
+    recipe: Recipe, copies: Sequence[Floats], labels: Indices, trial: Trial, workers: Workers
+) -> tuple[Indices, Floats]:
+    """Each query's nearest view, as an index into `labels`, and its distance."""
+    matcher = Matcher.fit(recipe, copies, labels, trial.gallery)
+
+    def nearest(start: int) -> tuple[Indices, Floats]:
+        matches = matcher.match(copies[0][trial.queries[start : start + _QUERY_CHUNK]])
+        return trial.gallery[matches.rows], matches.distances
+
+    starts = range(0, len(trial.queries), _QUERY_CHUNK)
+    views, distances = zip(*workers.map_here(nearest, starts), strict=True)
+    return np.concatenate(views), np.concatenate(distances)
