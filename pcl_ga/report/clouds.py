@@ -86,7 +86,9 @@ def plot_overlay(scene: Cloud, overlays: Mapping[str, Cloud | ArrayLike], path: 
             if len(pixels):
                 # Dots cover about a third of the overlay's box, whatever its size and density.
                 area = np.ptp(pixels, axis=0).prod() / len(pixels) / 3 * (72 / DPI) ** 2
-                axes.scatter(pixels[:, 0], pixels[:, 1], np.clip(area, 1, 12), color=0.85 * tint, lw=0)
+                axes.scatter(
+                    pixels[:, 0], pixels[:, 1], np.clip(area, 1, 12), color=0.85 * tint, lw=0
+                )
                 _name_tag(axes, pixels.min(axis=0), name, tint)
 
 

@@ -93,7 +93,7 @@ def _camera(points: Doubles, viewpoint: Doubles) -> tuple[Doubles, Doubles]:
 def _square_side(occupied: NDArray[np.bool_]) -> int:
     """The side, in pixels, at which squares around most of the points close their gaps."""
     places = np.argwhere(occupied[..., None])
-    largest = max(occupied.shape) // 30
+    largest = max(occupied.shape) // 10
     if len(places) < 5:
         return largest
     _, squared = KdTree(places).nearest(places[:: 1 + len(places) // 200], k=5)

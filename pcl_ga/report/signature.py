@@ -12,12 +12,11 @@ from pcl_ga.cloud import Floats
 from pcl_ga.descriptors.recipe import Block, Histogram, Recipe
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike
-from pcl_ga.report.style import BLUE, GREY, MUTED, save_png, shortened, styled_figure
+from pcl_ga.report.style import BLUE, GREY, MUTED, PALE_BLUE, save_png, shortened, styled_figure
 
 WIDTH, ROW_HEIGHT, HEADING_HEIGHT = 9.0, 0.95, 0.55  # inches
 BAR_HEIGHT, RING_GAP = 0.62, 0.015  # of a row, and of the width
 MAX_RING_LABELS = 9
-PALE_BLUE = "#bcd2f0"
 
 
 def plot_signature(recipe: Recipe, signature: ArrayLike, path: PathLike) -> None:

@@ -16,7 +16,7 @@ from pcl_ga.io.atomic import written_whole
 from pcl_ga.io.source import PathLike
 
 INK, MUTED, RULE = "#1c2430", "#5d6877", "#e1e5eb"
-BLUE, ORANGE, GREY = "#2563b8", "#d9691f", "#9aa4b2"
+BLUE, PALE_BLUE, ORANGE, GREY = "#2563b8", "#bcd2f0", "#d9691f", "#9aa4b2"
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name such as $x_$ stays text
     "text.color": INK,
@@ -32,6 +32,7 @@ STYLE: dict[Any, Any] = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "legend.frameon": False,
+    "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "pcl_ga",  # the same results give the same bytes
 }
 

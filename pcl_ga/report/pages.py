@@ -1,0 +1,72 @@
+"""The reports: each is one HTML file that needs no other file, no script and no network."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from pcl_ga.descriptors.recipe_files import recipe_text
+from pcl_ga.errors import InputError
+from pcl_ga.evolution.run import Run
+from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.source import PathLike
+from pcl_ga.recognition.evaluation import Evaluation
+from pcl_ga.report import charts, confusions
+from pcl_ga.report.spreadsheet import write_results
+from pcl_ga.report.style import shortened
+
+
+def write_comparison(evaluations: Sequence[Evaluation], folder: PathLike) -> Path:
+    """Write report.html and results.csv into the folder, and return the report's path."""
+    if not evaluations:
+        raise InputError("there is nothing to compare; name at least one descriptor")
+    write_results(evaluations, Path(folder) / "results.csv")
+    ranked = sorted(evaluations, key=lambda each: (each.object_error, each.seconds_per_cloud))
+    return _write_page("comparison.html", folder, evaluations=ranked)
+
+
+def write_evolution_report(run: Run, folder: PathLike) -> Path:
+    """Write report.html into the folder, and return its path."""
+    return _write_page("evolution.html", folder, run=run, evaluations=run.evaluations)
+
+
+def _write_page(template: str, folder: PathLike, **values: Any) -> Path:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pcl_ga.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(charts=charts, confusions=confusions)
+    environment.filters.update(
+        shortened=shortened,
+        recipe_text=recipe_text,
+        duration=_duration,
+        thousands="{:,}".format,
+        percent="{:.1f}%".format,
+        file_name=lambda name: Path(name).name or name,
+        svg=lambda content: _data_address("svg+xml", content),
+        thumbnail=cache(lambda view: _data_address("jpeg", confusions.thumbnail(view))),
+    )
+    page = environment.get_template(template).render(values)
+    path = Path(folder) / "report.html"
+    with written_whole(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+    return path
+
+
+def _data_address(image_type: str, content: bytes) -> str:
+    return f"data:image/{image_type};base64,{b64encode(content).decode()}"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size, below in ("ms", 0.001, 0.9995), ("s", 1, 120), ("min", 60, 7200):
+        if seconds < below:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / 3600:.1f} h"
