@@ -1,0 +1,39 @@
+// The loops of scene segmentation that NumPy can't express, on plain arrays.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace pcl_ga {
+
+// Writes each point's voxel, numbered in order of appearance, and returns the number of voxels.
+int number_voxels(const float* points, int count, double leaf, int* voxels);
+
+// Writes the mean row of each group. Rows have three values, and no group is empty.
+void group_means(const float* rows, const int* groups, int count, int group_count, float* means);
+
+// Appends each pair of rows (i < j) that are nearer than `radius`.
+void near_pairs(const float* points, int count, double radius, std::vector<int>& pairs);
+
+// Average-linkage clustering: writes a representative vertex for each vertex's cluster.
+// Two clusters merge, best mean first, while the affinities between them sum to more than
+// doubt · (√(smaller size) − 1): large clusters need a long border. No edge may repeat or loop.
+void agglomerate(const int* edges, const float* affinities, int edge_count, int vertex_count,
+                 float doubt, int* clusters);
+
+// Rows of three values each.
+struct Surface {
+  const float *points, *normals, *colors;
+  int count;
+};
+
+// The gap, the height over the tangent plane and the colour difference that each cost 1.
+struct Scales {
+  float gap, height, color;
+};
+
+// Writes the row of the surface that continues best to each point; -1 if none is within reach.
+void best_fitting(const Surface& surface, const float* points, const uint8_t* colors, int count,
+                  double reach, Scales scales, int* rows);
+
+}  // namespace pcl_ga
