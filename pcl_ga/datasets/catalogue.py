@@ -1,7 +1,7 @@
 """The simulated objects. Each follows from the seed and its own number.
 
-They come in threes of one category. The first two are look-alikes: they share their colours,
-and differ in pattern and a little in proportion.
+They come in threes of one category. The first two are look-alikes: they have nearly the same
+colours and proportions, and differ in pattern.
 """
 
 from __future__ import annotations
@@ -44,7 +44,9 @@ SHAPES = {
         Solid(ELLIPSOID, (0.043, 0.043, 0.019), (0, 0, 0.062)),
     ],
 }
-STRETCH = 0.05  # the most that an object departs from its category's size, along each axis
+STRETCH = 0.03  # the most that an object departs from its category's size, along each axis
+HUE_DRIFT = 0.02  # of the colour circle, between look-alikes
+LONG_WAVE = 0.15  # longer than an object, so that its sides differ
 # Multiples of these fill the colour cube evenly (the R3 sequence), so no two colours come close.
 EVEN_STEPS = 1.2207440846 ** -np.arange(1.0, 4.0)
 
@@ -71,14 +73,15 @@ def textured_thing(number: int, seed: int) -> Thing:
     own = np.random.default_rng([seed, 0, number])
     shared = own if member == 2 else np.random.default_rng([seed, 1, trio])
 
-    hues = (shared.random() + shared.normal(0, 0.12, 3)) % 1
+    hues = (shared.random() + shared.normal(0, 0.12, 3) + own.normal(0, HUE_DRIFT)) % 1
     shades = zip(hues, shared.uniform(0.3, 0.8, 3), shared.uniform(0.55, 0.95, 3), strict=True)
     palette = np.array([colorsys.hsv_to_rgb(*shade) for shade in shades], np.float32).T
-    # The members of a three have fine, coarse and middling patterns.
-    wavelength = (0.029, 0.042, 0.035)[member] * own.uniform(0.95, 1.05)
-    directions = own.normal(size=(4, 3))
-    waves = 2 * np.pi / wavelength * directions / np.linalg.norm(directions, axis=1)[:, None]
-    phases = own.uniform(0, 2 * np.pi, (4, 1))
+    # Look-alikes have patterns of nearly one coarseness.
+    wavelength = (0.036, 0.043, 0.028)[member] * own.uniform(0.97, 1.03)
+    wavelengths = np.array([wavelength] * 3 + [LONG_WAVE] * 2)
+    directions = own.normal(size=(5, 3))
+    waves = 2 * np.pi * directions / (wavelengths * np.linalg.norm(directions, axis=1))[:, None]
+    phases = own.uniform(0, 2 * np.pi, (5, 1))
 
     stretch = 1 + own.uniform(-STRETCH, STRETCH, 3)
     solids = tuple(
