@@ -35,11 +35,11 @@ def error_against_time(evaluations: Sequence[Evaluation]) -> bytes:
             (~from_pcl, "o", BLUE, "pcl_ga's histograms"),
             (from_pcl, "D", ORANGE, "PCL's descriptors"),
         ):
-            if chosen.any():
-                axes.plot(times[chosen], errors[chosen], marker, color=color, mec="w", label=name)
+            axes.plot(times[chosen], errors[chosen], marker, c=color, ms=7, mec="w", label=name)
         names = [shortened(each.descriptor, 24) for each in evaluations]
         label_points(axes, np.c_[times, errors], names)
-        _legend(axes)
+        if 0 < from_pcl.sum() < len(evaluations):
+            _legend(axes)
         return _svg(figure)
 
 
@@ -58,7 +58,7 @@ def error_by_generation(run: Run) -> bytes:
             _draw_search(axes, run, values)
             validation = [leader.score.validation_error for leader in run.history.leaders()]
             if score == "error" and np.isfinite(validation).any():
-                axes.plot(*_steps(validation), color=ORANGE, label="its validation error")
+                axes.plot(*_steps(validation), color=ORANGE, label="the best, on validation views")
             axes.update_datalim([(0, 0)] if score == "error" else [])
             axes.autoscale_view()
         _legend(figure.axes[0])
@@ -77,7 +77,7 @@ def genes_by_generation(run: Run) -> bytes:
         axes.set_axis_off()
         for place, gene in enumerate(genes):
             row, column = divmod(place, across)
-            left, width, floor, height = column + 0.17, 0.77, -row - 0.86, 0.56
+            left, width, floor, height = column + 0.22, 0.73, -row - 0.86, 0.56
             scale = height / max(len(gene.values) - 1, 1)
             steps, best = _steps(floor + scale * leaders[:, place])
             _, band = _steps(floor + scale * spread[:, :, place])
@@ -86,10 +86,11 @@ def genes_by_generation(run: Run) -> bytes:
             axes.fill_between([left, left + width], *frame, color="#f3f5f8", lw=0)
             axes.fill_between(x, band[:, 0], band[:, 1], color=PALE_BLUE, lw=0)
             axes.plot(x, best, color=BLUE)
-            title = f"{shortened(gene.name, 26)} = {in_words(run.parameters[gene.name])}"
+            axes.plot(x[-1], floor + scale * run.winner.chromosome[place], "o", color=ORANGE, ms=5)
+            title = f"{shortened(gene.name, 26)} = {_in_words(run.parameters[gene.name])}"
             axes.text(left, frame[1] + 0.05, title, size=8.5)
             for y, value in (floor, gene.values[0]), (floor + height, gene.values[-1]):
-                end = shortened(in_words(value), 7)
+                end = shortened(_in_words(value), 9)
                 axes.text(left - 0.015, y, end, size=7.5, color=MUTED, ha="right", va="center")
         return _svg(figure)
 
@@ -113,8 +114,10 @@ def error_against_cost(run: Run) -> bytes:
         return _svg(figure)
 
 
-def in_words(value: Any) -> str:
-    """A gene's value."""
+def _in_words(value: Any) -> str:
+    """A gene's value. A list of rings is named by how many it has."""
+    if isinstance(value, tuple):
+        return str(len(value))
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.3g}" if isinstance(value, float) else shortened(str(value), 20)
@@ -152,7 +155,8 @@ def _axes(figure: Figure, x_name: str, y_name: str, place: int = 0, panels: int 
 
 def _log_x(axes: Axes, values: np.ndarray) -> None:
     finite = values[np.isfinite(values)]
-    low, high = finite.min() / 1.7, finite.max() * 1.7
+    room = max(1.5, np.sqrt(10 * finite.min() / finite.max()))  # a decade at least
+    low, high = finite.min() / room, finite.max() * room
     axes.set(xscale="log", xlim=(low, high))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 3000 * low else (1,)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))

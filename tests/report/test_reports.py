@@ -91,7 +91,9 @@ def evaluation_of(dataset, mistakes=(), name="ours", preset="v4a", split=SPLIT):
 
 def run_of(evaluations, generations=3, weighs_cost=False):
     genes = (Gene("bins", range(8, 65)), Gene("$x_$", (False, True)), Gene("fixed", ("only",)))
-    family = Family("<b>x</b>", genes, lambda **genes: load_recipe("v4a"), weighs_cost)
+    family = Family(
+        "<b>x</b>", genes, lambda **genes: load_recipe("v4a"), preset="v4a", weighs_cost=weighs_cost
+    )
     history = History()
     for generation in range(generations):
         members = [(10 + generation, 1, 0), (generation, 0, 0)]
@@ -100,6 +102,7 @@ def run_of(evaluations, generations=3, weighs_cost=False):
             score = Score(loss, 30 - member[0], math.nan, cost=1 + member[0], seconds=0.1)
             history.records[member] = Record(member, generation, score)
     return Run(
+        data=dataset_of(list("abcde")),
         family=family,
         history=history,
         winner=history.leaders()[-1],
@@ -203,6 +206,16 @@ def test_an_evolution_report_has_the_search_the_test_and_the_recipe(tmp_path):
     assert page.rows[1][:2] == ["ours", "15.0%"]
     assert "Family <b>x</b>" in page.text
     assert 'measure = "hue_saturation"' in page.text
+
+
+def test_a_run_tested_on_each_recording_says_which_search_gave_what(tmp_path):
+    dataset = dataset_of(list("abcde"))
+    tests = [evaluation_of(dataset, [(2, 4, n)], split=f"recording {n} held out") for n in (1, 2)]
+    merged = replace(tests[0], folds=tests[0].folds + tests[1].folds)
+    run = replace(run_of([]), evaluations=[merged], folds=tuple(run_of([one]) for one in tests))
+    text = Page(write_evolution_report(run, tmp_path)).text
+    assert "2 separate searches" in text
+    assert "5.0% (recording 1 held out), 10.0% (recording 2 held out)" in text
 
 
 def test_a_run_of_one_generation_with_nothing_held_out_claims_no_test_error(tmp_path):
