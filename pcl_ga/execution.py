@@ -81,6 +81,12 @@ class Workers:
             disable=not self.shows_progress,
         )
 
+    def tracked(self, label: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+        with self.progress(label, total) as bar:
+            for item in items:
+                yield item
+                bar.update()
+
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
 

@@ -26,7 +26,7 @@ class View:
     category: str = ""
     recording: str = ""
     unit: str = "m"
-    intrinsics: io.Intrinsics | None = None
+    intrinsics: io.IntrinsicsLike | None = None
 
     @property
     def name(self) -> str:

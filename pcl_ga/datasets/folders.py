@@ -37,7 +37,7 @@ def read_folder(
     *,
     layout: str | None = None,
     unit: str = "m",
-    intrinsics: io.Intrinsics | None = None,
+    intrinsics: io.IntrinsicsLike | None = None,
 ) -> Dataset:
     """List the clouds under `root` and label them. No cloud is read yet."""
     if layout not in (None, *LAYOUTS):

@@ -12,8 +12,9 @@ import numpy as np
 from pcl_ga.cloud import Cloud, Floats
 from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors.batch import BATCH_SIZE, Batch
-from pcl_ga.descriptors.engine import ALGORITHM_VERSION, Plan, require_color
+from pcl_ga.descriptors.engine import ALGORITHM_VERSION, Plan, no_color, nothing_to_describe
 from pcl_ga.descriptors.recipe import Recipe
+from pcl_ga.descriptors.recipe_files import RecipeLike, recipe_for
 from pcl_ga.descriptors.sampling import BYTES_PER_POINT, object_view
 from pcl_ga.errors import InputError, listed
 from pcl_ga.execution import Workers, chunked
@@ -80,10 +81,13 @@ class Describer:
                 table.put({keys[place]: result[place] for place in unsaved})
                 unsaved, saved_at = [], time.monotonic()
 
-        if copy == 0:
-            blank = np.flatnonzero(~result[:, :-1].any(axis=1))
-            refuse_blank([self.views[rows[place]].name for place in blank], recipe)
+        blank = np.flatnonzero(~result[:, :-1].any(axis=1))
+        if copy == 0 and len(blank):
+            raise nothing_to_describe([self.views[rows[place]].name for place in blank], recipe)
         return Signatures(result[:, :-1], result[:, -1])
+
+    def recipe_for(self, descriptor: RecipeLike) -> Recipe:
+        return recipe_for(descriptor, self.has_color)
 
     def has_color(self) -> bool:
         """Whether any view has. Nearly always, the first one tells."""
@@ -99,9 +103,9 @@ class Describer:
             cure = "; pass --skip-unreadable to go on without" * bool(self.views[0].object)
             count = f"{len(problems)} of {len(rows):,} clouds can't be used: " * (len(problems) > 1)
             raise InputError(f"{count}{listed(problems, 100, ' | ')}{cure}")
-        if recipe and recipe.needs_color:
-            plain = [self.views[row].name for row in rows if not self._loaded[row].has_color]
-            require_color(plain, recipe.name)
+        plain = [self.views[row].name for row in rows if not self._loaded[row].has_color]
+        if plain and recipe and recipe.needs_color:
+            raise no_color(plain, recipe)
 
     def unreadable(self) -> dict[int, str]:
         """What is wrong with each view that can't be used."""
@@ -115,16 +119,18 @@ class Describer:
         held = []
         for chunk in chunked(rows, BATCH_SIZE):
             share = int(per_point * sum(self._loaded[row].points for row in chunk))
-            sources = [self.source(row) for row in chunk]
+            sources = [self._source(row) for row in chunk]
             held.append(self.workers.hold(Batch(sources, copy, share, shells)))
         return held
 
-    def source(self, row: int) -> Cloud | View:
+    def cloud(self, row: int) -> Cloud:
+        """A checked view, as descriptors see it."""
+        return self._loaded[row].cloud or object_view(self.views[row].load())
+
+    def _source(self, row: int) -> Cloud | View:
         """The cloud if memory allowed keeping it, or if it must travel; else where to find it."""
-        cloud = self._loaded[row].cloud
-        if cloud is None and not self.workers.see_our_files:
-            return object_view(self.views[row].load())
-        return self.views[row] if cloud is None else cloud
+        can_wait = self._loaded[row].cloud is None and self.workers.see_our_files
+        return self.views[row] if can_wait else self.cloud(row)
 
     def _compute(self, recipe: Recipe, rows: list[int], copy: int) -> Iterator[Floats]:
         if not rows:
@@ -162,15 +168,6 @@ class Describer:
             seconds = time.thread_time() - started
             self._loaded[row] = _Loaded(kept, len(cloud), cloud.colors is not None, seconds)
         return problems
-
-
-def refuse_blank(names: Sequence[str], recipe: Recipe) -> None:
-    """An all-zero signature would match anything."""
-    if names:
-        raise InputError(
-            f"{recipe.name} finds nothing to describe in {listed(names)}: the points are too few "
-            "or too far apart; check --unit, or give the recipe a larger normal_radius"
-        )
 
 
 def _features_key(recipe: Recipe, copy: int) -> bytes:

@@ -12,7 +12,7 @@ from pcl_ga._native import histograms as native
 from pcl_ga.cloud import Cloud, Floats
 from pcl_ga.descriptors.baselines import BASELINES, baseline_rows
 from pcl_ga.descriptors.recipe import MEASURES, BaselineBlock, Block, Histogram, Recipe, Sampling
-from pcl_ga.descriptors.sampling import Sample, Sampler
+from pcl_ga.descriptors.sampling import Sample, Sampler, object_view
 from pcl_ga.errors import InputError, listed
 from pcl_ga.geometry import MAX_PAIRS
 
@@ -109,6 +109,22 @@ class Plan:
         return [values[..., columns] for columns in self._columns]
 
 
+class Signer:
+    """A recipe, ready to describe one cloud after another."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self._plan = Plan(recipe.blocks)
+
+    def __call__(self, cloud: Cloud) -> Floats:
+        if cloud.colors is None and self.recipe.needs_color:
+            raise no_color([cloud.name], self.recipe)
+        values = self._plan.run(Geometry(object_view(cloud)))
+        if not values.any():
+            raise nothing_to_describe([cloud.name], self.recipe)
+        return self.recipe.assemble(self._plan.split(values))
+
+
 class LocalFeatures(NamedTuple):
     keypoints: Floats
     """(K, 3)"""
@@ -120,10 +136,13 @@ class LocalFeatures(NamedTuple):
 
 def local_features(cloud: Cloud, recipe: Recipe) -> LocalFeatures:
     """A recipe's rows before pooling. All blocks are taken at the keypoints of the first."""
-    require_color([cloud.name] * (recipe.needs_color and cloud.colors is None), recipe.name)
+    if cloud.colors is None and recipe.needs_color:
+        raise no_color([cloud.name], recipe)
     for block in recipe.baseline:
         if not BASELINES[block.name].is_local:
-            raise InputError(f"{block.name} has no row per keypoint; use describe for its signature")
+            raise InputError(
+                f"{block.name} has no row per keypoint; use describe for its signature"
+            )
     sampler = Sampler(cloud)
     first = sampler.sample(recipe.blocks[0].sampling)
     count = len(first.keypoints)
@@ -147,10 +166,16 @@ def local_features(cloud: Cloud, recipe: Recipe) -> LocalFeatures:
     return LocalFeatures(first.keypoints.points[valid], normals, rows[valid])
 
 
-def require_color(plain: Sequence[str], descriptor: str) -> None:
-    """Refuse the clouds named, if there are any."""
-    if plain:
-        raise InputError(f"no colour in {listed(plain)}, and {descriptor} needs it; use -d shape")
+def no_color(names: Sequence[str], recipe: Recipe) -> InputError:
+    return InputError(f"no colour in {listed(names)}, and {recipe.name} needs it; use -d shape")
+
+
+def nothing_to_describe(names: Sequence[str], recipe: Recipe) -> InputError:
+    """An all-zero signature would match anything."""
+    return InputError(
+        f"{recipe.name} finds nothing to describe in {listed(names)}: the points are too few "
+        "or too far apart; check --unit, or give the recipe a larger normal_radius"
+    )
 
 
 def _find_pairs(sample: Sample, shells: Sequence[float]) -> native.Pairs:

@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from pcl_ga._native import histograms as native
 from pcl_ga.cloud import Floats
 from pcl_ga.descriptors.baselines import BASELINES
-from pcl_ga.errors import suggestion
+from pcl_ga.errors import InputError, suggestion
 
 FORMAT_VERSION = 1
 MIN_LENGTH, MAX_LENGTH = 0.001, 2.0  # metres
@@ -70,7 +70,9 @@ class Histogram(_Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Histogram:
         if self.measure not in MEASURES:
-            raise ValueError(f"unknown measure {self.measure!r}{suggestion(self.measure, MEASURES)}")
+            raise ValueError(
+                f"unknown measure {self.measure!r}{suggestion(self.measure, MEASURES)}"
+            )
         if any(inner >= outer for inner, outer in pairwise(self.rings)):
             raise ValueError("rings must grow outwards")
         if self.soft and MEASURES[self.measure].exact:
@@ -185,6 +187,16 @@ class Recipe(_Settings):
         parts = [*self.blocks, *(block for block in self.blocks if block.has_deviations)]
         weights = np.array([block.weight for block in parts], np.float32)
         return np.repeat(weights, [block.length for block in parts])
+
+    def with_distance(self, distance: str) -> Recipe:
+        """The same blocks, compared another way."""
+        if distance == self.metric.distance:
+            return self
+        try:
+            metric = {"distance": distance, "copies": int(distance == "learnt")}
+            return Recipe.model_validate(dict(self, name=f"{self.name}, {distance}", metric=metric))
+        except ValidationError as error:
+            raise InputError(f"distance {distance!r}: {error.errors()[0]['msg']}") from None
 
     def assemble(self, pooled: list[Floats]) -> Floats:
         """Signatures from each block's own means and deviations, along the last axis."""

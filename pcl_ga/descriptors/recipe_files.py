@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +41,10 @@ _TABLES: dict[str, type[BaseModel]] = {
 }
 
 
-def preset_names() -> list[str]:
-    return sorted(path.stem for path in _PRESETS.glob("*.toml"))
+@cache
+def preset_names() -> tuple[str, ...]:
+    """Every name that `-d` takes: our presets, the thesis's, and PCL's descriptors."""
+    return tuple(sorted(path.stem for path in _PRESETS.glob("*.toml")))
 
 
 def load_recipe(source: RecipeLike) -> Recipe:
@@ -68,6 +72,12 @@ def load_recipe(source: RecipeLike) -> Recipe:
     return parse_recipe(text, path)
 
 
+def recipe_for(source: RecipeLike, has_color: Callable[[], bool]) -> Recipe:
+    """The recipe named, except that `default` means `shape` for clouds without colour."""
+    return load_recipe("shape" if source == "default" and not has_color() else source)
+
+
+@lru_cache(maxsize=64)
 def parse_recipe(text: str, origin: Path) -> Recipe:
     try:
         document = tomllib.loads(text)

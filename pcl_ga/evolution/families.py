@@ -22,6 +22,8 @@ class Family:
     name: str
     genes: tuple[Gene, ...]
     build: Callable[..., Recipe]
+    preset: str
+    """The member to beat"""
     weighs_cost: bool = False
     """Searched for a front of smooth loss and cost, not for the least error as in the thesis"""
     shells: tuple[float, ...] = ()

@@ -22,7 +22,6 @@ from pcl_ga.geometry import PCL_VERSION
 from pcl_ga.recognition.matching import Matcher, Matches
 from pcl_ga.store.cache import key_of
 
-PROTOCOLS = ("recordings", "thesis")
 FITNESS_VERSION = 1  # part of every cache key: raise it when any score changes
 MARGIN_SOFTNESS = 0.15  # in log distance
 
@@ -89,7 +88,9 @@ class Fitness:
             validation = 100 * results.pop()[1].mean() if self._validation else np.nan
             loss, error = (100 * np.concatenate(part).mean() for part in zip(*results, strict=True))
             cost = estimated_milliseconds(recipe)
-            scores.append(Score(*map(float, (loss, error, validation, cost, seconds / len(recipes)))))
+            scores.append(
+                Score(*map(float, (loss, error, validation, cost, seconds / len(recipes))))
+            )
         return scores
 
     def _prepare(self, recipe: Recipe) -> Workbench:

@@ -105,7 +105,7 @@ def _family(name: str, preset: str, *, color: bool) -> Family:
     ]
     genes = (*STRUCTURE, *METRIC, *weights)
     start = partial(_chromosome_of, preset, genes)
-    return Family(name, genes, build, weighs_cost=True, start=start)
+    return Family(name, genes, build, preset, weighs_cost=True, start=start)
 
 
 OPEN_FAMILIES = [_family("open", "default", color=True), _family("shape", "shape", color=False)]

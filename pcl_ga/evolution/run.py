@@ -1,10 +1,11 @@
-"""What an evolution found, and its file."""
+"""What an evolution found."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
 
+from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.descriptors import Recipe
 from pcl_ga.evolution.families import Family
 from pcl_ga.evolution.history import History, Record
@@ -13,6 +14,7 @@ from pcl_ga.recognition.evaluation import Evaluation
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    data: Dataset
     family: Family
     history: History
     winner: Record
@@ -30,6 +32,8 @@ class Run:
     seconds: float
     evaluations: list[Evaluation] = field(default_factory=list)
     """On the test views: the best recipe, then its references. Empty with nothing held out."""
+    folds: tuple[Run, ...] = ()
+    """With test="each", the runs whose held-out errors stand for this one, which saw every view"""
 
     @property
     def best(self) -> Recipe:
@@ -38,6 +42,11 @@ class Run:
     @property
     def parameters(self) -> dict[str, Any]:
         return self.family.decode(self.winner.chromosome)
+
+    @property
+    def kept_preset(self) -> bool:
+        """Whether the winner is the preset that seeded the search."""
+        return self.family.start is not None and self.winner.chromosome == self.family.start()
 
     @property
     def front(self) -> list[Record]:
@@ -51,3 +60,29 @@ class Run:
     @property
     def category_error(self) -> float | None:
         return self.evaluations[0].category_error if self.evaluations else None
+
+    def to_dict(self) -> dict[str, Any]:
+        runs = (self, *self.folds)
+        return {
+            "family": self.family.name,
+            "parameters": self.parameters,
+            "split": self.evaluations[0].split if self.evaluations else self.split,
+            "protocol": self.protocol,
+            "object_error": self.object_error,
+            "category_error": self.category_error,
+            "training_error": self.winner.score.error,
+            "loss": self.winner.score.loss,
+            "estimated_milliseconds": self.winner.score.cost,
+            "generations": len(self.history.populations),
+            "stopped_because": self.stopped_because,
+            "evaluated": sum(run.evaluated for run in runs),
+            "reused": sum(run.reused for run in runs),
+            "seconds_per_evaluation": self.seconds_per_evaluation,
+            "seconds": sum(run.seconds for run in runs),
+            "evaluations": [evaluation.to_dict() for evaluation in self.evaluations],
+            "folds": [fold.to_dict() for fold in self.folds],
+        }
+
+    def __repr__(self) -> str:
+        result = self.evaluations[0] if self.evaluations else self.split
+        return f"<Run of family {self.family.name}; {result}>"

@@ -55,7 +55,7 @@ class Search:
         if len(scores) > patience and scores[-1].loss >= scores[-1 - patience].loss:
             return f"{patience} generations found nothing better (see --patience)"
         if len(scores) >= self.goal.generations:
-            return f"it has run {len(scores)} generations"
+            return "it reached the generation limit"
         return ""
 
     def winner(self) -> Record:

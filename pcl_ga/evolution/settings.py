@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from pcl_ga.errors import require_between
+from pcl_ga.errors import InputError, require_between, suggestion
+
+PROTOCOLS = ("recordings", "thesis")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class Settings:
     """The thesis's rate at first, its decay per generation, and its floor"""
 
     def __post_init__(self) -> None:
+        if self.protocol not in PROTOCOLS:
+            raise InputError(
+                f"unknown protocol {self.protocol!r}{suggestion(self.protocol, PROTOCOLS)}"
+            )
         require_between("--seed", self.seed, 0, 2**63)
         require_between("--population", self.population, 2, 1000)
         for value in self.mutation:

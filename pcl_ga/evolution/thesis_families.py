@@ -117,7 +117,9 @@ def _gene(name: str) -> Gene:
 
 def _family(build: Callable[..., Recipe]) -> Family:
     genes = tuple(map(_gene, inspect.signature(build).parameters))
-    return Family(build.__name__, genes, build, shells=INNER_RADII + OUTER_RADII)
+    name = build.__name__
+    preset = name if build is v7 else f"{name}a"
+    return Family(name, genes, build, preset, shells=INNER_RADII + OUTER_RADII)
 
 
 THESIS_FAMILIES = [_family(version) for version in (v1, v2, v3, v4, v5, v6, v7)]

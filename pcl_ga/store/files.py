@@ -76,6 +76,16 @@ class StoredFile:
     def read_texts(self, name: str) -> list[str]:
         return [text.decode(errors="surrogateescape") for text in self.read(name).tolist()]
 
+    def verify(self) -> None:
+        """Read everything, which checks every checksum."""
+
+        def read_through(_: str, item: Any) -> None:
+            for chunk in item.iter_chunks() if getattr(item, "chunks", None) else ():
+                item[chunk]
+
+        with self._reading():
+            self._file.visititems(read_through)
+
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
@@ -87,6 +97,13 @@ class StoredFile:
                 f"{self.path} is damaged, or is not a file of pcl_ga's; it is left as it is, "
                 "so restore it from a copy, or move it away and build it again"
             ) from None
+
+
+def require_replaceable(path: Path, kind: str) -> None:
+    """Refuse a file that is something else, or newer, or damaged: it may be the only copy."""
+    if path.exists():
+        with StoredFile(path, kind) as file:
+            file.verify()
 
 
 def texts(strings: Iterable[str]) -> NDArray[np.bytes_]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pcl_ga.errors import InputError
+from pcl_ga.io.atomic import require_writable_folder, write_failure
 
 
 @contextmanager
@@ -14,16 +15,16 @@ def sole_writer(path: Path) -> Iterator[None]:
     """The system drops the lock when its process dies, so none is ever stale."""
     import filelock  # it imports asyncio
 
+    require_writable_folder(path.parent)
     lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
         raise InputError(
             f"{path} is in use by another process; wait for it, or choose another --out"
         ) from None
     except OSError as error:
-        raise InputError(f"can't write in {path.parent}: {error.strerror}") from None
+        raise write_failure(path, error) from None
     try:
         yield
     finally:

@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
+import lazy_loader
 import numpy as np
 import pytest
 from cloud_files import COLORS, OPAQUE, PACKED, POINTS, XYZ, assert_is_the_cloud, pcd
@@ -71,8 +72,11 @@ def test_what_is_no_cloud_is_refused(thing):
 
 
 def test_against_the_real_python_pcl(tmp_path):
+    for package in (pcl_ga, lazy_loader):  # but not our NumPy: python-pcl needs Debian's
+        (tmp_path / package.__name__).symlink_to(Path(package.__file__).parent)
+
     def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(Path(pcl_ga.__file__).parents[1])}
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
         command = [SYSTEM_PYTHON, "-B", *arguments]
         return subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True

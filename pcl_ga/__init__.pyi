@@ -1,0 +1,41 @@
+from .api.data import info as info, list_clouds as list_clouds, load_dataset as load_dataset
+from .api.describing import (
+    describe as describe,
+    local_features as local_features,
+    plot_keypoints as plot_keypoints,
+    plot_signature as plot_signature,
+)
+from .api.estimators import CloudClassifier as CloudClassifier, CloudDescriber as CloudDescriber
+from .api.evaluating import compare as compare, evaluate as evaluate
+from .api.evolving import demo as demo, evolve as evolve
+from .api.housekeeping import cache as cache, doctor as doctor
+from .api.recognizing import index as index, recognize as recognize
+from .cloud import Cloud as Cloud
+from .datasets.dataset import Dataset as Dataset, View as View
+from .datasets.simulated import (
+    simulate_dataset as simulate_dataset,
+    simulate_frame as simulate_frame,
+)
+from .datasets.washington import download_washington as download_washington
+from .descriptors import (
+    Recipe as Recipe,
+    load_recipe as load_recipe,
+    preset_names as preset_names,
+    save_recipe as save_recipe,
+)
+from .errors import InputError as InputError
+from .evolution.run import Run as Run
+from .geometry import (
+    KdTree as KdTree,
+    estimate_normals as estimate_normals,
+    voxel_grid as voxel_grid,
+)
+from .io import (
+    Intrinsics as Intrinsics,
+    as_cloud as as_cloud,
+    read as read,
+    read_rgbd as read_rgbd,
+    write as write,
+)
+from .recognition.evaluation import Evaluation as Evaluation
+from .recognition.gallery import Answer as Answer, Gallery as Gallery

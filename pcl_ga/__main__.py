@@ -1,0 +1,3 @@
+from pcl_ga.cli import main
+
+main()

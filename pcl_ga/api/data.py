@@ -1,0 +1,71 @@
+"""Finding clouds and data sets."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.folders import read_folder
+from pcl_ga.datasets.sources import as_views
+from pcl_ga.errors import InputError, listed
+from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
+
+
+def load_dataset(
+    folder: str | os.PathLike[str],
+    *,
+    layout: str | None = None,
+    every: int = 1,
+    unit: str = "m",
+    intrinsics: IntrinsicsLike | None = None,
+    skip_unreadable: bool = False,
+) -> Dataset:
+    """Label the clouds in a folder by their names. Print the result to see what was understood.
+
+    `layout`, such as "object/recording", says what the levels of folders mean where their names
+    don't. `every` keeps each n-th frame of a recording.
+    """
+    root = Path(folder).expanduser()
+    dataset = read_folder(root, layout=layout, unit=unit, intrinsics=intrinsics).every(every)
+    if not skip_unreadable:
+        return dataset
+
+    from pcl_ga.descriptors.resources import describing
+
+    with describing(dataset.views, cache=False, memory=0) as describer:
+        problems = describer.unreadable()
+    causes = listed(list(problems.values()), 100, " | ")
+    if len(problems) == len(dataset):
+        raise InputError(f"no cloud in {root} can be used: {causes}")
+    if problems:
+        warnings.warn(f"skipped {len(problems)} of {len(dataset):,} clouds: {causes}", stacklevel=2)
+    return dataset.subset(row for row in range(len(dataset)) if row not in problems)
+
+
+def list_clouds(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    unit: str = "m",
+    intrinsics: IntrinsicsLike | None = None,
+) -> list[View]:
+    """Files, and the clouds in folders, in the order in which the other verbs take them."""
+    return as_views(list(paths), "", unit, intrinsics)
+
+
+def info(cloud: CloudLike, **reading: Any) -> dict[str, Any]:
+    """A cloud's size, place and colour. `reading` may give `unit` and `intrinsics`."""
+    cloud = as_cloud(cloud, **reading)
+    return {
+        "file": cloud.name,
+        "points": len(cloud),
+        "has_color": cloud.colors is not None,
+        "centroid": cloud.centroid.tolist(),
+        "mean_color": None if cloud.colors is None else cloud.colors.mean(axis=0).tolist(),
+        "extent": (cloud.points.max(axis=0) - cloud.points.min(axis=0)).tolist(),
+        "viewpoint": cloud.viewpoint.tolist(),
+        "source_shape": list(cloud.source_shape),
+    }

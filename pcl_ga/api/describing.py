@@ -1,0 +1,97 @@
+"""Signatures and per-keypoint rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcl_ga import descriptors
+from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.datasets.sources import as_views, is_one_cloud
+from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
+from pcl_ga.descriptors.engine import Signer
+from pcl_ga.descriptors.recipe_files import recipe_for
+from pcl_ga.descriptors.resources import Option, describing
+from pcl_ga.descriptors.sampling import Sampler, object_view
+from pcl_ga.errors import InputError
+from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
+from pcl_ga.io.atomic import written_whole
+
+
+def describe(
+    clouds: CloudLike | Iterable[CloudLike],
+    descriptor: RecipeLike = "default",
+    *,
+    out: str | os.PathLike[str] | None = None,
+    unit: str = "m",
+    intrinsics: IntrinsicsLike | None = None,
+    **options: Option,
+) -> Floats:
+    """The signature of one cloud; or a row for each in a list, a folder or a data set.
+
+    `out` names a .npy file to write as well.
+
+    >>> import pcl_ga
+    >>> describe(pcl_ga.simulate_dataset(objects=2, frames=1), "v4a", cache=False).shape
+    (6, 380)
+    """
+    if out is not None and Path(out).suffix != ".npy":
+        raise InputError(f"signatures are written as .npy, so {out} needs that ending")
+    views = as_views(clouds, "", unit, intrinsics)
+    is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
+    if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
+        cloud = views[0].load()
+        signatures = Signer(_recipe_for(cloud, descriptor))(cloud)
+    elif not views:
+        signatures = np.empty((0, load_recipe(descriptor).length), np.float32)
+    else:
+        with describing(views, **options) as describer:
+            signatures = describer.signatures(describer.recipe_for(descriptor)).values.copy()
+    if out is not None:
+        with written_whole(out) as temporary:
+            np.save(temporary, signatures)
+    return signatures
+
+
+def local_features(
+    cloud: CloudLike, descriptor: RecipeLike = "default", **reading: Any
+) -> LocalFeatures:
+    """A local descriptor's keypoints, their normals, and its row at each.
+
+    >>> import pcl_ga
+    >>> keypoints, normals, rows = local_features(pcl_ga.simulate_dataset(1, 1)[0].load(), "shot")
+    >>> rows.shape == (len(keypoints), 352)
+    True
+    """
+    cloud = as_cloud(cloud, **reading)
+    return descriptors.local_features(cloud, _recipe_for(cloud, descriptor))
+
+
+def plot_keypoints(
+    cloud: CloudLike, path: str | os.PathLike[str], descriptor: RecipeLike = "default"
+) -> None:
+    """Draw a cloud as its sensor saw it, with a descriptor's keypoints."""
+    from pcl_ga import report
+
+    view = object_view(as_cloud(cloud))
+    sample = Sampler(view).sample(_recipe_for(view, descriptor).blocks[0].sampling)
+    report.plot_keypoints(view, sample.keypoints.points, path)
+
+
+def plot_signature(
+    cloud: CloudLike, path: str | os.PathLike[str], descriptor: RecipeLike = "default"
+) -> None:
+    """Draw a cloud's histograms, block by block."""
+    from pcl_ga import report
+
+    cloud = as_cloud(cloud)
+    recipe = _recipe_for(cloud, descriptor)
+    report.plot_signature(recipe, Signer(recipe)(cloud), path)
+
+
+def _recipe_for(cloud: Cloud, descriptor: RecipeLike) -> Recipe:
+    return recipe_for(descriptor, lambda: cloud.colors is not None)

@@ -1,0 +1,75 @@
+"""Measuring descriptors on a data set."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pcl_ga.datasets.sources import DatasetLike, as_dataset
+from pcl_ga.datasets.splits import make_splits
+from pcl_ga.descriptors import Recipe, RecipeLike, preset_names
+from pcl_ga.descriptors.resources import Option, describing
+from pcl_ga.io.atomic import require_writable_folder
+from pcl_ga.recognition.evaluation import Evaluation, evaluate_recipe
+
+DEFAULT_PEERS = ("default", "shotcolor", "pfhrgb")
+
+
+def evaluate(
+    data: DatasetLike,
+    descriptor: RecipeLike = "default",
+    *,
+    test: str | int | None = None,
+    distance: Literal["chi2", "l1", "learnt"] | None = None,
+    **options: Option,
+) -> Evaluation:
+    """Match held-out views against the rest.
+
+    `test` is a recording's name, "each" or "none"; by default the middle recording is held out.
+    `distance` replaces the recipe's own.
+    """
+    return compare(data, [descriptor], test=test, distance=distance, **options)[0]
+
+
+def compare(
+    data: DatasetLike,
+    descriptors: Iterable[RecipeLike] = DEFAULT_PEERS,
+    *,
+    test: str | int | None = None,
+    distance: Literal["chi2", "l1", "learnt"] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    **options: Option,
+) -> list[Evaluation]:
+    """Evaluate several descriptors, or "all". With `out`, write report.html and results.csv."""
+    dataset = as_dataset(data)
+    splits = make_splits(dataset, test)
+    given = [descriptors] if isinstance(descriptors, str | Recipe) else descriptors
+    names = [one for name in given for one in (preset_names() if name == "all" else [name])]
+    with describing(dataset.views, **options) as describer:
+        recipes = [describer.recipe_for(name) for name in names]
+        if distance:
+            recipes = [recipe.with_distance(distance) for recipe in recipes]
+        if out is not None:
+            require_writable_folder(Path(out))
+        evaluations = [
+            evaluate_recipe(recipe, dataset, splits, describer)
+            for recipe in _told_apart(recipes, names)
+        ]
+    if out is not None:
+        from pcl_ga.report import write_comparison
+
+        write_comparison(evaluations, Path(out))
+    return evaluations
+
+
+def _told_apart(recipes: list[Recipe], sources: list[RecipeLike]) -> list[Recipe]:
+    """Files that give their recipes one name, as two runs do, go by their paths."""
+    names = [recipe.name for recipe in recipes]
+    return [
+        recipe.model_copy(update={"name": str(source)})
+        if names.count(recipe.name) > 1 and not isinstance(source, Recipe)
+        else recipe
+        for recipe, source in zip(recipes, sources, strict=True)
+    ]

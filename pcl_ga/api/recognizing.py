@@ -1,0 +1,84 @@
+"""Gallery files: building them, and asking them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from pcl_ga.datasets.dataset import View
+from pcl_ga.datasets.sources import DatasetLike, as_views
+from pcl_ga.descriptors import RecipeLike, load_recipe
+from pcl_ga.descriptors.resources import Option
+from pcl_ga.errors import InputError, listed, require_between
+from pcl_ga.execution import Workers
+from pcl_ga.io import CloudLike, IntrinsicsLike
+from pcl_ga.recognition.gallery import Answer, Gallery
+from pcl_ga.store.locks import sole_writer
+
+GalleryLike = Gallery | str | os.PathLike[str]
+
+
+def as_gallery(gallery: GalleryLike) -> Gallery:
+    return gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
+
+
+def index(
+    data: DatasetLike | None,
+    out: str | os.PathLike[str],
+    descriptor: RecipeLike | None = None,
+    *,
+    remove: Iterable[str] = (),
+    threshold: float | None = None,
+    **options: Option,
+) -> Gallery:
+    """Build the gallery file `out`. If it exists: remove those objects, then add `data`.
+
+    An existing gallery keeps its descriptor, unless another is named.
+    """
+    path, removed = Path(out), [remove] if isinstance(remove, str) else list(remove)
+    if threshold is not None:
+        require_between("the threshold", threshold, 0, float("inf"))
+    with sole_writer(path):
+        if path.exists() or data is None or removed:
+            gallery = Gallery.load(path)
+            if removed:
+                gallery.remove(*removed, **options)
+            if descriptor is not None and load_recipe(descriptor) != gallery.recipe:
+                gallery.switch_to(descriptor, **options)
+            if data is not None:
+                gallery.add(data, **options)
+        else:
+            gallery = Gallery.build(data, descriptor or "default", **options)
+        if threshold is not None:
+            gallery.threshold = threshold
+        gallery.save(path)
+    return gallery
+
+
+def recognize(
+    gallery: GalleryLike,
+    clouds: CloudLike | Iterable[CloudLike],
+    *,
+    threshold: float | None = None,
+    candidates: int = 3,
+    unit: str = "m",
+    intrinsics: IntrinsicsLike | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+) -> list[Answer]:
+    """An answer for each cloud, or for each in a folder. See also `Gallery.recognize`."""
+    known, views = as_gallery(gallery), as_views(clouds, "", unit, intrinsics)
+
+    def answer(view: View) -> Answer | InputError:
+        try:
+            return known.recognize(view.load(), threshold=threshold, candidates=candidates)
+        except InputError as problem:
+            return problem
+
+    with closing(Workers(jobs, progress=progress)) as workers:
+        results = list(workers.tracked("recognising", workers.map_here(answer, views), len(views)))
+    if problems := dict.fromkeys(str(one) for one in results if isinstance(one, InputError)):
+        raise InputError(listed(list(problems), 100, " | "))
+    return [one for one in results if isinstance(one, Answer)]

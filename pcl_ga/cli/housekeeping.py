@@ -1,0 +1,81 @@
+"""Commands that inspect files and the installation, and that fetch data."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import pcl_ga
+from pcl_ga.cli import printing
+from pcl_ga.cli.options import Listing, Output, command
+
+
+@command
+def info(
+    path: Annotated[Path, Argument(metavar="FILE", help="A cloud, or a data set's folder.")],
+    listing: Listing,
+) -> Output:
+    """Show what a cloud holds, or how a data set's folder is understood."""
+    if not path.is_dir():
+        document = pcl_ga.info(path, unit=listing.unit, intrinsics=listing.intrinsics)
+        return Output(document, printing.fields(document))
+    dataset = listing.load(path)
+    objects = {
+        name: {recording: len(frames) for recording, frames in recordings.items()}
+        for name, recordings in dataset.frames().items()
+    }
+    document = {"views": len(dataset), "objects": objects, "categories": dataset.category_of}
+    rows = [
+        [
+            name,
+            dataset.category_of[name],
+            ", ".join(f"{key or '-'}: {n}" for key, n in views.items()),
+        ]
+        for name, views in objects.items()
+    ]
+    head = ["object", "category", "views by recording"]
+    return Output(document, f"{dataset}\n\n{printing.table([head, *rows])}")
+
+
+@command
+def download(
+    name: Annotated[Literal["washington"], Argument(help="The Washington RGB-D Object Dataset.")],
+    category: Annotated[
+        list[str] | None, Option(help="Repeatable.", show_default="the thesis's ten")
+    ] = None,
+    out: Annotated[Path, Option(help="The folder to fill.")] = Path("rgbd-dataset"),
+    url: Annotated[str | None, Option(help="A mirror of the archives.")] = None,
+) -> Output:
+    """Download a public data set. Run it again to resume."""
+    from pcl_ga.datasets.washington import BASE_URL, LICENCE, THESIS_CATEGORIES
+
+    typer.echo(LICENCE, err=True)
+    folders = pcl_ga.download_washington(
+        out, category or THESIS_CATEGORIES, base_url=url or BASE_URL
+    )
+    document = {"out": str(out), "objects": [folder.name for folder in folders]}
+    return Output(document, f"{out} holds these objects: {', '.join(document['objects'])}")
+
+
+@command
+def cache(
+    action: Annotated[Literal["show", "prune", "clear"], Argument()] = "show",
+    keep: Annotated[float, Option(help="With prune: the gigabytes to keep, the last used.")] = 1.0,
+    folder: Annotated[Path | None, Option("--cache", help="The cache's folder.")] = None,
+) -> Output:
+    """Inspect, prune or clear the cache of features and chromosomes."""
+    document = pcl_ga.cache(folder or True, prune_to={"prune": keep, "clear": 0}.get(action))
+    rows = [
+        [kind, f"{document[kind]['tables']} tables", f"{document[kind]['bytes'] / 1e6:.1f} MB"]
+        for kind in ("features", "chromosomes")
+    ]
+    freed = f"\nFreed {document['freed_bytes'] / 1e6:.1f} MB." * (action != "show")
+    return Output(document, f"{document['folder']}\n{printing.table(rows)}{freed}")
+
+
+@command
+def doctor() -> Output:
+    """Show versions, threads and the vector path."""
+    document = pcl_ga.doctor()
+    return Output(document, printing.fields(document))

@@ -1,0 +1,121 @@
+"""Options that several commands share, and the decorator that makes a command."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+from typer import Argument, Option
+
+import pcl_ga
+
+if TYPE_CHECKING:
+    from pcl_ga import Dataset
+
+app = typer.Typer(
+    help="Recognise objects in coloured point clouds, with descriptors evolved for them.",
+    rich_markup_mode=None,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+DESCRIPTOR_HELP = "A preset (default, fast, shape, v4a, ...), one of PCL's, or a recipe file."
+Descriptor = Annotated[str, Option("--descriptor", "-d", help=DESCRIPTOR_HELP)]
+Folder = Annotated[Path, Argument(metavar="DATASET", help="A folder of labelled clouds.")]
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="Clouds, or folders of them.")]
+Test = Annotated[
+    str | None,
+    Option(help="The recording to hold out, 'each' or 'none'.", show_default="the middle one"),
+]
+
+
+@dataclass
+class Reading:
+    unit: Annotated[str, Option(help="Of the files' coordinates: m, cm or mm.")] = "m"
+    intrinsics: Annotated[str | None, Option(help="fx,fy,cx,cy of colour + depth images.")] = None
+
+
+@dataclass
+class Listing(Reading):
+    every: Annotated[int, Option(help="Take every n-th frame of each recording.")] = 1
+    layout: Annotated[
+        str | None, Option(help="What the folders mean, such as object/recording.")
+    ] = None
+    skip_unreadable: Annotated[
+        bool, Option("--skip-unreadable", help="Go on without files that can't be used.")
+    ] = False
+
+    def load(self, folder: Path) -> Dataset:
+        return pcl_ga.load_dataset(folder, **vars(self))
+
+
+@dataclass
+class Computing:
+    jobs: Annotated[int | None, Option(help="Threads.", show_default="all cores")] = None
+    cache: Annotated[Path | None, Option(help="The cache's folder; see `doctor`.")] = None
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither read nor fill it.")] = False
+    memory: Annotated[
+        float | None, Option(help="Gigabytes that may be kept to save time.", show_default="2.5")
+    ] = None
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False
+
+    def options(self) -> dict[str, Any]:
+        cache = False if self.no_cache else self.cache or True
+        return {
+            "jobs": self.jobs,
+            "cache": cache,
+            "memory": self.memory,
+            "progress": not self.quiet,
+        }
+
+
+@dataclass
+class Distributing(Computing):
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"scheduler": self.scheduler}
+
+
+class Output(NamedTuple):
+    document: Any
+    """For --json"""
+    text: str
+
+
+@dataclass
+class _Printing:
+    json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False
+
+
+def command(function: Callable[..., Output]) -> Callable[..., Output]:
+    """Register a command. A parameter whose type is a dataclass stands for all its fields."""
+    own = _parameters(function)
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    fields = {name: _parameters(group) for name, group in groups.items()}
+
+    @wraps(function)
+    def run(**arguments: Any) -> None:
+        as_json = arguments.pop("json")
+        for name, group in groups.items():
+            arguments[name] = group(*(arguments.pop(field.name) for field in fields[name]))
+        output = function(**arguments)
+        typer.echo(json.dumps(output.document, allow_nan=False) if as_json else output.text)
+
+    flat = [p for p in own if p.name not in groups]
+    flat += [field for group in (*fields.values(), _parameters(_Printing)) for field in group]
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    app.command()(run)
+    return function
+
+
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function, eval_str=True).parameters.values())

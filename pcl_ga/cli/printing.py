@@ -1,0 +1,72 @@
+"""Results as text for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pcl_ga import Evaluation, Run
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, and the others to the right."""
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip() for row in rows
+    )
+
+
+def fields(document: Mapping[str, Any]) -> str:
+    width = max(map(len, document))
+    return "\n".join(f"{key:{width}}  {short(value)}" for key, value in document.items())
+
+
+def short(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        is_matrix = any(isinstance(row, list) for row in value)
+        return ("; " if is_matrix else " ").join(map(short, value))
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "-" if value is None else str(value)
+
+
+def evaluations(results: Sequence[Evaluation]) -> str:
+    def percent(error: float, interval: tuple[float, float]) -> str:
+        return f"{error:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"
+
+    head = ["descriptor", "object error, %", "category error, %", "length", "ms a cloud"]
+    rows = [
+        [
+            result.descriptor,
+            percent(result.object_error, result.object_interval),
+            percent(result.category_error, result.category_interval),
+            str(result.recipe.length),
+            f"{1000 * result.seconds_per_cloud:.2f}",
+        ]
+        for result in results
+    ]
+    return f"Split: {results[0].split}. 95% intervals in brackets.\n\n{table([head, *rows])}"
+
+
+def run(result: Run) -> str:
+    counts = result.to_dict()
+    genes = ", ".join(
+        f"{key}={short(value)}" for key, value in result.parameters.items() if value != 0
+    )
+    lines = [
+        f"Family {result.family.name}: stopped after {counts['generations']} generations, "
+        f"as {result.stopped_because}.",
+        f"Chromosomes: {counts['evaluated']} evaluated "
+        f"({1000 * result.seconds_per_evaluation:.0f} ms each), {counts['reused']} reused.",
+        f"Best: {genes}",
+        f"Training error: {result.winner.score.error:.1f}% (protocol: {result.protocol}).",
+    ]
+    if result.kept_preset:
+        lines.append(
+            f"No recipe was clearly better than `{result.family.preset}`, so that is kept."
+        )
+    lines.append(
+        evaluations(result.evaluations) if result.evaluations else "No test: nothing held out."
+    )
+    return "\n".join(lines)

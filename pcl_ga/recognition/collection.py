@@ -1,0 +1,90 @@
+"""A gallery's views: all that fitting it again takes, though no answer needs them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcl_ga.cloud import Floats
+from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.descriptors import Recipe
+from pcl_ga.descriptors.describer import Describer
+from pcl_ga.recognition.packing import pack, unpack
+from pcl_ga.store.files import Arrays, StoredFile, texts
+
+_LABELS = ("name", "object", "category", "recording")
+
+
+@dataclass(frozen=True)
+class Collection:
+    views: tuple[View, ...]
+    """Only their labels count; the files may be long gone"""
+    digests: tuple[bytes, ...]
+    packed: tuple[bytes, ...]
+    copies: Floats
+    """(1 + the recipe's copies, views, length) signatures"""
+
+    @classmethod
+    def describe(cls, recipe: Recipe, describer: Describer, rows: list[int]) -> Collection:
+        describer.check(rows, recipe)
+        packed = describer.workers.map_here(lambda row: pack(describer.cloud(row)), rows)
+        views = (describer.views[row] for row in rows)
+        return cls(
+            tuple(replace(view, source=Path(view.name)) for view in views),
+            tuple(describer.digests[row] for row in rows),
+            tuple(packed),
+            signature_copies(recipe, describer, rows),
+        )
+
+    def unpacked(self) -> Dataset:
+        pairs = zip(self.views, self.packed, strict=True)
+        return Dataset(replace(view, source=unpack(packed, view.name)) for view, packed in pairs)
+
+    def __add__(self, other: Collection) -> Collection:
+        return Collection(
+            self.views + other.views,
+            self.digests + other.digests,
+            self.packed + other.packed,
+            np.concatenate([self.copies, other.copies], axis=1),
+        )
+
+    def subset(self, rows: list[int]) -> Collection:
+        def picked(items: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(items[row] for row in rows)
+
+        return Collection(
+            picked(self.views), picked(self.digests), picked(self.packed), self.copies[:, rows]
+        )
+
+    def to_arrays(self) -> Arrays:
+        return {
+            **{f"views/{key}": texts(getattr(view, key) for view in self.views) for key in _LABELS},
+            "views/digest": np.frombuffer(b"".join(self.digests), np.uint8).reshape(-1, 32),
+            "views/packed": np.frombuffer(b"".join(self.packed), np.uint8),
+            "views/packed_start": np.cumsum([0, *map(len, self.packed)]),
+            "views/signatures": self.copies.transpose(1, 0, 2),
+        }
+
+    @classmethod
+    def read(cls, file: StoredFile) -> Collection:
+        names, *labels = (file.read_texts(f"views/{key}") for key in _LABELS)
+        packed = np.split(file.read("views/packed"), file.read("views/packed_start")[1:-1])
+        return cls(
+            tuple(map(View, map(Path, names), *labels)),
+            tuple(digest.tobytes() for digest in file.read("views/digest")),
+            tuple(view.tobytes() for view in packed),
+            file.read("views/signatures").transpose(1, 0, 2),
+        )
+
+
+def read_packed_view(file: StoredFile, row: int) -> bytes:
+    start, end = file.read("views/packed_start", slice(row, row + 2))
+    return file.read("views/packed", slice(start, end)).tobytes()
+
+
+def signature_copies(recipe: Recipe, describer: Describer, rows: list[int] | None = None) -> Floats:
+    copies = range(1 + recipe.metric.copies)
+    return np.stack([describer.signatures(recipe, rows, copy).values for copy in copies])
