@@ -1,0 +1,142 @@
+"""How well `locate` does on real clouds.
+
+python benchmarks/pose.py DATA [--every 1] [--methods voting pooled ...] [--parts milk cut pairs]
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pcl_ga.cloud import Cloud
+from pcl_ga.geometry import KdTree
+from pcl_ga.io import read, read_fields
+from pcl_ga.scene.pose import METHODS, locate
+from pcl_ga.scene.rigid import Poses, degrees_turned, moved
+
+NOISE, CUT_AWAY, MIN_OBJECT_POINTS = 0.001, 0.3, 1500
+TURNED_CATEGORIES = ("carton", "cap", "camera", "calculator", "flashlight")
+
+
+def milk(data: Path) -> None:
+    model = read(data / "milk" / "milk.pcd")
+    scene = read(data / "milk" / "milk_cartoon_all_small_clorox.pcd")
+    print("| Milk carton | Found | Median residual, mm | Share | Seconds |\n|" + " --- |" * 5)
+    for shape_only in (True, False):
+        start = time.perf_counter()
+        at = locate(model, scene, shape_only=shape_only)
+        print(
+            f"| {'shape only' if shape_only else 'default'} | {at.found} "
+            f"| {1000 * at.residual:.2f} | {at.share:.2f} | {time.perf_counter() - start:.2f} |"
+        )
+    scenes = sorted((data / "mosd").glob("*.pcd"))
+    elsewhere = {file.stem: locate(model, read(file), shape_only=True) for file in scenes}
+    found = [name for name, at in elsewhere.items() if at.found]
+    print(
+        f"\nBy shape, it is found in {len(found)} of {len(scenes)} mosd scenes {found}; the best "
+        f"share is {max(at.share for at in elsewhere.values()):.2f}.\n"
+    )
+
+
+def noisy(cloud: Cloud, random: np.random.Generator) -> Cloud:
+    noise = random.normal(0, NOISE, cloud.points.shape).astype(np.float32)
+    return replace(cloud, points=cloud.points + noise)
+
+
+def cut_objects(data: Path, every: int) -> Iterator[tuple[Cloud, Cloud, Cloud, Poses]]:
+    """A model, its scene, the whole object in the scene, and the motion that made the model."""
+    number = 0
+    for file in sorted((data / "mosd").glob("*.pcd")):
+        scene = read(file)
+        owners = read_fields(file)["label"].ravel()[scene.source_index] // 10
+        for owner in np.flatnonzero(np.bincount(owners) >= MIN_OBJECT_POINTS):
+            if owner < 2 or (number := number + 1) % every:
+                continue
+            random = np.random.default_rng(number)
+            whole = scene.select(owners == owner)
+            along = whole.points @ random.normal(size=3)
+            motion = np.eye(4)
+            motion[:3, :3] = Rotation.from_quat(random.normal(size=4)).as_matrix()
+            motion[:3, 3] = random.uniform(-0.5, 0.5, 3)
+            part = noisy(whole.select(along > np.quantile(along, CUT_AWAY)), random)
+            yield part.transformed(motion), noisy(scene, random), whole, motion
+
+
+def cut(data: Path, every: int, methods: Sequence[str]) -> None:
+    settings = {method: {"method": method} for method in methods}
+    settings["default, shape only"] = {"shape_only": True}
+    settings["default, viewpoint lost"] = {}
+    results: dict[str, list[tuple[bool, bool, float]]] = {name: [] for name in settings}
+    for model, scene, whole, motion in cut_objects(data, every):
+        surface = KdTree(whole.points)
+        for name, options in settings.items():
+            given = replace(model, viewpoint=np.zeros(3, np.float32)) if "lost" in name else model
+            start = time.perf_counter()
+            at = locate(given, scene, **options)
+            seconds = time.perf_counter() - start
+            placed = moved(at.transform, model.points)
+            shift = placed.mean(axis=0) - moved(np.linalg.inv(motion), model.points).mean(axis=0)
+            exact = degrees_turned(at.transform @ motion) < 5 and np.linalg.norm(shift) < 0.005
+            on_surface = np.quantile(surface.nearest(placed)[1], 0.95) ** 0.5 < 0.005
+            results[name].append((at.found and exact, at.found and (exact or on_surface), seconds))
+    print("| Cut objects | Trials | Within 5° and 5 mm, % | Or on its surface, % | Seconds |")
+    print("|" + " --- |" * 5)
+    for name, trials in results.items():
+        exact, near, seconds = np.mean(trials, axis=0)
+        print(f"| {name} | {len(trials)} | {100 * exact:.0f} | {100 * near:.0f} | {seconds:.2f} |")
+    print()
+
+
+def recordings(folder: Path) -> Iterator[list[Path]]:
+    views = sorted((*map(int, f.stem.split("_")[-2:]), f) for f in folder.glob("*.pcd"))
+    for recording in sorted({view[0] for view in views}):
+        yield [file for number, _, file in views if number == recording]
+
+
+def pairs(data: Path, every: int) -> None:
+    print(
+        "| Views two frames apart | Pairs | Within 7° of the median, % | Found, % | Median turn |"
+    )
+    print("|" + " --- |" * 5)
+    rows: dict[str, list[tuple[bool, bool, float]]] = {}
+    for category in TURNED_CATEGORIES:
+        for folder in sorted((data / "objects20" / category).iterdir()):
+            for files in recordings(folder):
+                starts = range(0, len(files) - 2, every)
+                found = [locate(read(files[i]), read(files[i + 2])) for i in starts]
+                turns = Rotation.from_matrix([at.transform[:3, :3] for at in found])
+                median = Rotation.from_rotvec(np.median(turns.as_rotvec(), axis=0))
+                errors = np.degrees((turns * median.inv()).magnitude())
+                rows.setdefault(folder.name, []).extend(
+                    (error < 7, at.found, np.degrees(median.magnitude()))
+                    for error, at in zip(errors, found, strict=True)
+                )
+    rows["all"] = [trial for trials in rows.values() for trial in trials]
+    for name, trials in rows.items():
+        near, present, turn = np.mean(trials, axis=0)
+        print(f"| {name} | {len(trials)} | {100 * near:.0f} | {100 * present:.0f} | {turn:.0f}° |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds milk, mosd and objects20")
+    parser.add_argument("--every", type=int, default=1, help="run one trial in so many")
+    parser.add_argument("--methods", nargs="*", default=METHODS, choices=METHODS)
+    parser.add_argument("--parts", nargs="+", default=["milk", "cut", "pairs"])
+    arguments = parser.parse_args()
+    if "milk" in arguments.parts:
+        milk(arguments.data)
+    if "cut" in arguments.parts:
+        cut(arguments.data, arguments.every, arguments.methods)
+    if "pairs" in arguments.parts:
+        pairs(arguments.data, arguments.every)
+
+
+if __name__ == "__main__":
+    main()

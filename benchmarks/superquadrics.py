@@ -1,0 +1,106 @@
+"""How well `fit_superquadric` measures simulated solids, and how steady it is on real views.
+
+python benchmarks/superquadrics.py DATA [--trials 100] [--every 1]
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections import Counter
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from pcl_ga.cloud import Cloud
+from pcl_ga.datasets import camera, solids
+from pcl_ga.io import read
+from pcl_ga.scene.rigid import Vectors
+from pcl_ga.scene.superquadric import fit_superquadric
+
+ROUND_AXES = {"box": solids.BOX, "cylinder": solids.UPRIGHT_CYLINDER, "ellipsoid": solids.ELLIPSOID}
+OUTLIER_SHARE, DISTANCE = 0.1, 0.8
+SHOWN_SPAN = 0.9  # a half-axis is shown if the view spans this much of the solid along it
+
+
+def simulated_view(shape: str, random: np.random.Generator) -> tuple[Cloud, Vectors, Vectors]:
+    """A Kinect's view of a solid in a random pose, its half-axes, and which of them it shows."""
+    half_axes = random.uniform(0.025, 0.1, 3)
+    if shape == "cylinder":
+        half_axes[1] = half_axes[0]
+    solid = solids.Solid(ROUND_AXES[shape], tuple(half_axes), (0, 0, 0))
+    pose = np.eye(4)
+    pose[:3, :3], pose[2, 3] = Rotation.from_quat(random.normal(size=4)).as_matrix(), DISTANCE
+    thing = solids.Thing(shape, shape, (solid,), np.ones_like)
+    seen = camera.photograph(thing, pose, camera.Light.random(random, 0), random)
+    points = Cloud.from_arrays(camera.back_project(seen.pixels, seen.millimetres)).points
+    shown = np.ptp(points @ pose[:3, :3], axis=0) > SHOWN_SPAN * 2 * half_axes
+    count = round(len(points) * OUTLIER_SHARE / (1 - OUTLIER_SHARE))
+    outliers = random.uniform(points.min(axis=0) - 0.02, points.max(axis=0) + 0.02, (count, 3))
+    return Cloud.from_arrays(np.concatenate([points, outliers])), half_axes, shown
+
+
+def simulated(trials: int) -> None:
+    print("| Simulated | Views | All shown half-axes within 5%, % | Median worst error, % ", end="")
+    print("| Shape right, % | Seconds |\n|" + " --- |" * 6)
+    for shape in ROUND_AXES:
+        errors, right, seconds = [], [], []
+        for trial in range(trials):
+            cloud, half_axes, shown = simulated_view(shape, np.random.default_rng(trial))
+            start = time.perf_counter()
+            fitted = fit_superquadric(cloud)
+            seconds.append(time.perf_counter() - start)
+            errors.append(worst_error(fitted.half_axes, half_axes, shown))
+            right.append(fitted.shape == shape)
+        print(
+            f"| {shape} | {trials} | {100 * np.mean(np.array(errors) < 0.05):.0f} "
+            f"| {100 * np.median(errors):.1f} | {100 * np.mean(right):.0f} "
+            f"| {np.median(seconds):.3f} |"
+        )
+    print()
+
+
+def worst_error(fitted: Vectors, true: Vectors, shown: Vectors) -> float:
+    """The axes have no fixed order, so they are paired as fits best."""
+    return min(
+        np.abs(np.array(order) / true - 1)[shown].max(initial=0) for order in permutations(fitted)
+    )
+
+
+def real(data: Path, every: int) -> None:
+    print(
+        "| Object | Commonest shape | Median exponents | Median half-axes, mm | Spread, % ", end=""
+    )
+    print("| Residual, mm |\n|" + " --- |" * 6)
+    for folder in sorted((data / "objects20").glob("*/*")):
+        fits = [fit_superquadric(read(file)) for file in sorted(folder.glob("*.pcd"))[::every]]
+        ((shape, count),) = Counter(fitted.shape for fitted in fits).most_common(1)
+        exponents = np.median([fitted.exponents for fitted in fits], axis=0)
+        sizes = np.array([np.sort(fitted.half_axes)[::-1] for fitted in fits])
+        size = np.median(sizes, axis=0)
+        spread = np.median(np.abs(sizes / size - 1), axis=0)
+        print(
+            f"| {folder.name} | {shape}, {100 * count / len(fits):.0f}% | {_listed(exponents, 1)} "
+            f"| {_listed(1000 * size)} | {_listed(100 * spread)} "
+            f"| {1000 * np.median([fitted.residual for fitted in fits]):.1f} |"
+        )
+
+
+def _listed(values: Vectors, digits: int = 0) -> str:
+    return ", ".join(f"{value:.{digits}f}" for value in values)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds objects20")
+    parser.add_argument("--trials", type=int, default=100, help="simulated views of each shape")
+    parser.add_argument("--every", type=int, default=1, help="fit one real view in so many")
+    arguments = parser.parse_args()
+    simulated(arguments.trials)
+    real(arguments.data, arguments.every)
+
+
+if __name__ == "__main__":
+    main()
