@@ -22,6 +22,8 @@ class Clusters {
       : doubt_(doubt), parents_(vertex_count), sizes_(vertex_count, 1), around_(vertex_count),
         border_with_(vertex_count, -1) {
     std::iota(parents_.begin(), parents_.end(), 0);
+    borders_.reserve(edge_count);
+    for (auto& around : around_) around.reserve(2 * size_t(edge_count) / vertex_count + 4);
     for (int edge = 0; edge < edge_count; ++edge) {
       borders_.push_back({{edges[2 * edge], edges[2 * edge + 1]}, affinities[edge], 1});
       for (const int end : borders_.back().ends) around_[end].push_back(edge);
@@ -78,23 +80,59 @@ class Clusters {
   std::vector<int> border_with_;  // scratch for merge, -1 between calls
 };
 
+// Borders by score, in coarse levels: a heap would take most of the time, for no better clusters.
+class Queue {
+ public:
+  static int level_of(float score) { return int(std::min(score, 1.f) * (kLevels - 1)); }
+
+  void push(int border, float score) {
+    levels_[level_of(score)].push(border);
+    top_ = std::max(top_, level_of(score));
+  }
+
+  bool pop(int& border, int& level) {
+    while (top_ >= 0 && levels_[top_].empty()) --top_;
+    if (top_ < 0) return false;
+    border = levels_[level = top_].front();
+    levels_[top_].pop();
+    return true;
+  }
+
+ private:
+  static constexpr int kLevels = 256;
+  std::vector<std::queue<int>> levels_{kLevels};
+  int top_ = -1;
+};
+
 }  // namespace
 
 void agglomerate(const int* edges, const float* affinities, int edge_count, int vertex_count,
                  float doubt, int* clusters) {
   Clusters forest(edges, affinities, edge_count, vertex_count, doubt);
-  std::priority_queue<std::pair<float, int>> queue;
+  Queue queue;
   const auto offer = [&](int border) {
-    if (const float score = forest.score(border); score > 0) queue.emplace(score, border);
+    if (const float score = forest.score(border); score > 0) queue.push(border, score);
   };
   for (int edge = 0; edge < edge_count; ++edge) offer(edge);
-  while (!queue.empty()) {
-    const auto [score, border] = queue.top();
-    queue.pop();
-    if (forest.score(border) >= score) forest.merge(border, offer);
+  for (int border, level; queue.pop(border, level);) {
+    const float score = forest.score(border);  // it may have fallen while it waited
+    if (score > 0 && Queue::level_of(score) >= level) forest.merge(border, offer);
     else offer(border);
   }
   for (int vertex = 0; vertex < vertex_count; ++vertex) clusters[vertex] = forest.root(vertex);
+}
+
+void connected_parts(const int* edges, int edge_count, int vertex_count, int* parts) {
+  std::iota(parts, parts + vertex_count, 0);
+  const auto root = [&](int vertex) {
+    while (parts[vertex] != vertex) vertex = parts[vertex] = parts[parts[vertex]];
+    return vertex;
+  };
+  for (int edge = 0; edge < edge_count; ++edge) {
+    const int first = root(edges[2 * edge]), second = root(edges[2 * edge + 1]);
+    parts[std::max(first, second)] = std::min(first, second);
+  }
+  for (int vertex = 0; vertex < vertex_count; ++vertex) parts[vertex] = root(vertex);
 }
 
 }  // namespace pcl_ga

@@ -9,7 +9,7 @@ namespace pcl_ga {
 // Writes each point's voxel, numbered in order of appearance, and returns the number of voxels.
 int number_voxels(const float* points, int count, double leaf, int* voxels);
 
-// Writes the mean row of each group. Rows have three values, and no group is empty.
+// Writes the mean row of each group. Rows have three values. An empty group gets NaN.
 void group_means(const float* rows, const int* groups, int count, int group_count, float* means);
 
 // Appends each pair of rows (i < j) that are nearer than `radius`.
@@ -20,6 +20,9 @@ void near_pairs(const float* points, int count, double radius, std::vector<int>&
 // doubt · (√(smaller size) − 1): large clusters need a long border. No edge may repeat or loop.
 void agglomerate(const int* edges, const float* affinities, int edge_count, int vertex_count,
                  float doubt, int* clusters);
+
+// Writes, for each vertex, the lowest vertex that is connected to it.
+void connected_parts(const int* edges, int edge_count, int vertex_count, int* parts);
 
 // Rows of three values each.
 struct Surface {

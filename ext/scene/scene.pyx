@@ -12,6 +12,7 @@ cdef extern from "scene/scene.h" nogil:
     void c_near_pairs "pcl_ga::near_pairs"(const float*, int, double, vector[int]&) except +
     void c_agglomerate "pcl_ga::agglomerate"(
         const int*, const float*, int, int, float, int*) except +
+    void c_connected_parts "pcl_ga::connected_parts"(const int*, int, int, int*)
 
     struct Surface "pcl_ga::Surface":
         const float *points
@@ -56,6 +57,14 @@ def agglomerate(const int[:, ::1] edges, const float[::1] affinities, int vertex
     with nogil:
         c_agglomerate(&edges[0, 0], &affinities[0], edges.shape[0], vertex_count, doubt, &out[0])
     return clusters
+
+
+def connected_parts(const int[:, ::1] edges, int vertex_count):
+    parts = np.empty(vertex_count, np.int32)
+    cdef int[::1] out = parts
+    with nogil:
+        c_connected_parts(&edges[0, 0], edges.shape[0], vertex_count, &out[0])
+    return parts
 
 
 def best_fitting(const float[:, ::1] centres, const float[:, ::1] normals,

@@ -1,97 +1,72 @@
-"""The default segmenter: large planes, then smooth or convex parts, then exact borders."""
+"""The default segmenter: large planes first, then parts that are smooth or convex."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.cloud import Cloud, Floats, Indices
-from pcl_ga.scene.planes import Plane, depth_tolerances
-from pcl_ga.scene.voxels import Edges, Mask, Voxels
+from pcl_ga.cloud import Cloud, Indices
+from pcl_ga.scene.borders import Borders, settle_borders
+from pcl_ga.scene.planes import Plane
+from pcl_ga.scene.voxels import Contacts, Voxels, connected_parts
 
-# An edge's affinity is SLACK, less its concavity in radians, its step and its colour difference.
-SLACK = 0.27
-MAX_CONVEXITY = 0.04  # a ridge speaks for one object hardly more than a flat does
-COST_PER_LEAF_OF_STEP = 0.25
-COST_PER_COLOR_LEVEL = 0.0007
-DOUBT = 0.24
-EDGE_REACH = 2.0  # leaves
-
-MIN_PART_VOXELS = 40
-CREASE = -0.15  # mean convexity around a voxel whose normal is a blend of two surfaces
-BORDER_REACH = 3.0  # leaves
-GAP, HEIGHT, COLOR = 1.2, 0.4, 30
-BAND = 0.33
+EDGE_REACH = 1.8  # leaves
+SLACK = 0.34  # the concavity, in radians, at which an edge stops speaking for one part
+MAX_CONVEXITY = 0.04  # a ridge speaks for one part hardly more than a flat does
+STEP_COST = 0.4
+COLOR_COST, OTHER_COLOR = 0.06, 40  # capped, since a printed box changes colour everywhere
+DOUBT = 0.15  # what keeps large parts from merging over a short border
+HOLLOW_SLACK = 0.12
+MIN_PART_VOXELS = 50
+RIPPLE_LEVEL = 1.5  # times the depth noise
 
 
 def convex_parts(
     cloud: Cloud, voxels: Voxels, voxel_of_point: Indices, planes: Sequence[Plane]
 ) -> NDArray[np.int32]:
-    """A number per point: 0 for crumbs, then one for each plane, then one for each part."""
-    tolerances = depth_tolerances(voxels.points, cloud.viewpoint)
+    """A number per point: 0 for crumbs, then one for each plane, then those of the parts."""
     labels, normals = np.zeros(len(voxels), np.int32), voxels.normals.copy()
-    at_plane_level = np.zeros(len(voxels), bool)
     for label, plane in enumerate(planes, 1):
-        held = plane.holds(voxels, tolerances) & (labels == 0)
+        held = plane.holds(voxels) & (labels == 0)
         labels[held], normals[held] = label, plane.normal
-        at_plane_level |= np.abs(plane.heights(voxels.points)) < BAND * tolerances
 
-    free = np.flatnonzero((labels == 0) & ~at_plane_level)
-    parts, in_crease = _agglomerate(voxels.select(free))
+    free = np.flatnonzero(labels == 0)
+    parts = _cluster(voxels.select(free))
     large = np.bincount(parts)[parts] >= MIN_PART_VOXELS
     labels[free[large]] = len(planes) + 1 + parts[large]
+
     for label, plane in enumerate(planes, 1):
-        _absorb_ripples(labels, label, plane.heights(voxels.points) / tolerances, len(planes))
+        close = plane.is_near(voxels, RIPPLE_LEVEL)
+        is_ripple = np.bincount(labels, close) > 0.8 * np.bincount(labels)
+        labels[is_ripple[labels] & (labels > len(planes))] = label
 
-    on_border = _on_border(voxels.within(EDGE_REACH), labels)
-    trusted = labels > 0
-    trusted[free[in_crease & on_border[free]]] = False
-    point_labels = labels[voxel_of_point]
-    unsure = np.flatnonzero((on_border | ~trusted)[voxel_of_point])
-    rows = np.flatnonzero(trusted)
-    best = _best_fitting(voxels.with_normals(normals).select(rows), cloud, unsure)
-    point_labels[unsure] = np.append(labels[rows], 0)[best]
-    return point_labels
+    return labels[settle_borders(cloud, replace(voxels, normals=normals), voxel_of_point, labels)]
 
 
-def _agglomerate(voxels: Voxels) -> tuple[NDArray[np.int32], Mask]:
-    """Each voxel's cluster, and whether it lies in a crease."""
+def _cluster(voxels: Voxels) -> NDArray[np.int32]:
+    """Merge by the mean affinity along whole borders, so that no single gap leaks."""
     edges = voxels.within(EDGE_REACH)
     contacts = voxels.contacts(edges)
-    affinities = (
+    affinities = _affinities(contacts)
+    clusters = native.agglomerate(edges, affinities, len(voxels), DOUBT)
+
+    # The inside of a bowl is concave all over, so it takes a sharper crease to divide it.
+    borders = Borders(edges, clusters, len(voxels))
+    large = np.bincount(clusters, minlength=len(voxels)) >= MIN_PART_VOXELS
+    hollow = large & borders.hollow_segments(contacts)
+    smooth = hollow[borders.pairs].all(axis=1) & (borders.mean(affinities) > -HOLLOW_SLACK)
+    return connected_parts(borders.pairs[smooth], len(voxels))[clusters]
+
+
+def _affinities(contacts: Contacts) -> NDArray[np.float32]:
+    """Positive where an edge speaks for one part, negative where it speaks for two."""
+    return (
         SLACK
         + np.minimum(contacts.convexity, MAX_CONVEXITY)
-        - COST_PER_LEAF_OF_STEP / voxels.leaf * contacts.step
-        - COST_PER_COLOR_LEVEL * contacts.color_difference
-    )
-    excess = np.bincount(edges.ravel(), np.repeat(contacts.convexity - CREASE, 2), len(voxels))
-    return native.agglomerate(edges, affinities, len(voxels), DOUBT), excess < 0
-
-
-def _absorb_ripples(labels: Indices, plane_label: int, heights: Floats, plane_count: int) -> None:
-    """Give a plane the parts that barely leave it: noise, and the bend of the sensor's image."""
-    close = np.bincount(labels, np.abs(heights) < 1.5) > 0.8 * np.bincount(labels)
-    close[: plane_count + 1] = False
-    labels[close[labels]] = plane_label
-
-
-def _on_border(edges: Edges, labels: Indices) -> Mask:
-    on_border = np.zeros(len(labels), bool)
-    on_border[edges[labels[edges[:, 0]] != labels[edges[:, 1]]]] = True
-    return on_border
-
-
-def _best_fitting(voxels: Voxels, cloud: Cloud, rows: Indices) -> NDArray[np.int32]:
-    """The voxel whose surface and colour continue best to each of those points, or -1."""
-    points = np.ascontiguousarray(cloud.points.take(rows, axis=0), np.float32)
-    colors = np.zeros(points.shape, np.uint8)
-    if cloud.colors is not None:
-        colors[:] = cloud.colors.take(rows, axis=0)
-    scales = {"gap": GAP * voxels.leaf, "height": HEIGHT * voxels.leaf, "color": COLOR}
-    reach = BORDER_REACH * voxels.leaf
-    return native.best_fitting(
-        voxels.points, voxels.normals, voxels.colors, points, colors, reach, scales
+        - STEP_COST * contacts.step
+        - COLOR_COST * np.minimum(contacts.color_difference / OTHER_COLOR, 1)
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +11,15 @@ from numpy.typing import NDArray
 from pcl_ga._native import scene as native
 from pcl_ga.cloud import Cloud, Floats, Indices
 from pcl_ga.errors import InputError
-from pcl_ga.geometry import MAX_COORDINATE, estimate_normals
+from pcl_ga.geometry import MAX_COORDINATE, Normals, estimate_normals
 
 Mask = NDArray[np.bool_]
 Edges = NDArray[np.int32]
 """(E, 2) vertex numbers; each pair once, and no vertex with itself"""
 
-FINEST_LEAF = 0.005
 SPARSEST_LEAF = 0.02  # a cloud that doesn't fill such voxels has no surfaces to speak of
-MAX_VOXELS = 300_000
 NORMAL_RADIUS = 2.2  # leaves
+NOISE_RADIUS = 1.8  # times the depth noise, where that is more
 
 
 class Contacts(NamedTuple):
@@ -30,7 +29,7 @@ class Contacts(NamedTuple):
     convexity: Floats
     """About the angle by which the surface bends; negative in a crease"""
     step: Floats
-    """How far one end lies over the other's surface"""
+    """How far one end lies over the other's surface, in units of the depth noise"""
     turn: Floats
     """1 − cosine of the angle between the normals"""
     color_difference: Floats
@@ -44,16 +43,25 @@ class Voxels:
     """Mean red, green and blue from 0 to 255; black if the cloud has no colour"""
     normals: Floats
     curvatures: Floats
+    noise: Floats
+    """See `depth_noise`"""
 
     def __len__(self) -> int:
         return len(self.points)
 
     def select(self, rows: Indices) -> Voxels:
-        arrays = (self.points, self.colors, self.normals, self.curvatures)
+        arrays = (self.points, self.colors, self.normals, self.curvatures, self.noise)
         return Voxels(self.leaf, *(array.take(rows, axis=0) for array in arrays))
 
-    def with_normals(self, normals: Floats) -> Voxels:
-        return replace(self, normals=normals)
+    def merged(self, groups: Indices, count: int) -> Voxels:
+        """One voxel for each group below `count`, with the means of its members."""
+        groups = groups.astype(np.int32, copy=False)
+        scalars = np.column_stack([self.curvatures, self.noise, self.noise])
+        points, colors, normals, scalars = (
+            native.group_means(rows, groups, count)
+            for rows in (self.points, self.colors, self.normals, scalars)
+        )
+        return Voxels(self.leaf, points, colors, unit(normals), scalars[:, 0], scalars[:, 1])
 
     def touching(self) -> Edges:
         """Each voxel with its 26 neighbours."""
@@ -63,7 +71,15 @@ class Voxels:
     def within(self, leaves: float) -> Edges:
         return native.near_pairs(self.points, leaves * self.leaf)
 
-    def contacts(self, edges: Edges) -> Contacts:
+    def around(self, chosen: Mask) -> Indices:
+        """The rows of the chosen voxels and of those within some four leaves of them."""
+        block, count = native.number_voxels(self.points, 3 * self.leaf)
+        pairs = native.near_pairs(native.group_means(self.points, block, count), 5 * self.leaf)
+        wanted = np.bincount(block, chosen) > 0
+        wanted[pairs[wanted[pairs[:, 0]] | wanted[pairs[:, 1]]]] = True
+        return np.flatnonzero(wanted[block])
+
+    def contacts(self, edges: Indices) -> Contacts:
         first, second = self.select(edges[:, 0]), self.select(edges[:, 1])
         offset = first.points - second.points
         length = np.maximum(norms(offset), 1e-9)
@@ -71,25 +87,24 @@ class Voxels:
         return Contacts(
             length,
             convexity=(rise - fall) / length,
-            step=np.abs(rise + fall) / 2,
+            step=np.abs(rise + fall) / np.maximum(first.noise + second.noise, 2 * self.leaf),
             turn=1 - dots(first.normals, second.normals),
             color_difference=norms(first.colors - second.colors),
         )
 
 
-def voxelise(cloud: Cloud) -> tuple[Voxels, NDArray[np.int32]]:
-    """The voxels, and each point's voxel. They grow where a cloud is sparse or vast."""
+def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, NDArray[np.int32]]:
+    """The voxels, and each point's voxel. The leaf grows for a sparse or vast cloud."""
     points = np.ascontiguousarray(cloud.points, np.float32)
     if len(points) == 0 or not max(points.max(), -points.min()) < MAX_COORDINATE:
         raise InputError(
             f"{cloud.name} needs points, all within {MAX_COORDINATE:,.0f} m of the origin"
         )
-    leaf = FINEST_LEAF
     while True:
         voxel_of_point, count = native.number_voxels(points, leaf)
         centres = native.group_means(points, voxel_of_point, count)
-        if count > MAX_VOXELS:
-            leaf *= max(1.25, (count / MAX_VOXELS) ** 0.5)
+        if count > max_voxels:
+            leaf *= max(1.25, (count / max_voxels) ** 0.5)
         elif leaf < SPARSEST_LEAF and _are_scattered(centres, voxel_of_point, leaf):
             leaf *= 1.25
         else:
@@ -99,11 +114,9 @@ def voxelise(cloud: Cloud) -> tuple[Voxels, NDArray[np.int32]]:
     if cloud.colors is not None:
         channels = np.ascontiguousarray(cloud.colors, np.float32)
         colors = native.group_means(channels, voxel_of_point, count)
-    normals, curvatures = estimate_normals(centres, NORMAL_RADIUS * leaf, viewpoint=cloud.viewpoint)
-    lonely = np.isnan(normals[:, 0])
-    sight = cloud.viewpoint - centres[lonely]
-    normals[lonely] = sight / np.maximum(norms(sight), 1e-9)[:, None]
-    return Voxels(leaf, centres, colors, normals, np.nan_to_num(curvatures)), voxel_of_point
+    noise = depth_noise(centres, cloud.viewpoint)
+    normals, curvatures = _normals(centres, leaf, noise, cloud.viewpoint)
+    return Voxels(leaf, centres, colors, normals, curvatures, noise), voxel_of_point
 
 
 def _are_scattered(centres: Floats, voxel_of_point: Indices, leaf: float) -> bool:
@@ -112,9 +125,38 @@ def _are_scattered(centres: Floats, voxel_of_point: Indices, leaf: float) -> boo
     return bool(np.median(np.bincount(block)[block[voxel_of_point[::16]]]) < 12)
 
 
-def connected_parts(edges: Edges, vertex_count: int) -> NDArray[np.int32]:
-    """For each vertex, one vertex that stands for all those connected to it."""
-    return native.agglomerate(edges, np.ones(len(edges), np.float32), vertex_count, 0)
+def _normals(centres: Floats, leaf: float, noise: Floats, viewpoint: Floats) -> Normals:
+    """From wider neighbourhoods where depth is noisier. A lonely voxel faces the sensor."""
+    wanted = np.maximum(NOISE_RADIUS * noise / (NORMAL_RADIUS * leaf), 1)
+    widening = np.minimum(np.rint(2 * wanted) / 2, 2)
+    normals, curvatures = np.empty_like(centres), np.empty(len(centres), np.float32)
+    for factor in np.unique(widening):
+        rows = np.flatnonzero(widening == factor)
+        normals[rows], curvatures[rows] = estimate_normals(
+            centres, factor * NORMAL_RADIUS * leaf, at=centres[rows], viewpoint=viewpoint
+        )
+    lonely = np.isnan(normals[:, 0])
+    sight = viewpoint - centres[lonely]
+    normals[lonely], curvatures[lonely] = unit(sight), 0
+    return Normals(normals, curvatures)
+
+
+def depth_noise(points: Floats, viewpoint: Floats) -> Floats:
+    """How far off a flat surface a depth camera may put each point: it grows with range²."""
+    sight = points - viewpoint
+    return np.minimum(0.004 + 0.003 * dots(sight, sight), 0.04)
+
+
+def labels_of_voxels(point_labels: Indices, voxel_of_point: Indices, count: int) -> Indices:
+    """For each voxel, the label of one of its points."""
+    labels = np.empty(count, np.int32)
+    labels[voxel_of_point] = point_labels
+    return labels
+
+
+def connected_parts(edges: Indices, vertex_count: int) -> NDArray[np.int32]:
+    """For each vertex, the lowest vertex that is connected to it."""
+    return native.connected_parts(np.ascontiguousarray(edges, np.int32), vertex_count)
 
 
 def dots(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
@@ -123,3 +165,7 @@ def dots(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
 
 def norms(rows: NDArray[Any]) -> NDArray[Any]:
     return np.sqrt(dots(rows, rows))
+
+
+def unit(rows: Floats) -> Floats:
+    return rows / np.maximum(norms(rows), 1e-9)[:, None]

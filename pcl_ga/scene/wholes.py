@@ -1,0 +1,85 @@
+"""Which segments together make one object: a mug's wall, inside and handle."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcl_ga._native import scene as native
+from pcl_ga.cloud import Floats, Indices
+from pcl_ga.scene.borders import Borders
+from pcl_ga.scene.voxels import Mask, Voxels, connected_parts, dots, norms, unit
+
+STRIDE = 3  # every third voxel tells enough
+CONTACT_REACH = 4  # leaves; rims and handles return few readings
+SAME_TINT, SAME_COLOR = 0.15, 50
+LONG_BORDER = 3  # edges per √voxels
+APPENDAGE_SHARE = 0.25
+TRIFLE_SHARE, TRIFLE_VOXELS = 0.15, 150
+
+
+def join_parts(
+    voxels: Voxels, labels: Indices, background: Mask, viewpoint: Floats
+) -> NDArray[np.int32]:
+    """For each label, the lowest label of its whole object."""
+    count = len(background)
+    sizes = np.bincount(labels, minlength=count)
+    rows = np.flatnonzero(~background[labels])[::STRIDE]
+    if len(rows) == 0:
+        return np.arange(count, dtype=np.int32)
+    voxels, labels = voxels.select(rows), labels[rows]
+    parts, edges = voxels.merged(labels, count), voxels.within(CONTACT_REACH)
+    borders, contacts = Borders(edges, labels, count), voxels.contacts(edges)
+
+    # A part joins one larger part: a cap's peak or a handle has its colour, a trifle need not.
+    by_size = np.argsort(sizes[borders.pairs], axis=1)
+    small, large = np.take_along_axis(borders.pairs, by_size, axis=1).T
+    share = sizes[small] / sizes[large]
+    alike = _tint_differences(parts, small, large) < SAME_TINT
+    alike &= (borders.mean(contacts.color_difference) < SAME_COLOR) & voxels.colors.any()
+    attached = (share < APPENDAGE_SHARE) | (borders.lengths > LONG_BORDER * np.sqrt(sizes[small]))
+    joins = (alike & attached) | ((share < TRIFLE_SHARE) & (sizes[small] < TRIFLE_VOXELS))
+    appendages = _longest_links(small[joins], large[joins], borders.lengths[joins])
+
+    hollow = borders.hollow_segments(contacts) & (sizes >= TRIFLE_VOXELS)
+    insides = _vessel_links(voxels, labels, parts, hollow, viewpoint)
+    return connected_parts(np.concatenate([appendages, insides]), count)
+
+
+def _vessel_links(
+    voxels: Voxels, labels: Indices, parts: Voxels, hollow: Mask, viewpoint: Floats
+) -> Indices:
+    """A vessel's inside belongs to the wall that hides some of it: close in front, and as wide."""
+    sight = voxels.points - viewpoint
+    in_view = (unit(sight) * np.median(norms(sight))).astype(np.float32)
+    borders = Borders(native.near_pairs(in_view, CONTACT_REACH * voxels.leaf), labels, len(parts))
+    inside, wall = np.concatenate([borders.pairs, borders.pairs[:, ::-1]]).T
+
+    offsets = voxels.points - parts.points[labels]
+    sizes = np.maximum(np.bincount(labels, minlength=len(parts)), 1)
+    radii = np.sqrt(np.bincount(labels, dots(offsets, offsets), len(parts)) / sizes)
+    across = parts.points[wall] - parts.points[inside]
+    face_on = dots(unit(across), parts.normals[wall]) > 0.8
+    fits = (
+        hollow[inside]
+        & ~hollow[wall]
+        & (dots(across, viewpoint - parts.points[inside]) > 0)
+        & (norms(across) < 3 * radii[inside])
+        & (radii[wall] > 0.5 * radii[inside])
+        & (radii[wall] < 2 * radii[inside])
+        & (face_on | (_tint_differences(parts, inside, wall) < 2 * SAME_TINT))
+    )
+    return _longest_links(inside[fits], wall[fits], np.tile(borders.lengths, 2)[fits])
+
+
+def _tint_differences(parts: Voxels, first: Indices, second: Indices) -> NDArray[np.float32]:
+    """Between mean colours. Lightness counts little, as shade changes it."""
+    shift = np.log((parts.colors[first] + 10) / (parts.colors[second] + 10))
+    return norms(shift - 0.8 * shift.mean(axis=1, keepdims=True))
+
+
+def _longest_links(guests: Indices, hosts: Indices, lengths: Indices) -> Indices:
+    """Each guest with one host only, so that it bridges no two objects."""
+    order = np.argsort(-lengths, kind="stable")
+    best = order[np.unique(guests[order], return_index=True)[1]]
+    return np.column_stack([guests[best], hosts[best]])
