@@ -1,8 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import pcl_ga
 
 settings.register_profile(
     "quick",
@@ -25,3 +28,24 @@ def real_data():
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PCL_GA_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def dataset():
+    """Six simulated objects, three recordings of four frames each."""
+    return pcl_ga.simulate_dataset(objects=6, frames=4)
+
+
+@pytest.fixture(scope="session")
+def shared_folder(dataset, tmp_path_factory):
+    root = tmp_path_factory.mktemp("data")
+    for number, view in enumerate(dataset):
+        path = root / view.category / view.object / view.recording / f"{number}.pcd"
+        pcl_ga.write(path, view.load())
+    return root
+
+
+@pytest.fixture
+def folder(shared_folder, tmp_path):
+    """That data set as files, which a test may change."""
+    return shutil.copytree(shared_folder, tmp_path / "data")

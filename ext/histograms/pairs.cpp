@@ -1,64 +1,74 @@
 #include "histograms/pairs.h"
 
+#include <numeric>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
 
-#include "common/grid.h"
 #include "common/vector.h"
 
 namespace pcl_ga {
 namespace {
 
-using Point = Pairs::Point;
-
+// Positions and normals are gathered into the first six, then turned into the pair's shape.
 enum Column {
-  kDistance, kNormalCosine, kKeypointSlope, kNeighbourSlope, kTwist,
+  kDistance, kNormalCosine, kKeypointSlope, kNeighbourSlope, kTwist, kSpare,
   kLightness, kRedness, kBlueness, kColumnCount
 };
 
-Rgb color_at(const PointArrays& arrays, int row) {
-  const uint8_t* color = arrays.colors + 3 * row;
-  return {color[0], color[1], color[2]};
+using QuadOrder = int __attribute__((vector_size(16)));
+
+template <int first>
+ALWAYS_INLINE Quad interleave(Quad a, Quad b) {
+  return __builtin_shuffle(a, b, QuadOrder{first, first + 4, first + 1, first + 5});
 }
 
-Point point_at(const PointArrays& arrays, int row) {
-  Point point{};
-  std::copy_n(arrays.positions + 3 * row, 3, point.position);
-  if (arrays.normals) std::copy_n(arrays.normals + 3 * row, 3, point.normal);
-  if (arrays.colors) point.light = light_of(color_at(arrays, row));
-  return point;
+template <int first>
+ALWAYS_INLINE Quad join(Quad a, Quad b) {
+  return __builtin_shuffle(a, b, QuadOrder{first, first + 1, first + 4, first + 5});
 }
 
-VECTORISED void gather_shape(const Point keypoint, const Point* __restrict surface,
-                             const int* __restrict neighbours, int count,
-                             float* __restrict columns) {
-  const auto [kx, ky, kz] = keypoint.normal;
-#pragma omp simd
+// Copies the three values of each neighbour into three columns, four neighbours at a time.
+VECTORISED void gather(const Quad* points, const int* neighbours, int count, float* columns,
+                       int64_t stride) {
+  int i = 0;
+  for (; i + 4 <= count; i += 4) {
+    const Quad a = points[neighbours[i]], b = points[neighbours[i + 1]],
+               c = points[neighbours[i + 2]], d = points[neighbours[i + 3]];
+    const Quad low_ab = interleave<0>(a, b), low_cd = interleave<0>(c, d);
+    const Quad rows[] = {join<0>(low_ab, low_cd), join<2>(low_ab, low_cd),
+                         join<0>(interleave<2>(a, b), interleave<2>(c, d))};
+    for (int axis = 0; axis < 3; ++axis)
+      std::memcpy(columns + axis * stride + i, &rows[axis], sizeof(Quad));
+  }
+  for (; i < count; ++i)
+    for (int axis = 0; axis < 3; ++axis) columns[axis * stride + i] = points[neighbours[i]][axis];
+}
+
+VECTORISED void derive_shape(Quad position, Quad normal, int count, float* columns, int64_t stride) {
+  const float x = position[0], y = position[1], z = position[2];
+  const float kx = normal[0], ky = normal[1], kz = normal[2];
+#pragma GCC ivdep
   for (int i = 0; i < count; ++i) {
-    const float* point = surface[0].position + neighbours[i] * int(sizeof(Point) / sizeof(float));
-    const float dx = point[0] - keypoint.position[0], dy = point[1] - keypoint.position[1],
-                dz = point[2] - keypoint.position[2];
-    const float nx = point[3], ny = point[4], nz = point[5];
+    float* pair = columns + i;
+    const float dx = pair[0] - x, dy = pair[stride] - y, dz = pair[2 * stride] - z;
+    const float nx = pair[3 * stride], ny = pair[4 * stride], nz = pair[5 * stride];
     const float distance = std::sqrt(dx * dx + dy * dy + dz * dz);
     const float per_distance = 1 / distance;  // a point paired with itself gets NaN slopes
-    columns[kDistance * count + i] = distance;
-    columns[kNormalCosine * count + i] = kx * nx + ky * ny + kz * nz;
-    columns[kKeypointSlope * count + i] = (kx * dx + ky * dy + kz * dz) * per_distance;
-    columns[kNeighbourSlope * count + i] = (nx * dx + ny * dy + nz * dz) * per_distance;
-    columns[kTwist * count + i] =
+    pair[kDistance * stride] = distance;
+    pair[kNormalCosine * stride] = kx * nx + ky * ny + kz * nz;
+    pair[kKeypointSlope * stride] = (kx * dx + ky * dy + kz * dz) * per_distance;
+    pair[kNeighbourSlope * stride] = (nx * dx + ny * dy + nz * dz) * per_distance;
+    pair[kTwist * stride] =
         ((dy * kz - dz * ky) * nx + (dz * kx - dx * kz) * ny + (dx * ky - dy * kx) * nz) *
         per_distance;
   }
 }
 
-void gather_light(const Point* surface, const int* neighbours, int count, float* columns) {
-  for (int i = 0; i < count; ++i) {
-    const Light light = surface[neighbours[i]].light;
-    columns[kLightness * count + i] = light.lightness;
-    columns[kRedness * count + i] = light.redness;
-    columns[kBlueness * count + i] = light.blueness;
-  }
+std::vector<int> in_order(int count) {
+  std::vector<int> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 // Calls use(function) if the measure's function takes these arguments.
@@ -116,20 +126,32 @@ const std::vector<MeasureInfo>& measures() {
   return table;
 }
 
-Pairs::Pairs(PointArrays surface, PointArrays keypoints, std::vector<double> edges,
-             int64_t max_pairs)
-    : shell_count_(edges.size() - 1) {
-  const Grid grid(surface.positions, surface.count, edges.back());
-  surface_.reserve(surface.count);
-  double lightness = 0, redness = 0, blueness = 0;
-  for (const int row : grid.order()) {
-    const Light light = surface_.emplace_back(point_at(surface, row)).light;
-    lightness += light.lightness, redness += light.redness, blueness += light.blueness;
-    const Rgb color = surface.colors ? color_at(surface, row) : Rgb{};
-    packed_colors_.push_back(color.red << 16 | color.green << 8 | color.blue);
+Pairs::Points::Points(PointArrays arrays, const std::vector<int>& order)
+    : positions(arrays.count), normals(arrays.count), lights(arrays.count),
+      packed_colors(arrays.count) {
+  const auto quad_at = [](const float* row) { return Quad{row[0], row[1], row[2], 0}; };
+  for (int place = 0; place < arrays.count; ++place) {
+    const int first = 3 * order[place];
+    positions[place] = quad_at(arrays.positions + first);
+    if (arrays.normals) normals[place] = quad_at(arrays.normals + first);
+    if (!arrays.colors) continue;
+    const Rgb color{arrays.colors[first], arrays.colors[first + 1], arrays.colors[first + 2]};
+    const Light light = light_of(color);
+    lights[place] = Quad{light.lightness, light.redness, light.blueness, 0};
+    packed_colors[place] = color.red << 16 | color.green << 8 | color.blue;
   }
-  mean_light_ = {float(lightness / surface.count), float(redness / surface.count),
-                 float(blueness / surface.count)};
+}
+
+Pairs::Pairs(PointArrays surface, PointArrays keypoints, const std::vector<double>& edges,
+             int64_t max_pairs, const Grid& grid)
+    : shell_count_(edges.size() - 1),
+      surface_(surface, grid.order()),
+      keypoints_(keypoints, in_order(keypoints.count)) {
+  double sums[3] = {};
+  for (const Quad light : surface_.lights)
+    for (int channel = 0; channel < 3; ++channel) sums[channel] += light[channel];
+  mean_light_ = {float(sums[0] / surface.count), float(sums[1] / surface.count),
+                 float(sums[2] / surface.count)};
 
   Grid::Neighbours found;
   // A few keypoints foretell the total, so that too large a job is refused at once.
@@ -144,7 +166,6 @@ Pairs::Pairs(PointArrays surface, PointArrays keypoints, std::vector<double> edg
   neighbours_.reserve(expected + expected / 4);
 
   for (int row = 0; row < keypoints.count; ++row) {
-    keypoints_.push_back(point_at(keypoints, row));
     for (int shell = 0; shell < shell_count_; ++shell) {
       starts_.push_back(neighbours_.size());
       grid.search_shell(keypoints.positions + 3 * row, edges[shell], edges[shell + 1], found);
@@ -157,8 +178,8 @@ Pairs::Pairs(PointArrays surface, PointArrays keypoints, std::vector<double> edg
 }
 
 int64_t Pairs::bytes() const {
-  return surface_.size() * (sizeof(Point) + sizeof(uint32_t)) + starts_.capacity() * sizeof(int) +
-         neighbours_.capacity() * sizeof(int) +
+  return surface_.positions.size() * (3 * sizeof(Quad) + sizeof(uint32_t)) +
+         (starts_.capacity() + neighbours_.capacity()) * sizeof(int) +
          neighbours_.size() * remembered_.size() * sizeof(Code);
 }
 
@@ -181,29 +202,38 @@ const Code* Pairs::remembered(int measure) const {
 }
 
 std::vector<uint16_t> Pairs::bins_of_points(int measure, int bins) const {
-  std::vector<uint16_t> result(surface_.size());
-  bin_colors(measure, packed_colors_.data(), result.size(), bins, result.data());
+  std::vector<uint16_t> result(surface_.positions.size());
+  bin_colors(measure, surface_.packed_colors.data(), result.size(), bins, result.data());
   return result;
 }
 
 void Pairs::Reader::select(int keypoint, int begin, int end) {
   keypoint_ = keypoint, begin_ = begin, count_ = end - begin;
   has_shape_ = has_light_ = false;
+  if (stride_ <= count_) {
+    stride_ = (count_ + count_ / 2 + 2 * kLanes) / kLanes * kLanes;
+    columns_.clear();
+  }
 }
 
 void Pairs::Reader::encode(int measure, int begin, int end, Code* codes) {
-  if (begin == end) return;
-  if (columns_.size() < size_t(count_) * kColumnCount) columns_.resize(size_t(count_) * kColumnCount);
-  const Point& keypoint = pairs_.keypoints_[keypoint_];
-  const int* neighbours = pairs_.neighbours() + begin_;
+  columns_.resize(size_t(stride_) * kColumnCount);
+  const auto gather_into = [&](int column, const std::vector<Quad>& values) {
+    gather(values.data(), pairs_.neighbours() + begin_, count_,
+           &columns_[size_t(column) * stride_], stride_);
+  };
+  const Points &surface = pairs_.surface_, &keypoints = pairs_.keypoints_;
   if (measures()[measure].needs_color) {
-    if (!std::exchange(has_light_, true))
-      gather_light(pairs_.surface_.data(), neighbours, count_, columns_.data());
+    if (!std::exchange(has_light_, true)) gather_into(kLightness, surface.lights);
   } else if (!std::exchange(has_shape_, true)) {
-    gather_shape(keypoint, pairs_.surface_.data(), neighbours, count_, columns_.data());
+    gather_into(0, surface.positions);
+    gather_into(3, surface.normals);
+    derive_shape(keypoints.positions[keypoint_], keypoints.normals[keypoint_], count_,
+                 columns_.data(), stride_);
   }
-  encode_columns(measure, columns_.data() + (begin - begin_), count_, end - begin, keypoint.light,
-                 pairs_.mean_light_, codes);
+  const Quad light = keypoints.lights[keypoint_];
+  encode_columns(measure, columns_.data() + (begin - begin_), stride_, end - begin,
+                 {light[0], light[1], light[2]}, pairs_.mean_light_, codes);
 }
 
 }  // namespace pcl_ga

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/grid.h"
 #include "histograms/measures.h"
 
 namespace pcl_ga {
@@ -22,6 +23,9 @@ const std::vector<MeasureInfo>& measures();
 using Code = uint16_t;
 constexpr Code kMissing = 65535;
 
+// Three values and padding, which load as one.
+using Quad = float __attribute__((vector_size(16)));
+
 // Rows of three. Normals and colours may be null.
 struct PointArrays {
   const float* positions;
@@ -33,9 +37,12 @@ struct PointArrays {
 class Pairs {
  public:
   // Shell s of a keypoint holds the points with edges[s] <= distance < edges[s + 1].
-  Pairs(PointArrays surface, PointArrays keypoints, std::vector<double> edges, int64_t max_pairs);
+  Pairs(PointArrays surface, PointArrays keypoints, const std::vector<double>& edges,
+        int64_t max_pairs)
+      : Pairs(surface, keypoints, edges, max_pairs,
+              Grid(surface.positions, surface.count, edges.back())) {}
 
-  int keypoint_count() const { return keypoints_.size(); }
+  int keypoint_count() const { return keypoints_.positions.size(); }
   int64_t bytes() const;
 
   // The number of the first pair in a shell. Shells, then keypoints, follow one another.
@@ -58,20 +65,23 @@ class Pairs {
 
    private:
     const Pairs& pairs_;
-    int keypoint_ = 0, begin_ = 0, count_ = 0;
+    int keypoint_ = 0, begin_ = 0, count_ = 0, stride_ = 0;
     bool has_shape_ = false, has_light_ = false;
     std::vector<float> columns_;
   };
 
-  struct Point {
-    float position[3], normal[3];
-    Light light;
+ private:
+  struct Points {
+    Points(PointArrays arrays, const std::vector<int>& order);
+    std::vector<Quad> positions, normals, lights;
+    std::vector<uint32_t> packed_colors;
   };
 
- private:
+  Pairs(PointArrays surface, PointArrays keypoints, const std::vector<double>& edges,
+        int64_t max_pairs, const Grid& grid);
+
   int shell_count_;
-  std::vector<Point> surface_, keypoints_;
-  std::vector<uint32_t> packed_colors_;
+  Points surface_, keypoints_;
   Light mean_light_{};
   std::vector<int> starts_, neighbours_;
   std::map<int, std::vector<Code>> remembered_;

@@ -137,11 +137,12 @@ class Describer:
             return
         self.check(rows, recipe)
         plan = Plan(recipe.blocks)
+        order = plan.signature_order(recipe)
         results = self.workers.map(Batch.describe, self.batches(rows, copy), plan)
         with self.workers.progress(f"describing with {recipe.name}", len(rows)) as bar:
             for chunk, values in zip(chunked(rows, BATCH_SIZE), results, strict=True):
                 seconds = values.seconds + np.float32([self._loaded[row].seconds for row in chunk])
-                yield from np.column_stack([recipe.assemble(plan.split(values.rows)), seconds])
+                yield from np.column_stack([values.rows[:, order], seconds])
                 bar.update(len(chunk))
 
     def _load(self, rows: Iterable[int]) -> dict[int, str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcl_ga._native import histograms as native
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.cloud import Cloud, Floats, Indices
 from pcl_ga.descriptors.baselines import BASELINES, baseline_rows
 from pcl_ga.descriptors.recipe import MEASURES, BaselineBlock, Block, Histogram, Recipe, Sampling
 from pcl_ga.descriptors.sampling import Sample, Sampler, object_view
@@ -104,9 +104,13 @@ class Plan:
         parts += [_pooled_baseline(block, geometry) for block in self._baselines]
         return np.concatenate(parts)
 
-    def split(self, values: Floats) -> list[Floats]:
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Each block's means and deviations, from one result of `run` or a stack of them."""
         return [values[..., columns] for columns in self._columns]
+
+    def signature_order(self, recipe: Recipe) -> Indices:
+        """The columns of `run`'s result that make up a recipe of these blocks."""
+        return recipe.assemble(self.split(np.arange(max(part.stop for part in self._columns))))
 
 
 class Signer:
@@ -115,6 +119,7 @@ class Signer:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self._plan = Plan(recipe.blocks)
+        self._order = self._plan.signature_order(recipe)
 
     def __call__(self, cloud: Cloud) -> Floats:
         if cloud.colors is None and self.recipe.needs_color:
@@ -122,7 +127,7 @@ class Signer:
         values = self._plan.run(Geometry(object_view(cloud)))
         if not values.any():
             raise nothing_to_describe([cloud.name], self.recipe)
-        return self.recipe.assemble(self._plan.split(values))
+        return values[self._order]
 
 
 class LocalFeatures(NamedTuple):

@@ -198,7 +198,7 @@ class Recipe(_Settings):
         except ValidationError as error:
             raise InputError(f"distance {distance!r}: {error.errors()[0]['msg']}") from None
 
-    def assemble(self, pooled: list[Floats]) -> Floats:
+    def assemble(self, pooled: list[np.ndarray]) -> np.ndarray:
         """Signatures from each block's own means and deviations, along the last axis."""
         lengths = [block.length for block in self.blocks]
         means = [values[..., :n] for values, n in zip(pooled, lengths, strict=True)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,7 +38,9 @@ class Sample:
 def object_view(cloud: Cloud) -> Cloud:
     """The cloud without stray background, and no denser than describing it needs."""
     if len(cloud) < MIN_POINTS:
-        raise InputError(f"{cloud.name} has too few points to describe ({len(cloud)}); leave it out")
+        raise InputError(
+            f"{cloud.name} has too few points to describe ({len(cloud)}); leave it out"
+        )
     squared = distances_from_middle(cloud.points)
     if squared.max() > MIN_STRAY_DISTANCE**2:
         rank = int(BULK * (len(cloud) - 1))
@@ -107,6 +110,7 @@ class Sampler:
         return estimate_normals(surface.points, radius, at=queries, viewpoint=at.viewpoint)[0]
 
 
+@lru_cache(maxsize=4096)
 def _spread(count: int, among: int) -> np.ndarray:
     """One index from each of `count` equal runs. A fixed stride would fall in step with the
     voxel rows; golden-ratio offsets don't."""
