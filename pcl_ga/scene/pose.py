@@ -35,7 +35,7 @@ ROLL_TOLERANCE = 0.15
 
 SHAPE_DESCRIPTORS = {
     "angles": ("pfh_alpha", "pfh_phi", "pfh_theta"),
-    "relief": ("height", "bend", "skew"),
+    "relief": ("height", "convexity", "skew"),
     "shot": (),  # PCL's
 }
 COLOR_DESCRIPTORS = {"texture": ("lightness_step", "redness", "blueness", "lightness")}
