@@ -1,0 +1,130 @@
+import copy
+import shutil
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import pcl_ga
+from pcl_ga import Dataset, Gallery, InputError
+
+
+@pytest.fixture(scope="module")
+def gallery(dataset):
+    return Gallery.build(Dataset(view for view in dataset if view.recording != "2"), cache=False)
+
+
+def answers(gallery, dataset):
+    found = [gallery.recognize(view.load(), threshold=np.inf) for view in dataset.views[::3]]
+    return [answer.object for answer in found], [answer.distance for answer in found]
+
+
+def test_answers_agree_with_evaluate_and_rank_the_runners_up(gallery, dataset):
+    (fold,) = pcl_ga.evaluate(dataset).folds
+    for query, match, distance in zip(fold.queries, fold.matches, fold.distances, strict=True):
+        candidates = gallery.recognize(dataset[query].load()).candidates
+        assert candidates[0].object == dataset[match].object
+        assert candidates[0].category == dataset[match].category
+        assert candidates[0].distance == pytest.approx(distance, abs=1e-4)
+        assert candidates[0].distance <= candidates[1].distance <= candidates[2].distance
+
+
+def test_strangers_are_unknown_until_the_threshold_moves(gallery, dataset):
+    others = pcl_ga.simulate_dataset(objects=24, frames=1, recordings=1)
+    strangers = [view.load() for view in others if view.category not in dataset.categories]
+    assert np.mean([gallery.recognize(cloud).object is None for cloud in strangers]) > 0.8
+    assert gallery.recognize(strangers[0], threshold=2).object in gallery.objects
+
+
+@pytest.mark.parametrize("descriptor", ["default", "v4a"])
+def test_a_file_needs_no_clouds_to_answer_add_and_remove(folder, dataset, descriptor, tmp_path):
+    whole = pcl_ga.load_dataset(folder)
+    expected = answers(Gallery.build(whole, descriptor), dataset)
+    last = whole.objects[-1]
+    pcl_ga.index(Dataset(v for v in whole if v.object != last), tmp_path / "g.h5", descriptor)
+    late = Dataset(replace(view, source=view.load()) for view in whole if view.object == last)
+    shutil.rmtree(folder)
+
+    for _ in range(2):  # the second time adds nothing
+        assert len(pcl_ga.index(late, tmp_path / "g.h5", cache=False)) == len(whole)
+    assert answers(Gallery.load(tmp_path / "g.h5"), dataset) == expected
+    pcl_ga.index(None, tmp_path / "g.h5", remove=last, threshold=0.25)
+    smaller = Gallery.load(tmp_path / "g.h5")
+    assert (smaller.objects, smaller.threshold) == (whole.objects[:-1], 0.25)
+
+
+def test_stored_views_are_compact_and_true(gallery, dataset, tmp_path):
+    gallery.save(tmp_path / "g.h5")
+    stored, original = Gallery.load(tmp_path / "g.h5").view(1), dataset[1].load()
+    assert_allclose(stored.points, original.points, atol=5.1e-5)
+    assert_array_equal(stored.colors, original.colors)
+    assert (tmp_path / "g.h5").stat().st_size < len(gallery) * len(original) * 15
+
+
+def test_another_release_or_descriptor_rebuilds_from_stored_views(
+    gallery, dataset, tmp_path, monkeypatch
+):
+    gallery.save(tmp_path / "g.h5")
+    monkeypatch.setattr("pcl_ga.recognition.gallery.ALGORITHM_VERSION", 99)
+    rebuilt = Gallery.load(tmp_path / "g.h5")
+    assert answers(rebuilt, dataset)[0] == answers(gallery, dataset)[0]
+    assert answers(rebuilt, dataset)[1] != answers(gallery, dataset)[1]
+    assert pcl_ga.index(None, tmp_path / "g.h5", "v4a").recipe.name == "v4a"
+
+
+@pytest.mark.parametrize(("objects", "views"), [(1, 1), (1, 12), (2, 1), (2, 12)])
+def test_tiny_galleries_know_their_own_views(dataset, objects, views, tmp_path):
+    clouds = {f"é{n}": [v.load() for v in dataset.views[36 * n :][:views]] for n in range(objects)}
+    Gallery.build(clouds).save(tmp_path / "g.h5")
+    loaded = copy.deepcopy(Gallery.load(tmp_path / "g.h5"))
+    assert [loaded.recognize(owned[0]).object for owned in clouds.values()] == list(clouds)
+
+
+def test_clouds_without_colour_get_the_shape_recipe(dataset, gallery):
+    plain = Dataset(replace(view, source=replace(view.load(), colors=None)) for view in dataset)
+    assert Gallery.build(plain).recipe.name == pcl_ga.evaluate(plain).descriptor == "shape"
+    assert pcl_ga.evolve(plain, generations=1, population=2).family.name == "shape"
+    with pytest.raises(InputError, match="no colour in"):
+        gallery.recognize(plain[0].load())
+
+
+def test_removing_a_stranger_or_everything_is_refused(gallery):
+    with pytest.raises(InputError, match="did you mean 'can_1'"):
+        gallery.remove("can1")
+    with pytest.raises(InputError, match="empty"):
+        gallery.remove(*gallery.objects)
+
+
+def test_a_newer_format_is_refused_by_name(gallery, tmp_path):
+    gallery.save(tmp_path / "g.h5")
+    with h5py.File(tmp_path / "g.h5", "r+") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(InputError, match=r"g\.h5 has format version 2"):
+        Gallery.load(tmp_path / "g.h5")
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "foreign"])
+def test_a_damaged_or_foreign_file_is_never_overwritten(gallery, dataset, damage, tmp_path):
+    path = tmp_path / "g.h5"
+    gallery.save(path)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    content = {"cut": content[:1000], "flipped": content, "foreign": b"notes"}[damage]
+    path.write_bytes(content)
+    for write in (gallery.save, lambda out: pcl_ga.index(dataset, out)):
+        with pytest.raises(InputError, match=r"g\.h5 is damaged"):
+            write(path)
+    assert path.read_bytes() == content
+
+
+def test_real_strangers_are_unknown_and_real_objects_known(real_data):
+    data = pcl_ga.load_dataset(real_data / "objects20")
+    gallery = Gallery.build(Dataset(view for view in data if view.recording != "2"))
+    assert (
+        sum(one.object is None for one in pcl_ga.recognize(gallery, real_data / "strangers")) >= 8
+    )
+    held_out = [view for view in data if view.recording == "2"]
+    named = zip(pcl_ga.recognize(gallery, held_out), held_out, strict=True)
+    assert np.mean([answer.object == view.object for answer, view in named]) >= 0.9

@@ -1,0 +1,142 @@
+"""Kills, a full disk, rivals and lost workers. PCL_GA_KILLS=100 makes the first test thorough."""
+
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import h5py
+import pytest
+from commands import document, failure, output_of, start
+
+import pcl_ga
+
+KILLS = int(os.environ.get("PCL_GA_KILLS", 6))
+SEARCH = ("--generations", 6, "--population", 6, "--random-start")
+
+
+def stored(path):
+    """Every array in a file, but for timings."""
+    arrays = {}
+    if path.exists():
+        with h5py.File(path) as file:
+            file.visititems(
+                lambda name, item: arrays.update(
+                    {name: item[:].tobytes()} if hasattr(item, "shape") else {}
+                )
+            )
+    return {name: content for name, content in arrays.items() if "seconds" not in name}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@pytest.mark.parametrize("verb", ["evolve", "index", "evaluate"])
+def test_kills_at_random_moments_lose_nothing(verb, shared_folder, tmp_path):
+    def arguments(place):
+        own = {
+            "evolve": ("--out", place, *SEARCH),
+            "index": ("--out", place / "run.h5"),
+            "evaluate": (),
+        }
+        return verb, shared_folder, *own[verb], "--cache", place / "cache"
+
+    began = time.monotonic()
+    expected = document(*arguments(tmp_path / "calm"))
+    duration, draw = time.monotonic() - began, random.Random(0)
+    kills, attempt = 0, 0
+    while kills < KILLS / 3:
+        place, saved = tmp_path / str(attempt := attempt + 1), b""
+        for _ in range(2):
+            process = start(*arguments(place))
+            time.sleep(draw.uniform(0.2, 1) * duration)
+            process.kill()
+            process.communicate()
+            kills += process.returncode == -signal.SIGKILL
+            chromosomes = stored(place / "run.h5").get("chromosomes/codes", b"")
+            assert chromosomes.startswith(saved)
+            saved = chromosomes
+        assert all(stored(path) for path in place.glob("cache/*/*/[0-9a-f]*.h5"))
+        assert document(*arguments(place)).get("object_error") == expected.get("object_error")
+        assert stored(place / "run.h5") == stored(tmp_path / "calm" / "run.h5")
+
+
+def test_ctrl_c_says_how_to_resume(shared_folder, tmp_path):
+    def heed_ctrl_c():  # shells switch it off for jobs in the background
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    options = ("--out", tmp_path, "--generations", 999, "--patience", 999, "-q")
+    process = start("evolve", shared_folder, *options, preexec_fn=heed_ctrl_c)
+    wait_for((tmp_path / "run.h5").exists)
+    process.send_signal(signal.SIGINT)
+    assert "same command again to resume" in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+
+
+def test_a_failed_write_is_explained_and_leaves_the_store_intact(shared_folder, tmp_path):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    gallery = tmp_path / "out" / "g.h5"
+    document("index", shared_folder, "--out", gallery, "--every", 2)
+    before = gallery.read_bytes()
+    arguments = ("index", shared_folder, "--out", gallery, "-q")
+    assert "--no-cache" in failure(*arguments, preexec_fn=little_room)
+    assert f"can't write {gallery}" in failure(*arguments, "--no-cache", preexec_fn=little_room)
+    assert gallery.read_bytes() == before
+    assert not list(gallery.parent.glob(".partial*"))
+
+
+def test_four_processes_share_one_cache(shared_folder):
+    arguments = ("evaluate", shared_folder, "-d", "v1a", "--json")
+    processes = [start(*arguments) for _ in range(4)]
+    errors = {json.loads(output_of(process))["object_error"] for process in processes}
+    assert errors == {pcl_ga.evaluate(shared_folder, "v1a", cache=False).object_error}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two worker processes on loopback."""
+    distributed = pytest.importorskip("distributed")
+    contact, processes = tmp_path / "scheduler.json", []
+
+    def launch(*arguments):
+        common = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        command = [sys.executable, "-m", "dask", *arguments, *common, "--scheduler-file", contact]
+        processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+
+    try:
+        launch("scheduler", "--port", "0")
+        for _ in range(2):
+            launch("worker", "--nthreads", "1", "--no-nanny")
+        with distributed.Client(scheduler_file=contact, timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+            address = client.scheduler.address
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, shared_folder, tmp_path):
+    address, workers = cluster
+    data = pcl_ga.load_dataset(shared_folder)
+    remote = pcl_ga.describe(data, "shot", scheduler=address, cache=False, memory=0)
+    assert (remote == pcl_ga.describe(data, "shot", cache=False)).all()
+
+    arguments = ("evolve", shared_folder, *SEARCH, "--no-cache", "--out")
+    process = start(*arguments, tmp_path / "remote", "--scheduler", address)
+    wait_for((tmp_path / "remote" / "run.h5").exists)
+    workers[0].kill()
+    output_of(process)
+    document(*arguments, tmp_path / "local")
+    assert stored(tmp_path / "remote" / "run.h5") == stored(tmp_path / "local" / "run.h5")
