@@ -39,6 +39,9 @@ class BuildWithPcl(build_ext):
     def finalize_options(self) -> None:
         super().finalize_options()
         self.parallel = self.parallel or min(os.cpu_count() or 1, 4)
+        if self.editable_mode:
+            # pip offers a new folder each time; a lasting one spares the unchanged modules.
+            self.build_lib = "build/editable"
 
     def build_extension(self, extension: Extension) -> None:
         headers = find_pcl()
@@ -57,10 +60,11 @@ class BuildWithPcl(build_ext):
 
 def native_module(binding: Path) -> Extension:
     """Libraries and shared sources are named by `# distutils:` lines in the binding."""
+    headers = sorted([*binding.parent.glob("*.h"), *Path("ext/common").glob("*.h")])
     return Extension(
         f"pcl_ga._native.{binding.stem}",
         sources=[str(path) for path in [binding, *sorted(binding.parent.glob("*.cpp"))]],
-        depends=[str(path) for path in sorted(binding.parent.glob("*.h"))],
+        depends=["setup.py", *map(str, headers)],
         include_dirs=["ext"],
         language="c++",
         extra_compile_args=list(COMPILE_FLAGS),
