@@ -45,7 +45,7 @@ def main() -> None:
         recipe = load_recipe(name)
         our_describe(recipe, files[:1], 1)  # neither side pays for loading libraries
         ours, seconds = our_describe(recipe, files, arguments.threads)
-        thinning = recipe.blocks[0].sampling.thinning
+        thinning = 0 if name == "ppf" else recipe.blocks[0].sampling.thinning  # PPF has no surface
         plain, plain_seconds = plain_describe(name, files, thinning, arguments.threads)
         differences = np.abs(ours - plain[:, : recipe.length]).sum(axis=1) / np.abs(plain).sum(1)
         print(
