@@ -11,7 +11,6 @@ from pcl_ga.cloud import Floats, Indices
 from pcl_ga.scene.planes import Plane
 from pcl_ga.scene.voxels import Mask, Voxels
 
-MIN_OBJECT_VOXELS = 40
 MAX_OBJECT_LENGTH = 0.6  # metres; in a scene with planes, a longer segment is furniture
 
 
@@ -20,7 +19,7 @@ def find_background(
 ) -> tuple[Mask, int | None]:
     """For each label below `count`, whether it is no object; and the supporting surface's label."""
     sizes = np.bincount(labels, minlength=count)
-    background = sizes < MIN_OBJECT_VOXELS
+    background = sizes < voxels.least_part
     if not planes:
         return background, None
 

@@ -60,7 +60,13 @@ def settle_borders(
     surface, leaf = voxels.select(candidates), voxels.leaf
     scales = {"gap": GAP_SCALE * leaf, "height": HEIGHT_SCALE * leaf, "color": COLOR_SCALE}
     best = native.best_fitting(
-        surface.points, surface.normals, surface.colors, points, colors, SETTLING_REACH * leaf, scales
+        surface.points,
+        surface.normals,
+        surface.colors,
+        points,
+        colors,
+        SETTLING_REACH * leaf,
+        scales,
     )
     settled = voxel_of_point.copy()
     settled[rows[best >= 0]] = candidates[best[best >= 0]]

@@ -21,14 +21,16 @@ STEP_COST = 0.4
 COLOR_COST, OTHER_COLOR = 0.06, 40  # capped, since a printed box changes colour everywhere
 DOUBT = 0.15  # what keeps large parts from merging over a short border
 HOLLOW_SLACK = 0.12
-MIN_PART_VOXELS = 50
 RIPPLE_LEVEL = 1.5  # times the depth noise
 
 
 def convex_parts(
     cloud: Cloud, voxels: Voxels, voxel_of_point: Indices, planes: Sequence[Plane]
-) -> NDArray[np.int32]:
-    """A number per point: 0 for crumbs, then one for each plane, then those of the parts."""
+) -> tuple[Indices, Indices]:
+    """A number per voxel, and the voxel that each point sides with.
+
+    The number is 0 for crumbs; then come those of the planes, and those of the parts.
+    """
     labels, normals = np.zeros(len(voxels), np.int32), voxels.normals.copy()
     for label, plane in enumerate(planes, 1):
         held = plane.holds(voxels) & (labels == 0)
@@ -36,7 +38,7 @@ def convex_parts(
 
     free = np.flatnonzero(labels == 0)
     parts = _cluster(voxels.select(free))
-    large = np.bincount(parts)[parts] >= MIN_PART_VOXELS
+    large = np.bincount(parts)[parts] >= voxels.least_part
     labels[free[large]] = len(planes) + 1 + parts[large]
 
     for label, plane in enumerate(planes, 1):
@@ -44,7 +46,7 @@ def convex_parts(
         is_ripple = np.bincount(labels, close) > 0.8 * np.bincount(labels)
         labels[is_ripple[labels] & (labels > len(planes))] = label
 
-    return labels[settle_borders(cloud, replace(voxels, normals=normals), voxel_of_point, labels)]
+    return labels, settle_borders(cloud, replace(voxels, normals=normals), voxel_of_point, labels)
 
 
 def _cluster(voxels: Voxels) -> NDArray[np.int32]:
@@ -56,7 +58,7 @@ def _cluster(voxels: Voxels) -> NDArray[np.int32]:
 
     # The inside of a bowl is concave all over, so it takes a sharper crease to divide it.
     borders = Borders(edges, clusters, len(voxels))
-    large = np.bincount(clusters, minlength=len(voxels)) >= MIN_PART_VOXELS
+    large = np.bincount(clusters, minlength=len(voxels)) >= voxels.least_part
     hollow = large & borders.hollow_segments(contacts)
     smooth = hollow[borders.pairs].all(axis=1) & (borders.mean(affinities) > -HOLLOW_SLACK)
     return connected_parts(borders.pairs[smooth], len(voxels))[clusters]
@@ -64,9 +66,10 @@ def _cluster(voxels: Voxels) -> NDArray[np.int32]:
 
 def _affinities(contacts: Contacts) -> NDArray[np.float32]:
     """Positive where an edge speaks for one part, negative where it speaks for two."""
-    return (
+    affinities = (
         SLACK
         + np.minimum(contacts.convexity, MAX_CONVEXITY)
         - STEP_COST * contacts.step
         - COLOR_COST * np.minimum(contacts.color_difference / OTHER_COLOR, 1)
     )
+    return affinities.astype(np.float32, copy=False)

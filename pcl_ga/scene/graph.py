@@ -10,16 +10,20 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from pcl_ga.cloud import Cloud, Floats, Indices
-from pcl_ga.scene.voxels import Voxels, voxelise
+from pcl_ga.errors import InputError
+from pcl_ga.scene.convex_parts import convex_parts
+from pcl_ga.scene.planes import Plane, find_planes
+from pcl_ga.scene.voxels import Voxels, crowding, voxelise
 
 Doubles = NDArray[np.float64]
 
 LEAF = 0.006
 MAX_VERTICES = 100_000
+MAX_CROWDING = 0.45 * 16**3
 MIN_WEIGHT = 1e-5  # lighter edges would make the Laplacian singular in floating point
 DISTANCE_SIGMA, NORMAL_SIGMA, CURVATURE_SIGMA, COLOR_SIGMA = 3, 0.01, 0.0001, 3
-STEP_SIGMA = 1e9
-CONVEX = 0
+SHADING = 15  # colour levels; a plain scene's lower mean would turn mere shade into borders
+MIN_WEIGHT_IN_PART, ACROSS_PARTS = 0.03, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,31 +34,49 @@ class VoxelGraph:
     voxels: Voxels
     voxel_of_point: Indices
     weights: sparse.csr_matrix
+    planes: list[Plane]
 
     @classmethod
     def of(cls, cloud: Cloud) -> VoxelGraph:
         voxels, voxel_of_point = voxelise(cloud, LEAF, MAX_VERTICES)
-        return cls(cloud, voxels, voxel_of_point, weight_matrix(voxels, voxels.touching()))
+        if crowding(voxels.points, voxel_of_point, 16 * voxels.leaf) > MAX_CROWDING:
+            raise InputError(
+                f"{cloud.name} fills a volume, whose graph takes too long to solve; "
+                "give a scan of surfaces"
+            )
+        planes = list(find_planes(voxels, cloud.viewpoint))
+        parts, voxel_of_point = convex_parts(cloud, voxels, voxel_of_point, planes)
+        edges = voxels.touching()
+        weights = edge_weights(voxels, edges)
+        # One edge is a noisy witness: walks leak through creases, and noise walls a seed in.
+        first, second = parts[edges.T]
+        weights = np.where(
+            first == second, np.maximum(weights, MIN_WEIGHT_IN_PART), ACROSS_PARTS * weights
+        )
+        matrix = weight_matrix(edges, weights, len(voxels))
+        return cls(cloud, voxels, voxel_of_point, matrix, planes)
 
 
-def weight_matrix(voxels: Voxels, edges: Indices) -> sparse.csr_matrix:
-    """Symmetric weights: near 1 along a smooth or convex surface, and tiny across a crease."""
+def edge_weights(voxels: Voxels, edges: Indices) -> Doubles:
+    """Near 1 along a smooth or convex surface of one colour, and near 0 across a crease."""
     contacts = voxels.contacts(edges)
     curvature = voxels.curvatures[edges].prod(axis=1)
     crease = contacts.turn / NORMAL_SIGMA + curvature / CURVATURE_SIGMA
     difference = (
-        _over_mean(contacts.length**2) / DISTANCE_SIGMA
-        + np.where(contacts.convexity > CONVEX, 0, crease)
-        + _over_mean(contacts.color_difference) / COLOR_SIGMA
-        + contacts.step**2 / STEP_SIGMA
+        _over_mean(contacts.length**2, voxels.leaf**2) / DISTANCE_SIGMA
+        + np.where(contacts.convexity > 0, 0, crease)
+        + _over_mean(contacts.color_difference, SHADING) / COLOR_SIGMA
     )
-    weights = np.maximum(np.exp(-difference, dtype=np.float64), MIN_WEIGHT)
-    upper = sparse.csr_matrix((weights, tuple(edges.T)), shape=(len(voxels), len(voxels)))
-    return upper + upper.T
+    return np.exp(-difference, dtype=np.float64)
 
 
-def _over_mean(values: Floats) -> Floats:
-    return values / values.mean() if values.any() else values
+def weight_matrix(edges: Indices, weights: Doubles, size: int) -> sparse.csr_matrix:
+    half = sparse.csr_matrix((np.maximum(weights, MIN_WEIGHT), tuple(edges.T)), (size, size))
+    return half + half.T
+
+
+def _over_mean(values: Floats, least_mean: float) -> Floats:
+    return values / max(values.sum() / max(len(values), 1), least_mean)
 
 
 def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -63,8 +85,9 @@ def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
 
 def factorised(matrix: sparse.spmatrix) -> linalg.SuperLU:
     """Of a positive definite matrix. Without pivoting, SuperLU's factors are those of LDLᵀ."""
+    for_surfaces = {"permc_spec": "MMD_AT_PLUS_A", "relax": 1, "panel_size": 1}  # the fastest
     return linalg.splu(
-        matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        matrix.tocsc(), diag_pivot_thresh=0, options={"SymmetricMode": True}, **for_surfaces
     )
 
 

@@ -97,7 +97,7 @@ def _fullest_plane(sample: Voxels, viewpoint: Floats) -> Plane:
     return plane
 
 
-def _tiles(footprints: Floats, tile: float) -> tuple[Floats, NDArray[np.float64]]:
+def _tiles(footprints: Floats, tile: float) -> tuple[Floats, NDArray[np.floating]]:
     """Each covered tile, and the area of its connected piece: box tops don't add up to a table."""
     flat = np.pad(footprints, ((0, 0), (0, 1)))
     tiles = native.group_means(flat, *native.number_voxels(flat, tile))

@@ -25,14 +25,14 @@ def segment(cloud: Cloud, *, method: str = "auto") -> Segmentation:
     voxels, voxel_of_point = voxelise(cloud, LEAF, MAX_VOXELS)
     planes = list(find_planes(voxels, cloud.viewpoint))
     if method == "auto":
-        numbers = convex_parts(cloud, voxels, voxel_of_point, planes)
+        numbers, settled = convex_parts(cloud, voxels, voxel_of_point, planes)
     else:
         from pcl_ga.scene.spectral import spectral_clusters  # SciPy is slow to import
 
-        numbers = spectral_clusters(cloud, voxels, voxel_of_point)
+        numbers, settled = spectral_clusters(cloud, voxels, voxel_of_point)
 
-    label_of_number = _labels_by_size(numbers)
-    labels, crumbs = label_of_number[numbers], label_of_number[0]
+    label_of_number = _labels_by_size(numbers[settled])
+    labels, crumbs = label_of_number[numbers[settled]], label_of_number[0]
     voxel_labels = labels_of_voxels(labels, voxel_of_point, len(voxels))
     count = int(labels.max()) + 1
     background, support = find_background(voxels, voxel_labels, count, planes, cloud.viewpoint)

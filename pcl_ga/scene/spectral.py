@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from pcl_ga._native.supervoxels import supervoxels
 from pcl_ga.cloud import Cloud, Indices
 from pcl_ga.scene.borders import Borders, settle_borders
-from pcl_ga.scene.graph import Doubles, lowest_modes, weight_matrix
+from pcl_ga.scene.graph import Doubles, edge_weights, lowest_modes, weight_matrix
 from pcl_ga.scene.voxels import Mask, Voxels
 
 OCTREE_LEAF, SEED_SIZE = 1.2, 5  # leaves
@@ -22,8 +22,10 @@ MAX_THINNESS = 0.05
 MIN_SUPERVOXELS = 3
 
 
-def spectral_clusters(cloud: Cloud, voxels: Voxels, voxel_of_point: Indices) -> Indices:
-    """A cluster's number for each point; 0 for crumbs."""
+def spectral_clusters(
+    cloud: Cloud, voxels: Voxels, voxel_of_point: Indices
+) -> tuple[Indices, Indices]:
+    """A cluster's number per voxel, 0 for crumbs; and the voxel that each point sides with."""
     found = supervoxels(
         voxels.points - cloud.viewpoint.astype(np.float32),
         voxels.colors.astype(np.uint8),
@@ -35,7 +37,8 @@ def spectral_clusters(cloud: Cloud, voxels: Voxels, voxel_of_point: Indices) -> 
     names, patch_of = np.unique(found[rows], return_inverse=True)
     covered = voxels.select(rows)
     adjacent = Borders(covered.touching(), patch_of, len(names)).pairs
-    weights = weight_matrix(covered.merged(patch_of, len(names)), adjacent)
+    strengths = edge_weights(covered.merged(patch_of, len(names)), adjacent)
+    weights = weight_matrix(adjacent, strengths, len(names))
 
     cluster_of = np.zeros(len(names), np.int32)
     _, island_of = csgraph.connected_components(weights, directed=False)
@@ -47,7 +50,7 @@ def spectral_clusters(cloud: Cloud, voxels: Voxels, voxel_of_point: Indices) -> 
 
     labels = np.zeros(len(voxels), np.int32)
     labels[rows] = cluster_of[patch_of]
-    return labels[settle_borders(cloud, voxels, voxel_of_point, labels)]
+    return labels, settle_borders(cloud, voxels, voxel_of_point, labels)
 
 
 def _split_recursively(whitened: Doubles) -> Iterator[Indices]:

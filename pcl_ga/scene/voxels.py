@@ -18,6 +18,7 @@ Edges = NDArray[np.int32]
 """(E, 2) vertex numbers; each pair once, and no vertex with itself"""
 
 SPARSEST_LEAF = 0.02  # a cloud that doesn't fill such voxels has no surfaces to speak of
+MIN_PART_AREA, MIN_PART_VOXELS = 0.00125, 15  # m²
 NORMAL_RADIUS = 2.2  # leaves
 NOISE_RADIUS = 1.8  # times the depth noise, where that is more
 
@@ -48,6 +49,11 @@ class Voxels:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @property
+    def least_part(self) -> int:
+        """Fewer voxels than this are a crumb."""
+        return max(round(MIN_PART_AREA / self.leaf**2), MIN_PART_VOXELS)
 
     def select(self, rows: Indices) -> Voxels:
         arrays = (self.points, self.colors, self.normals, self.curvatures, self.noise)
@@ -93,7 +99,7 @@ class Voxels:
         )
 
 
-def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, NDArray[np.int32]]:
+def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, Indices]:
     """The voxels, and each point's voxel. The leaf grows for a sparse or vast cloud."""
     points = np.ascontiguousarray(cloud.points, np.float32)
     if len(points) == 0 or not max(points.max(), -points.min()) < MAX_COORDINATE:
@@ -105,8 +111,8 @@ def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, NDArra
         centres = native.group_means(points, voxel_of_point, count)
         if count > max_voxels:
             leaf *= max(1.25, (count / max_voxels) ** 0.5)
-        elif leaf < SPARSEST_LEAF and _are_scattered(centres, voxel_of_point, leaf):
-            leaf *= 1.25
+        elif leaf < SPARSEST_LEAF and crowding(centres, voxel_of_point, 4 * leaf) < 12:
+            leaf *= 1.25  # a surface without holes has 4 × 4 or more
         else:
             break
 
@@ -119,10 +125,10 @@ def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, NDArra
     return Voxels(leaf, centres, colors, normals, curvatures, noise), voxel_of_point
 
 
-def _are_scattered(centres: Floats, voxel_of_point: Indices, leaf: float) -> bool:
-    """A closed surface has about 16 voxels in a block of 4 × 4 × 4."""
-    block, _ = native.number_voxels(centres, 4 * leaf)
-    return bool(np.median(np.bincount(block)[block[voxel_of_point[::16]]]) < 12)
+def crowding(centres: Floats, voxel_of_point: Indices, block_size: float) -> float:
+    """How many voxels share a cube of that size with the typical point."""
+    block, _ = native.number_voxels(centres, block_size)
+    return float(np.median(np.bincount(block)[block[voxel_of_point[::16]]]))
 
 
 def _normals(centres: Floats, leaf: float, noise: Floats, viewpoint: Floats) -> Normals:

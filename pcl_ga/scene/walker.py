@@ -10,12 +10,9 @@ from scipy.sparse import csgraph
 from pcl_ga.cloud import Cloud, Indices
 from pcl_ga.errors import InputError
 from pcl_ga.scene.background import find_background
-from pcl_ga.scene.borders import settle_borders
 from pcl_ga.scene.graph import MIN_WEIGHT, Doubles, VoxelGraph, factorised, laplacian
-from pcl_ga.scene.planes import find_planes
 from pcl_ga.scene.seeds import seed_rows
 from pcl_ga.scene.segments import Segmentation
-from pcl_ga.scene.voxels import labels_of_voxels
 
 MAX_LABEL = 65_535
 MAX_PROBABILITIES = 100_000_000  # points × labels
@@ -30,7 +27,7 @@ def segment_from_seeds(
     says otherwise; several may share a label. An island without a seed gets a new, higher label.
     """
     graph = scene if isinstance(scene, VoxelGraph) else VoxelGraph.of(scene)
-    cloud, voxels = graph.cloud, graph.voxels
+    cloud, voxel_of_point = graph.cloud, graph.voxel_of_point
     rows = seed_rows(cloud, seeds)
     names, columns = np.unique(_checked(labels, len(rows)), return_inverse=True)
     if len(cloud) * len(names) > MAX_PROBABILITIES:
@@ -38,19 +35,20 @@ def segment_from_seeds(
             f"{cloud.name} is too large for {len(names):,} labels; "
             f"thin it, or use at most {MAX_PROBABILITIES // len(cloud):,}"
         )
-    winners, probabilities = random_walker(graph.weights, graph.voxel_of_point[rows], columns)
+    winners, probabilities = random_walker(graph.weights, voxel_of_point[rows], columns)
 
-    voxel_of_point = settle_borders(cloud, voxels, graph.voxel_of_point, winners + 1)
     island_names = names[-1] + 1 + np.arange(winners.max() + 1 - len(names))
-    point_labels = np.append(names, island_names).astype(np.int32)[winners[voxel_of_point]]
+    voxel_labels = np.append(names, island_names).astype(np.int32)[winners]
+    point_labels = voxel_labels[voxel_of_point]
     point_probabilities = probabilities.astype(np.float32).take(voxel_of_point, axis=0)
+    # Seeds that share a voxel still keep their own labels.
     point_labels[rows], point_probabilities[rows] = names[columns], 0
     point_probabilities[rows, np.searchsorted(names, point_labels[rows])] = 1
 
-    count = int(point_labels.max()) + 1
-    voxel_labels = labels_of_voxels(point_labels, graph.voxel_of_point, len(voxels))
-    planes = list(find_planes(voxels, cloud.viewpoint))
-    background, support = find_background(voxels, voxel_labels, count, planes, cloud.viewpoint)
+    count = int(names[-1]) + len(island_names) + 1
+    background, support = find_background(
+        graph.voxels, voxel_labels, count, graph.planes, cloud.viewpoint
+    )
     object_of = np.where(background, 0, np.arange(count)).astype(np.int32)
     return Segmentation(cloud, point_labels, object_of, support, point_probabilities)
 

@@ -12,7 +12,7 @@ from pcl_ga.scene.voxels import Mask, Voxels, connected_parts, dots, norms, unit
 
 STRIDE = 3  # every third voxel tells enough
 CONTACT_REACH = 4  # leaves; rims and handles return few readings
-SAME_TINT, SAME_COLOR = 0.15, 50
+SAME_TINT = 0.15
 LONG_BORDER = 3  # edges per √voxels
 APPENDAGE_SHARE = 0.25
 TRIFLE_SHARE, TRIFLE_VOXELS = 0.15, 150
@@ -29,19 +29,20 @@ def join_parts(
         return np.arange(count, dtype=np.int32)
     voxels, labels = voxels.select(rows), labels[rows]
     parts, edges = voxels.merged(labels, count), voxels.within(CONTACT_REACH)
-    borders, contacts = Borders(edges, labels, count), voxels.contacts(edges)
+    borders = Borders(edges, labels, count)
 
     # A part joins one larger part: a cap's peak or a handle has its colour, a trifle need not.
     by_size = np.argsort(sizes[borders.pairs], axis=1)
     small, large = np.take_along_axis(borders.pairs, by_size, axis=1).T
     share = sizes[small] / sizes[large]
     alike = _tint_differences(parts, small, large) < SAME_TINT
-    alike &= (borders.mean(contacts.color_difference) < SAME_COLOR) & voxels.colors.any()
+    alike &= borders.mean(_tint_differences(voxels, *edges.T)) < 1.5 * SAME_TINT
+    alike &= voxels.colors.any()
     attached = (share < APPENDAGE_SHARE) | (borders.lengths > LONG_BORDER * np.sqrt(sizes[small]))
     joins = (alike & attached) | ((share < TRIFLE_SHARE) & (sizes[small] < TRIFLE_VOXELS))
     appendages = _longest_links(small[joins], large[joins], borders.lengths[joins])
 
-    hollow = borders.hollow_segments(contacts) & (sizes >= TRIFLE_VOXELS)
+    hollow = borders.hollow_segments(voxels.contacts(edges)) & (sizes >= 1.5 * voxels.least_part)
     insides = _vessel_links(voxels, labels, parts, hollow, viewpoint)
     return connected_parts(np.concatenate([appendages, insides]), count)
 
@@ -50,21 +51,19 @@ def _vessel_links(
     voxels: Voxels, labels: Indices, parts: Voxels, hollow: Mask, viewpoint: Floats
 ) -> Indices:
     """A vessel's inside belongs to the wall that hides some of it: close in front, and as wide."""
-    sight = voxels.points - viewpoint
-    in_view = (unit(sight) * np.median(norms(sight))).astype(np.float32)
-    borders = Borders(native.near_pairs(in_view, CONTACT_REACH * voxels.leaf), labels, len(parts))
+    borders = _borders_in_view(voxels, labels, len(parts), viewpoint)
     inside, wall = np.concatenate([borders.pairs, borders.pairs[:, ::-1]]).T
 
     offsets = voxels.points - parts.points[labels]
     sizes = np.maximum(np.bincount(labels, minlength=len(parts)), 1)
     radii = np.sqrt(np.bincount(labels, dots(offsets, offsets), len(parts)) / sizes)
     across = parts.points[wall] - parts.points[inside]
-    face_on = dots(unit(across), parts.normals[wall]) > 0.8
+    face_on = dots(unit(across), parts.normals[wall]) > 0.4
     fits = (
         hollow[inside]
         & ~hollow[wall]
         & (dots(across, viewpoint - parts.points[inside]) > 0)
-        & (norms(across) < 3 * radii[inside])
+        & (norms(across) < 3 * np.maximum(radii[inside], radii[wall]))
         & (radii[wall] > 0.5 * radii[inside])
         & (radii[wall] < 2 * radii[inside])
         & (face_on | (_tint_differences(parts, inside, wall) < 2 * SAME_TINT))
@@ -72,9 +71,18 @@ def _vessel_links(
     return _longest_links(inside[fits], wall[fits], np.tile(borders.lengths, 2)[fits])
 
 
-def _tint_differences(parts: Voxels, first: Indices, second: Indices) -> NDArray[np.float32]:
-    """Between mean colours. Lightness counts little, as shade changes it."""
-    shift = np.log((parts.colors[first] + 10) / (parts.colors[second] + 10))
+def _borders_in_view(voxels: Voxels, labels: Indices, count: int, viewpoint: Floats) -> Borders:
+    """Between parts that the sensor sees side by side, however far one is behind the other."""
+    sight = voxels.points - viewpoint
+    on_sphere = (unit(sight) * np.median(norms(sight))).astype(np.float32)
+    _, one_per_cell = np.unique(native.number_voxels(on_sphere, voxels.leaf)[0], return_index=True)
+    edges = native.near_pairs(on_sphere[one_per_cell], CONTACT_REACH * voxels.leaf)
+    return Borders(edges, labels[one_per_cell], count)
+
+
+def _tint_differences(voxels: Voxels, first: Indices, second: Indices) -> NDArray[np.float32]:
+    """Differences of colour in which lightness counts little, as shade changes it."""
+    shift = np.log((voxels.colors[first] + 10) / (voxels.colors[second] + 10))
     return norms(shift - 0.8 * shift.mean(axis=1, keepdims=True))
 
 

@@ -1,0 +1,126 @@
+"""Accuracy and speed of the segmenters on mOSD, beside PCL's LCCP, on one core."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import plain_programs
+from threadpoolctl import threadpool_limits
+
+from pcl_ga.cloud import Cloud, Indices
+from pcl_ga.io import read, read_fields
+from pcl_ga.scene.graph import VoxelGraph
+from pcl_ga.scene.scores import Scores, score
+from pcl_ga.scene.segmentation import segment
+from pcl_ga.scene.segments import Segmentation
+from pcl_ga.scene.walker import segment_from_seeds
+
+TABLE = range(1, 10)  # mOSD's labels; from 20 they are object parts, ten to an object
+
+
+@dataclass(frozen=True)
+class Scene:
+    file: Path
+    cloud: Cloud
+    truth: Indices
+    """For each point of the cloud"""
+
+    @classmethod
+    def load(cls, file: Path) -> Scene:
+        cloud = read(file)
+        return cls(file, cloud, read_fields(file)["label"].ravel()[cloud.source_index])
+
+
+@dataclass(frozen=True)
+class Trial:
+    scores: Scores
+    seconds: float
+    cpu_seconds: float
+
+
+def timed(run: Callable[[], Segmentation], truth: Indices, whole: bool = False) -> Trial:
+    start, cpu_start = time.perf_counter(), time.process_time()
+    found = run()
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    if whole:
+        scores = score(found.object_labels, truth // 10 + 1, true_background=[1])
+    else:
+        scores = score(
+            found.labels, truth, found_background=found.background, true_background=TABLE
+        )
+    return Trial(scores, seconds, cpu_seconds)
+
+
+def lccp(scene: Scene) -> Trial:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "labels.bin")
+        command = [plain_programs.compiled("lccp"), scene.file, output]
+        times = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        labels = np.fromfile(output, np.uint32)[scene.cloud.source_index]
+    table = np.bincount(labels).argmax()  # LCCP names no background; take its largest segment
+    scores = score(labels, scene.truth, found_background=[table], true_background=TABLE)
+    return Trial(scores, *map(float, times.split()))
+
+
+def walks(scene: Scene, seedings: int) -> list[Trial]:
+    """With one random seed in each true segment, on a graph that is built once."""
+    cloud, random = scene.cloud, np.random.default_rng(0)
+    graph = VoxelGraph.of(cloud)
+    segments = [np.flatnonzero(scene.truth == label) for label in np.unique(scene.truth) if label]
+    trials = []
+    for _ in range(seedings):
+        rows = [random.choice(members) for members in segments]
+        seeds = cloud.points[rows]
+        if len(cloud.source_shape) == 2:
+            seeds = np.column_stack(np.unravel_index(cloud.source_index[rows], cloud.source_shape))
+            seeds = seeds[:, ::-1]
+        trials.append(timed(partial(segment_from_seeds, graph, seeds), scene.truth))
+    return trials
+
+
+def trials_of(scene: Scene, seedings: int) -> dict[str, list[Trial]]:
+    cloud, truth = scene.cloud, scene.truth
+    return {
+        "PCL's LCCP": [lccp(scene)],
+        "Automatic": [timed(partial(segment, cloud), truth)],
+        "Automatic, without colour": [timed(partial(segment, replace(cloud, colors=None)), truth)],
+        "Automatic, scored by whole objects": [timed(partial(segment, cloud), truth, whole=True)],
+        "Spectral": [timed(partial(segment, cloud, method="spectral"), truth)],
+        f"Random walker, {seedings} seedings": walks(scene, seedings),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds mosd/")
+    parser.add_argument("--seedings", type=int, default=50, help="per scene; 50 take minutes")
+    arguments = parser.parse_args()
+    plain_programs.LIBRARIES += ["pcl_segmentation", "pcl_octree"]
+    files = sorted((arguments.data / "mosd").glob("*.pcd"))
+    with threadpool_limits(1):
+        scenes = [trials_of(Scene.load(file), arguments.seedings) for file in files]
+
+    print("| Method | Mean IoU | Found | Unmatched | Under-segmentation | ms a scene | CPU ms |")
+    print("| --- " * 7 + "|")
+    for method in scenes[0]:
+        if trials := [trial for scene in scenes for trial in scene[method]]:
+            total = sum((trial.scores for trial in trials), Scores())
+            wall, cpu = 1000 * np.mean([(t.seconds, t.cpu_seconds) for t in trials], axis=0)
+            print(
+                f"| {method} | {total.mean_iou:.3f} | {total.found_share:.1%} "
+                f"| {total.unmatched_share:.1%} | {total.under_segmentation_error:.2%} "
+                f"| {wall:.0f} | {cpu:.0f} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
