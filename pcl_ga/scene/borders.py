@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
 from pcl_ga.cloud import Cloud, Indices
-from pcl_ga.scene.voxels import Contacts, Edges, Mask, Voxels
+from pcl_ga.scene.voxels import Contacts, Edges, Voxels
 
-HOLLOW_SHARE = 0.6  # of a segment's own edges that are concave
 BORDER_WIDTH, SETTLING_REACH = 1.8, 3.0  # leaves
 GAP_SCALE, HEIGHT_SCALE = 1.2, 0.3  # leaves
 COLOR_SCALE = 30
@@ -33,9 +32,10 @@ class Borders:
     def mean(self, per_edge: NDArray[Any]) -> NDArray[np.float64]:
         return np.bincount(self._border_of_edge, per_edge[self._across]) / self.lengths
 
-    def hollow_segments(self, contacts: Contacts) -> Mask:
-        concave = contacts.convexity[~self._across] < 0
-        return np.bincount(self._owners, concave - HOLLOW_SHARE, self._count) > 0
+    def hollowness(self, contacts: Contacts) -> NDArray[np.floating]:
+        """For each segment, the share of its own edges that are concave: about half if flat."""
+        concave = np.bincount(self._owners, contacts.convexity[~self._across] < 0, self._count)
+        return concave / np.maximum(np.bincount(self._owners, minlength=self._count), 1)
 
 
 def settle_borders(

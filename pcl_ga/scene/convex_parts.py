@@ -20,7 +20,7 @@ MAX_CONVEXITY = 0.04  # a ridge speaks for one part hardly more than a flat does
 STEP_COST = 0.4
 COLOR_COST, OTHER_COLOR = 0.06, 40  # capped, since a printed box changes colour everywhere
 DOUBT = 0.15  # what keeps large parts from merging over a short border
-HOLLOW_SLACK = 0.12
+HOLLOW, HOLLOW_SLACK = 0.6, 0.12
 RIPPLE_LEVEL = 1.5  # times the depth noise
 
 
@@ -59,7 +59,7 @@ def _cluster(voxels: Voxels) -> NDArray[np.int32]:
     # The inside of a bowl is concave all over, so it takes a sharper crease to divide it.
     borders = Borders(edges, clusters, len(voxels))
     large = np.bincount(clusters, minlength=len(voxels)) >= voxels.least_part
-    hollow = large & borders.hollow_segments(contacts)
+    hollow = large & (borders.hollowness(contacts) > HOLLOW)
     smooth = hollow[borders.pairs].all(axis=1) & (borders.mean(affinities) > -HOLLOW_SLACK)
     return connected_parts(borders.pairs[smooth], len(voxels))[clusters]
 

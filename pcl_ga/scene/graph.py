@@ -19,7 +19,7 @@ Doubles = NDArray[np.float64]
 
 LEAF = 0.006
 MAX_VERTICES = 100_000
-MAX_CROWDING = 0.45 * 16**3
+MAX_CROWDING = 1000  # voxels in a cube of 16 leaves; a surface has about 300
 MIN_WEIGHT = 1e-5  # lighter edges would make the Laplacian singular in floating point
 DISTANCE_SIGMA, NORMAL_SIGMA, CURVATURE_SIGMA, COLOR_SIGMA = 3, 0.01, 0.0001, 3
 SHADING = 15  # colour levels; a plain scene's lower mean would turn mere shade into borders

@@ -14,6 +14,7 @@ STRIDE = 3  # every third voxel tells enough
 CONTACT_REACH = 4  # leaves; rims and handles return few readings
 SAME_TINT = 0.15
 LONG_BORDER = 3  # edges per √voxels
+VESSEL_CONTRAST = 0.25  # in hollowness, between an inside and its wall
 APPENDAGE_SHARE = 0.25
 TRIFLE_SHARE, TRIFLE_VOXELS = 0.15, 150
 
@@ -39,16 +40,21 @@ def join_parts(
     alike &= borders.mean(_tint_differences(voxels, *edges.T)) < 1.5 * SAME_TINT
     alike &= voxels.colors.any()
     attached = (share < APPENDAGE_SHARE) | (borders.lengths > LONG_BORDER * np.sqrt(sizes[small]))
-    joins = (alike & attached) | ((share < TRIFLE_SHARE) & (sizes[small] < TRIFLE_VOXELS))
+    trifling = (share < TRIFLE_SHARE) & (sizes[small] < TRIFLE_VOXELS)
+    joins = (alike & attached) | trifling
     appendages = _longest_links(small[joins], large[joins], borders.lengths[joins])
 
-    hollow = borders.hollow_segments(voxels.contacts(edges)) & (sizes >= 1.5 * voxels.least_part)
-    insides = _vessel_links(voxels, labels, parts, hollow, viewpoint)
+    hollowness = borders.hollowness(voxels.contacts(edges))
+    insides = _vessel_links(voxels, labels, parts, hollowness, viewpoint)
     return connected_parts(np.concatenate([appendages, insides]), count)
 
 
 def _vessel_links(
-    voxels: Voxels, labels: Indices, parts: Voxels, hollow: Mask, viewpoint: Floats
+    voxels: Voxels,
+    labels: Indices,
+    parts: Voxels,
+    hollowness: NDArray[np.floating],
+    viewpoint: Floats,
 ) -> Indices:
     """A vessel's inside belongs to the wall that hides some of it: close in front, and as wide."""
     borders = _borders_in_view(voxels, labels, len(parts), viewpoint)
@@ -58,10 +64,9 @@ def _vessel_links(
     sizes = np.maximum(np.bincount(labels, minlength=len(parts)), 1)
     radii = np.sqrt(np.bincount(labels, dots(offsets, offsets), len(parts)) / sizes)
     across = parts.points[wall] - parts.points[inside]
-    face_on = dots(unit(across), parts.normals[wall]) > 0.4
+    face_on = dots(unit(across), parts.normals[wall]) > 0.8
     fits = (
-        hollow[inside]
-        & ~hollow[wall]
+        (hollowness[inside] > np.maximum(hollowness[wall] + VESSEL_CONTRAST, 0.5))
         & (dots(across, viewpoint - parts.points[inside]) > 0)
         & (norms(across) < 3 * np.maximum(radii[inside], radii[wall]))
         & (radii[wall] > 0.5 * radii[inside])
