@@ -8,8 +8,20 @@ from .api.describing import (
 from .api.estimators import CloudClassifier as CloudClassifier, CloudDescriber as CloudDescriber
 from .api.evaluating import compare as compare, evaluate as evaluate
 from .api.evolving import demo as demo, evolve as evolve
+from .api.extracting import extract as extract
 from .api.housekeeping import cache as cache, doctor as doctor
+from .api.locating import (
+    fit as fit,
+    fit_scene as fit_scene,
+    locate as locate,
+    locate_objects as locate_objects,
+)
 from .api.recognizing import index as index, recognize as recognize
+from .api.scenes import (
+    recognize_scene as recognize_scene,
+    segment as segment,
+    surface_distances as surface_distances,
+)
 from .cloud import Cloud as Cloud
 from .datasets.dataset import Dataset as Dataset, View as View
 from .datasets.simulated import (

@@ -11,19 +11,19 @@ import numpy as np
 
 from pcl_ga import descriptors
 from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
 from pcl_ga.descriptors.engine import Signer
 from pcl_ga.descriptors.recipe_files import recipe_for
 from pcl_ga.descriptors.resources import Option, describing
 from pcl_ga.descriptors.sampling import Sampler, object_view
-from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.atomic import require_ending, write_array
 
 
 def describe(
-    clouds: CloudLike | Iterable[CloudLike],
+    clouds: CloudLike | Iterable[CloudLike | View],
     descriptor: RecipeLike = "default",
     *,
     out: str | os.PathLike[str] | None = None,
@@ -39,8 +39,7 @@ def describe(
     >>> describe(pcl_ga.simulate_dataset(objects=2, frames=1), "v4a", cache=False).shape
     (6, 380)
     """
-    if out is not None and Path(out).suffix != ".npy":
-        raise InputError(f"signatures are written as .npy, so {out} needs that ending")
+    require_ending(out, ".npy")
     views = as_views(clouds, "", unit, intrinsics)
     is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
     if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
@@ -52,8 +51,7 @@ def describe(
         with describing(views, **options) as describer:
             signatures = describer.signatures(describer.recipe_for(descriptor)).values.copy()
     if out is not None:
-        with written_whole(out) as temporary:
-            np.save(temporary, signatures)
+        write_array(out, signatures)
     return signatures
 
 

@@ -59,7 +59,7 @@ def index(
 
 def recognize(
     gallery: GalleryLike,
-    clouds: CloudLike | Iterable[CloudLike],
+    clouds: CloudLike | Iterable[CloudLike | View],
     *,
     threshold: float | None = None,
     candidates: int = 3,

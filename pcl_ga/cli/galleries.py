@@ -2,12 +2,23 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import typer
 from typer import Argument, Option
 
 import pcl_ga
-from pcl_ga.cli.options import DESCRIPTOR_HELP, Computing, Files, Listing, Output, Reading, command
+from pcl_ga.cli import printing
+from pcl_ga.cli.options import (
+    DESCRIPTOR_HELP,
+    Computing,
+    Files,
+    Listing,
+    Output,
+    Picture,
+    Reading,
+    command,
+)
 
 Threshold = Annotated[
     float | None, Option(help="Farther than this is unknown.", show_default="calibrated")
@@ -54,16 +65,31 @@ def recognize(
     computing: Computing,
     threshold: Threshold = None,
     candidates: Annotated[int, Option(help="How many of the nearest objects to list.")] = 3,
+    scene: Annotated[
+        bool, Option("--scene", help="Each file is a scene; name its objects.")
+    ] = False,
+    picture: Picture = None,
 ) -> Output:
-    """Name the object in each cloud."""
+    """Name the object in each cloud, or the objects in a scene."""
+    options: dict[str, Any] = {"threshold": threshold, "candidates": candidates}
+    views = pcl_ga.list_clouds(files, **vars(reading))
+    if picture and not (scene and len(views) == 1):
+        raise typer.BadParameter("--picture draws one scene; give --scene and one file.")
+    if scene:
+        known = pcl_ga.Gallery.load(gallery)
+        found = [
+            one
+            for view in views
+            for one in pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
+        ]
+        documents = [one.to_dict() for one in found]
+        lines = [
+            f"{one.answer.file} at {printing.short(one.cloud.centroid.round(3).tolist())}: {one.answer}"
+            for one in found
+        ]
+        return Output(documents, "\n".join(lines) or "No objects.")
     answers = pcl_ga.recognize(
-        gallery,
-        files,
-        threshold=threshold,
-        candidates=candidates,
-        jobs=computing.jobs,
-        progress=not computing.quiet,
-        **vars(reading),
+        gallery, views, jobs=computing.jobs, progress=not computing.quiet, **options
     )
     text = "\n".join(f"{answer.file}: {answer}" for answer in answers)
     return Output([answer.to_dict() for answer in answers], text)

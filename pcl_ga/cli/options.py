@@ -30,6 +30,7 @@ DESCRIPTOR_HELP = "A preset (default, fast, shape, v4a, ...), one of PCL's, or a
 Descriptor = Annotated[str, Option("--descriptor", "-d", help=DESCRIPTOR_HELP)]
 Folder = Annotated[Path, Argument(metavar="DATASET", help="A folder of labelled clouds.")]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Clouds, or folders of them.")]
+Picture = Annotated[Path | None, Option(help="A .png to draw the result in.")]
 Test = Annotated[
     str | None,
     Option(help="The recording to hold out, 'each' or 'none'.", show_default="the middle one"),

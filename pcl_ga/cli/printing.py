@@ -17,6 +17,11 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
+def records(documents: Sequence[Mapping[str, Any]], *keys: str) -> str:
+    rows = [[short(document[key]) for key in keys] for document in documents]
+    return table([keys, *rows]) if rows else "No objects."
+
+
 def fields(document: Mapping[str, Any]) -> str:
     width = max(map(len, document))
     return "\n".join(f"{key:{width}}  {short(value)}" for key, value in document.items())

@@ -20,7 +20,7 @@ _WASHINGTON = re.compile(
 )
 _RECORDING_NAME = re.compile(
     r"(r|rec|recording|take|session|run|seq|sequence|scan|video|day|pass|capture)?[\d\W_T]*"
-    r"|train|test|val|low|mid|middle|high|top|side|morning|noon|evening|night",
+    r"|recording[-_ ].*|train|test|val|low|mid|middle|high|top|side|morning|noon|evening|night",
     re.IGNORECASE,
 )
 _IMAGE_FOLDERS = ("rgb", "color", "colour", "depth")
@@ -51,7 +51,9 @@ def read_folder(
     labels = {} if layout else _by_washington_name(files)
     others = {path: folders for path, folders in files.items() if path not in labels}
     levels = (layout or _guess_layout(root, set(others.values()))).split("/")
-    labels |= {path: _by_folders(path, folders, levels) for path, folders in others.items()}
+    for path, folders in others.items():
+        lacks_category = not layout and len(folders) == 2 and _RECORDING_NAME.fullmatch(folders[1])
+        labels[path] = _by_folders(path, folders, levels[-2:] if lacks_category else levels)
 
     categories = defaultdict(set)
     for label in labels.values():
@@ -63,6 +65,11 @@ def read_folder(
             name = f"{category}/{name}"
         views.append(View(path, name, category, recording, unit, intrinsics))
     return Dataset(views, str(root))
+
+
+def as_recording_name(name: str) -> str:
+    """A folder name that `read_folder` can't take for an object's."""
+    return name if _RECORDING_NAME.fullmatch(name) else f"recording-{name}"
 
 
 def cloud_files(root: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:

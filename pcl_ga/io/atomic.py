@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
+
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike
 
@@ -39,6 +41,16 @@ def written_whole(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def write_array(path: PathLike, array: np.ndarray) -> None:
+    with written_whole(path) as temporary, temporary.open("wb") as file:
+        np.save(file, array)
+
+
+def require_ending(path: PathLike | None, *endings: str) -> None:
+    if path is not None and Path(path).suffix.lower() not in endings:
+        raise InputError(f"can't write {path}: its name must end in {' or '.join(endings)}")
 
 
 def require_writable_folder(folder: Path) -> None:

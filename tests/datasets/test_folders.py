@@ -28,6 +28,7 @@ def understood(root, *names, **options):
         ("bowl/a.pcd mug/take2/a.pcd", "bowl|bowl| mug|mug|take2"),
         ("fruit/pear/a.pcd tool/saw/a.pcd", "fruit|pear| tool|saw|"),
         ("fruit/pear/1/a.pcd tool/saw/a.pcd", "fruit|pear|1 tool|saw|"),
+        ("fruit/pear/1/a.pcd saw/1/a.pcd", "fruit|pear|1 saw|saw|1"),
         ("bowl/red/1/a.pcd mug/red/1/a.pcd", "bowl|bowl/red|1 mug|mug/red|1"),
         ("mug/a.pcd mug/._a.pcd mug/notes.txt .trash/x/a.pcd", "mug|mug|"),
         ("mug/rgb/1.png mug/depth/1.png", "mug|mug|"),

@@ -1,0 +1,122 @@
+"""Where an object lies, and how large it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pcl_ga.api.scenes import OutPath, SceneObject, recognize_scene, segment
+from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.errors import InputError
+from pcl_ga.io import CloudLike, as_cloud
+from pcl_ga.io.atomic import require_ending
+from pcl_ga.scene.superquadric import fit_superquadric
+from pcl_ga.scene.superquadric_shape import Superquadric
+
+if TYPE_CHECKING:
+    from pcl_ga.api.recognizing import GalleryLike
+    from pcl_ga.scene.pose import Location
+
+
+class LocatedObject(NamedTuple):
+    seen: SceneObject
+    model: Cloud
+    """The gallery's nearest view of it"""
+    location: Location
+    """From that view to the scene"""
+
+
+class FittedObject(NamedTuple):
+    label: int
+    cloud: Cloud
+    superquadric: Superquadric
+
+
+def locate(
+    model: CloudLike,
+    scene: CloudLike,
+    *,
+    shape_only: bool = False,
+    method: str = "pooled",
+    picture: OutPath = None,
+    **reading: Any,
+) -> Location:
+    """Whether one view of a rigid object is in the scene, and its pose there."""
+    from pcl_ga.scene import pose
+
+    require_ending(picture, ".png")
+    view, cloud = as_cloud(model, **reading), as_cloud(scene, **reading)
+    location = pose.locate(view, cloud, shape_only=shape_only, method=method)
+    caption = "model" if location.found else "best fit, but not found"
+    _draw(cloud, {caption: view.transformed(location.transform).points}, picture)
+    return location
+
+
+def locate_objects(
+    gallery: GalleryLike,
+    scene: CloudLike,
+    *,
+    shape_only: bool = False,
+    method: str = "pooled",
+    picture: OutPath = None,
+    **reading: Any,
+) -> list[LocatedObject]:
+    """The pose of each object that the gallery recognises in the scene."""
+    from pcl_ga.api.recognizing import as_gallery
+
+    require_ending(picture, ".png")
+    known, cloud = as_gallery(gallery), as_cloud(scene, **reading)
+    located, overlays = [], {}
+    for seen in recognize_scene(known, cloud):
+        if seen.answer.object is not None:
+            model = known.view(seen.answer.candidates[0].view)
+            location = locate(model, seen.cloud, shape_only=shape_only, method=method)
+            located.append(LocatedObject(seen, model, location))
+            placed = model.transformed(location.transform)
+            overlays[f"{seen.label}: {seen.answer.object}"] = placed.points
+    _draw(cloud, overlays, picture)
+    return located
+
+
+def fit(cloud: CloudLike, *, picture: OutPath = None, **reading: Any) -> Superquadric:
+    """The superquadric that best explains one view of an object."""
+    require_ending(picture, ".png")
+    view = as_cloud(cloud, **reading)
+    fitted = fit_superquadric(view)
+    if picture is not None:
+        _draw(view, {fitted.shape: fitted.surface_points()}, picture)
+    return fitted
+
+
+def fit_scene(
+    scene: CloudLike,
+    *,
+    shape: str | None = None,
+    half_axes: Sequence[float] | None = None,
+    tolerance: float = 0.2,
+    picture: OutPath = None,
+    **reading: Any,
+) -> list[FittedObject]:
+    """A superquadric for each object in a scene, or for those of that shape and size."""
+    require_ending(picture, ".png")
+    Superquadric(np.ones(3), np.ones(2), np.eye(4)).matches(shape, half_axes, tolerance)  # checks
+    segments = segment(scene, **reading)
+    fitted = []
+    for label, piece in segments.objects().items():
+        with suppress(InputError):  # too few points to fit
+            fitted.append(FittedObject(label, piece, fit_superquadric(piece)))
+    wanted = [one for one in fitted if one.superquadric.matches(shape, half_axes, tolerance)]
+    if picture is not None:
+        surfaces = {f"{label}: {solid.shape}": solid.surface_points() for label, _, solid in wanted}
+        _draw(segments.cloud, surfaces, picture)
+    return wanted
+
+
+def _draw(scene: Cloud, overlays: Mapping[str, Floats], picture: OutPath) -> None:
+    if picture is not None:
+        from pcl_ga.report import plot_overlay
+
+        plot_overlay(scene, overlays, picture)

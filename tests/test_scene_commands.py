@@ -1,0 +1,123 @@
+"""From simulated camera frames to names, poses and sizes, as a user would go."""
+
+import numpy as np
+import pytest
+from commands import document, failure
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import pcl_ga
+
+OBJECTS = (0, 3, 6)
+
+
+def save(frame, stem):
+    stem.parent.mkdir(exist_ok=True)
+    Image.fromarray(frame.color).save(f"{stem}.png")
+    Image.fromarray(frame.depth).save(f"{stem}_depth.png")
+    return f"{stem}.png"
+
+
+@pytest.fixture(scope="module")
+def table():
+    return pcl_ga.simulate_frame(OBJECTS, turn=10, noise_seed=9)
+
+
+@pytest.fixture(scope="module")
+def gallery(table, tmp_path_factory):
+    root = tmp_path_factory.mktemp("recorded")
+    for number, placed in zip(OBJECTS, table.objects, strict=True):
+        for elevation in (35, 55):
+            turns = range(0, 360, 90)
+            frames = [
+                pcl_ga.simulate_frame(
+                    [number], elevation=elevation, turn=turn, noise_seed=elevation
+                ).cloud
+                for turn in turns
+            ]
+            pcl_ga.extract(frames, placed.name, root / "data")
+    pcl_ga.index(root / "data", root / "g.h5", cache=False)
+    return root / "g.h5"
+
+
+def centroids(table):
+    labels = table.labels.ravel()[table.cloud.source_index]
+    return {one.name: table.cloud.select(labels == one.label).centroid for one in table.objects}
+
+
+def test_extract_files_recordings_and_overwrites_none(tmp_path):
+    frame = pcl_ga.simulate_frame([0])
+    save(frame, tmp_path / "frames" / "a")
+    arguments = ("extract", tmp_path / "frames", "--object", "my can", "--out", tmp_path / "data")
+    (file,) = document(*arguments)["files"]
+    assert len(pcl_ga.read(file)) == pytest.approx((frame.labels == 2).sum(), rel=0.1)
+    document(*arguments, "--recording", "desk")
+    assert "exists already" in failure(*arguments, "--recording", "1")
+    assert "no frame gives a view" in failure(*arguments, "--depth-range", "5,6")
+    data = pcl_ga.load_dataset(tmp_path / "data")
+    assert (data.objects, data.recordings) == (["my can"], ["1", "recording-desk"])
+    with pytest.raises(pcl_ga.InputError, match="can't name a folder"):
+        pcl_ga.extract(frame.cloud, "../up", tmp_path)
+
+
+def test_segment_labels_every_pixel_in_each_format(table, tmp_path):
+    scene = save(table, tmp_path / "table")
+    assert len(document("segment", scene, "--out", tmp_path / "l.npy")["objects"]) == len(OBJECTS)
+    labels = np.load(tmp_path / "l.npy")
+    assert_array_equal(labels == 0, table.depth.ravel() == 0)
+    pcl_ga.segment(scene, out=tmp_path / "l.pcd")
+    assert_array_equal(pcl_ga.io.read_fields(tmp_path / "l.pcd")["label"].ravel(), labels)
+    pcl_ga.segment(scene, out=tmp_path / "l.png")
+    assert Image.open(tmp_path / "l.png").width >= 640
+
+
+def test_seeds_name_their_segments(table, tmp_path):
+    scene, seeds = save(table, tmp_path / "table"), []
+    for label in range(1, 2 + len(OBJECTS)):
+        pixels = np.argwhere(table.labels == label)
+        row, column = pixels[len(pixels) // 3 + 9]
+        seeds += ["--seed", f"{column},{row}"]
+    document("segment", scene, *seeds, "--out", tmp_path / "l.npy")
+    assert (np.load(tmp_path / "l.npy") == table.labels.ravel()).mean() > 0.95
+
+
+def test_recognize_names_and_places_each_object(table, gallery, tmp_path):
+    options = ("--scene", "--picture", tmp_path / "named.png")
+    found = document("recognize", gallery, save(table, tmp_path / "table"), *options)
+    assert sorted(one["object"] for one in found) == sorted(centroids(table))
+    for one in found:
+        assert_allclose(one["centroid"], centroids(table)[one["object"]], atol=0.01)
+    assert (tmp_path / "named.png").exists()
+
+
+def test_locate_lays_stored_views_on_their_objects(table, gallery, tmp_path):
+    found = document("locate", gallery, save(table, tmp_path / "table"))
+    assert len(found) == len(OBJECTS)
+    for one in found:
+        placed = pcl_ga.Gallery.load(gallery).view(one["candidates"][0]["view"])
+        assert_allclose(placed.transformed(one["transform"]).centroid, one["centroid"], atol=0.03)
+
+
+def test_locate_and_fit_take_one_view(table, tmp_path):
+    scene = save(table, tmp_path / "table")
+    can = table.cloud.select(table.labels.ravel()[table.cloud.source_index] == 2)
+    pcl_ga.write(tmp_path / "can.pcd", can)
+    location = document("locate", tmp_path / "can.pcd", scene, "--picture", tmp_path / "at.png")
+    assert location["found"]
+    assert_allclose(can.transformed(location["transform"]).centroid, can.centroid, atol=0.002)
+    solid = document("fit", tmp_path / "can.pcd")
+    size = ",".join(map(str, solid["half_axes"]))
+    (chosen,) = document("fit", scene, "--scene", "--shape", "cylinder", "--half-axes", size)
+    assert_allclose(chosen["centroid"], can.centroid, atol=0.01)
+
+
+def test_the_real_cap_is_found_among_strangers(real_data):
+    gallery = pcl_ga.Gallery.build(real_data / "objects20")
+    caps = {35: (292, 228, 427, 337), 60: (463, 172, 590, 264), 110: (405, 216, 508, 301)}
+    firsts = []
+    for frame, box in caps.items():
+        found = pcl_ga.recognize_scene(gallery, real_data / "table" / f"table_1_{frame}.png")
+        cap = min(found, key=lambda one: np.abs(np.subtract(one.to_dict()["pixel_box"], box)).sum())
+        firsts.append(cap.answer.candidates[0].object)
+        assert sum(one.answer.object is not None for one in found if one is not cap) <= 1
+    assert firsts.count("cap_1") >= 2
