@@ -55,7 +55,8 @@ def agglomerate(const int[:, ::1] edges, const float[::1] affinities, int vertex
     clusters = np.empty(vertex_count, np.int32)
     cdef int[::1] out = clusters
     with nogil:
-        c_agglomerate(&edges[0, 0], &affinities[0], edges.shape[0], vertex_count, doubt, &out[0])
+        c_agglomerate(&edges[0, 0], &affinities[0], edges.shape[0], vertex_count, doubt,
+                      &out[0])
     return clusters
 
 
