@@ -17,7 +17,16 @@ from pcl_ga.geometry import PCL_VERSION
 SOURCES = Path(__file__).parent / "plain"
 BINARIES = Path(__file__).parents[1] / "build" / "plain"
 FLAGS = ["-std=c++17", "-O3", "-DNDEBUG", "-fopenmp"]
-LIBRARIES = ["pcl_io", "pcl_features", "pcl_filters", "pcl_search", "pcl_kdtree", "pcl_common"]
+LIBRARIES = [
+    "pcl_io",
+    "pcl_segmentation",
+    "pcl_octree",
+    "pcl_features",
+    "pcl_filters",
+    "pcl_search",
+    "pcl_kdtree",
+    "pcl_common",
+]
 
 
 def compiled(name: str) -> Path:

@@ -104,7 +104,6 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds mosd/")
     parser.add_argument("--seedings", type=int, default=50, help="per scene; 50 take minutes")
     arguments = parser.parse_args()
-    plain_programs.LIBRARIES += ["pcl_segmentation", "pcl_octree"]
     files = sorted((arguments.data / "mosd").glob("*.pcd"))
     with threadpool_limits(1):
         scenes = [trials_of(Scene.load(file), arguments.seedings) for file in files]

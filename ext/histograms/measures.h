@@ -62,7 +62,6 @@ inline void for_each_measure(Visit visit) {
 
   visit("normal_angle", normals, [](P p) { return half_turns(p.normal_cosine); });
   visit("normal_angle_360", normals, [](P p) { return half_turns(p.normal_cosine) / 2; });
-  visit("bend", normals, [](P p) { return squash(half_turns(p.normal_cosine), 0.15f); });
   visit("slope", normals, [](P p) { return half_turns(p.keypoint_slope); });
   visit("height", normals, [](P p) { return squash_signed(p.keypoint_slope * p.distance, 0.01f); });
   visit("convexity", normals,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,18 @@ import numpy as np
 
 from pcl_ga import descriptors
 from pcl_ga.cloud import Cloud, Floats
-from pcl_ga.datasets.dataset import View
-from pcl_ga.datasets.sources import as_views, is_one_cloud
+from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
 from pcl_ga.descriptors.engine import Signer
 from pcl_ga.descriptors.recipe_files import recipe_for
-from pcl_ga.descriptors.resources import Option, describing
+from pcl_ga.descriptors.resources import Clouds, Option, describing
 from pcl_ga.descriptors.sampling import Sampler, object_view
 from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
 from pcl_ga.io.atomic import require_ending, write_array
 
 
 def describe(
-    clouds: CloudLike | Iterable[CloudLike | View],
+    clouds: Clouds,
     descriptor: RecipeLike = "default",
     *,
     out: str | os.PathLike[str] | None = None,

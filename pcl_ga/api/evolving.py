@@ -26,7 +26,7 @@ from pcl_ga.evolution.settings import Goal, Settings
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
 from pcl_ga.store.locks import sole_writer
 
-OPEN_POPULATION, OPEN_GENERATIONS = 24, 20
+OPEN_POPULATION, OPEN_GENERATIONS = 24, 16
 THESIS_POPULATION, THESIS_GENERATIONS = 10, 200
 
 

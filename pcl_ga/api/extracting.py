@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import tempfile
 import warnings
-from collections.abc import Iterable
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -15,16 +14,16 @@ from numpy.typing import ArrayLike
 from pcl_ga.cloud import Cloud
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.folders import as_recording_name
-from pcl_ga.datasets.sources import as_views
+from pcl_ga.datasets.sources import Clouds, as_views
 from pcl_ga.errors import InputError, listed
 from pcl_ga.execution import Workers
-from pcl_ga.io import CloudLike, IntrinsicsLike, write
+from pcl_ga.io import IntrinsicsLike, write
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.scene.extraction import cut_out_object
 
 
 def extract(
-    frames: CloudLike | Iterable[CloudLike],
+    frames: Clouds,
     name: str,
     out: str | os.PathLike[str],
     *,

@@ -8,12 +8,12 @@ from contextlib import closing
 from pathlib import Path
 
 from pcl_ga.datasets.dataset import View
-from pcl_ga.datasets.sources import DatasetLike, as_views
+from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
 from pcl_ga.descriptors import RecipeLike, load_recipe
-from pcl_ga.descriptors.resources import Option
+from pcl_ga.descriptors.resources import Clouds, Option
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.execution import Workers
-from pcl_ga.io import CloudLike, IntrinsicsLike
+from pcl_ga.io import IntrinsicsLike
 from pcl_ga.recognition.gallery import Answer, Gallery
 from pcl_ga.store.locks import sole_writer
 
@@ -59,7 +59,7 @@ def index(
 
 def recognize(
     gallery: GalleryLike,
-    clouds: CloudLike | Iterable[CloudLike | View],
+    clouds: Clouds,
     *,
     threshold: float | None = None,
     candidates: int = 3,

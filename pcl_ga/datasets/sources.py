@@ -15,6 +15,7 @@ from pcl_ga.datasets.folders import cloud_files, read_folder
 from pcl_ga.errors import InputError
 
 DatasetLike = Dataset | str | os.PathLike[str] | Mapping[str, Any]
+Clouds = io.CloudLike | Iterable[io.CloudLike | View]
 
 
 def as_dataset(data: DatasetLike) -> Dataset:
@@ -27,7 +28,7 @@ def as_dataset(data: DatasetLike) -> Dataset:
 
 
 def as_views(
-    clouds: io.CloudLike | Iterable[io.CloudLike],
+    clouds: Clouds,
     name: str = "",
     unit: str = "m",
     intrinsics: io.IntrinsicsLike | None = None,
@@ -36,7 +37,7 @@ def as_views(
     if isinstance(clouds, Dataset):
         return list(clouds)
     views = []
-    for cloud in [clouds] if is_one_cloud(clouds) else cast("Iterable[Any]", clouds):
+    for cloud in cast("Iterable[Any]", [clouds] if is_one_cloud(clouds) else clouds):
         if isinstance(cloud, View):
             views.append(cloud)
         elif not isinstance(cloud, str | os.PathLike):

@@ -141,7 +141,7 @@ class Describer:
         results = self.workers.map(Batch.describe, self.batches(rows, copy), plan)
         with self.workers.progress(f"describing with {recipe.name}", len(rows)) as bar:
             for chunk, values in zip(chunked(rows, BATCH_SIZE), results, strict=True):
-                seconds = values.seconds + np.float32([self._loaded[row].seconds for row in chunk])
+                seconds = values.seconds + np.array([self._loaded[row].seconds for row in chunk])
                 yield from np.column_stack([values.rows[:, order], seconds])
                 bar.update(len(chunk))
 

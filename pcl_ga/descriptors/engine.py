@@ -90,7 +90,8 @@ class Plan:
         self._groups = [_Group(histograms) for histograms in by_sampling.values()]
         self._baselines = [block for block in blocks if isinstance(block, BaselineBlock)]
         columns, start = {}, 0
-        for block in [*(b for group in self._groups for b in group.blocks), *self._baselines]:
+        in_order: list[Block] = [block for group in self._groups for block in group.blocks]
+        for block in in_order + self._baselines:
             end = start + block.length * (1 + block.has_deviations)
             columns[block], start = slice(start, end), end
         self._columns = [columns[block] for block in blocks]
@@ -143,11 +144,9 @@ def local_features(cloud: Cloud, recipe: Recipe) -> LocalFeatures:
     """A recipe's rows before pooling. All blocks are taken at the keypoints of the first."""
     if cloud.colors is None and recipe.needs_color:
         raise no_color([cloud.name], recipe)
-    for block in recipe.baseline:
-        if not BASELINES[block.name].is_local:
-            raise InputError(
-                f"{block.name} has no row per keypoint; use describe for its signature"
-            )
+    for name in (block.name for block in recipe.baseline):
+        if not BASELINES[name].is_local:
+            raise InputError(f"{name} has no row per keypoint; use describe for its signature")
     sampler = Sampler(cloud)
     first = sampler.sample(recipe.blocks[0].sampling)
     count = len(first.keypoints)

@@ -30,6 +30,8 @@ class Family:
     """Every ring that it can choose, if its pairs are worth keeping between chromosomes"""
     start: Callable[[], Chromosome] | None = None
     """Gives a preset's chromosome, to seed the first population"""
+    blocks_on_offer: int = 0
+    """If its genes can leave blocks out"""
 
     def decode(self, chromosome: Chromosome) -> dict[str, Any]:
         return {gene.name: gene.values[i] for gene, i in zip(self.genes, chromosome, strict=True)}

@@ -11,14 +11,14 @@ from pcl_ga.evolution.families import Family, Gene
 from pcl_ga.evolution.history import Chromosome
 
 _CHANNELS = ("lightness", "redness", "blueness")
-_STEPS = (*(f"{channel}_step" for channel in _CHANNELS), "redness_trend", "blueness_trend")
-_ANGLES = ("normal_angle", "slope", "height", "convexity", "curvature", "skew", "twist")
+_STEPS = ("lightness_step", "redness_trend", "blueness_trend")
+_ANGLES = ("normal_angle", "height", "convexity", "curvature", "skew", "twist")
 
 # The blocks on offer, by the scale at which they look. Each has a gene for its weight.
 BLOCKS = {
     "wide": (*_ANGLES, *_STEPS),  # a few keypoints, with rings across the object
     "near": (*_STEPS, "curvature"),  # many keypoints, with the voxels next to them
-    "fine": _STEPS[:3],  # the sensor's own pixels, which thinning averages away
+    "fine": _STEPS,  # the sensor's own pixels, which thinning averages away
     "whole": ("distance", *(f"centred_{channel}" for channel in _CHANNELS), *_CHANNELS),
 }
 WEIGHTS = (0.0, 0.5, 1.0, 2.0)
@@ -105,7 +105,9 @@ def _family(name: str, preset: str, *, color: bool) -> Family:
     ]
     genes = (*STRUCTURE, *METRIC, *weights)
     start = partial(_chromosome_of, preset, genes)
-    return Family(name, genes, build, preset, weighs_cost=True, start=start)
+    return Family(
+        name, genes, build, preset, weighs_cost=True, start=start, blocks_on_offer=len(weights)
+    )
 
 
 OPEN_FAMILIES = [_family("open", "default", color=True), _family("shape", "shape", color=False)]

@@ -51,7 +51,7 @@ class RunFile:
         members = [row_of[one] for population in history.populations for one in population]
         arrays = {
             "chromosomes/codes": codes,
-            "chromosomes/generation": np.int32([record.generation for record in records]),
+            "chromosomes/generation": np.array([one.generation for one in records], np.int32),
             "populations/members": np.array(members, np.int32),
             "populations/size": np.array([len(one) for one in history.populations], np.int32),
         }
@@ -67,7 +67,9 @@ class RunFile:
         for name, value in self.identity.items():
             if stored.get(name) != value:
                 is_long = name in ("training views", "genes")
-                difference = f"other {name}" if is_long else f"{name} {stored.get(name)}, not {value}"
+                difference = (
+                    f"other {name}" if is_long else f"{name} {stored.get(name)}, not {value}"
+                )
                 raise InputError(
                     f"{self.path} holds a run with {difference}; "
                     "resume it as it was started, or choose another --out"

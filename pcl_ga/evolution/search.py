@@ -19,6 +19,9 @@ FAMILIES = {family.name: family for family in OPEN_FAMILIES + THESIS_FAMILIES}
 # The best of hundreds of recipes flatters itself on the training views, so it has to be this far
 # ahead of the preset's loss to replace it.
 CLEAR_GAIN = 0.25
+# Fitness learns its metric from fewer recordings than the final gallery does, and so undervalues
+# blocks whose quirks that gallery can learn. Leaving a block out has to gain this much.
+GAIN_TO_DROP_A_BLOCK = 0.03
 
 _VALIDATION_ROSE = "the validation error rose"
 
@@ -82,9 +85,11 @@ class Search:
     def _score(self, chromosomes: Sequence[Chromosome]) -> list[Score]:
         records, generation = self.history.records, len(self.history.populations)
         new = [one for one in dict.fromkeys(chromosomes) if one not in records]
-        scores = self.fitness.scores([self.family.recipe(one) for one in new])
-        for chromosome, score in zip(new, scores, strict=True):
-            records[chromosome] = Record(chromosome, generation, score)
+        recipes = [self.family.recipe(one) for one in new]
+        for one, recipe, score in zip(new, recipes, self.fitness.scores(recipes), strict=True):
+            dropped = max(self.family.blocks_on_offer - len(recipe.blocks), 0)
+            loss = score.loss * (1 + GAIN_TO_DROP_A_BLOCK) ** dropped
+            records[one] = Record(one, generation, score._replace(loss=loss))
         return [records[chromosome].score for chromosome in chromosomes]
 
 

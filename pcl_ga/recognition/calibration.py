@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.cloud import Floats
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.splits import Trial, make_splits, trials_across_groups
 from pcl_ga.descriptors import Recipe
@@ -51,5 +51,5 @@ def _trials_of_strangers(views: Dataset) -> list[Trial]:
     return trials_across_groups(kinds % MAX_FOLDS) if kinds.max() else []
 
 
-def _share_within(ordered: Floats, limits: Floats) -> Indices:
+def _share_within(ordered: Floats, limits: Floats) -> np.ndarray:
     return np.searchsorted(ordered, limits, side="right") / len(ordered)

@@ -52,7 +52,7 @@ class Evaluation:
     @property
     def split(self) -> str:
         names = [fold.split for fold in self.folds]
-        return names[0] if len(names) == 1 else f"mean over {'; '.join(dict.fromkeys(names))}"
+        return names[0] if len(names) == 1 else _in_turn(names)
 
     @property
     def object_error(self) -> float:
@@ -111,7 +111,8 @@ class Evaluation:
         objects = np.concatenate([self.dataset.object_labels[fold.queries] for fold in self.folds])
         wrong = np.concatenate([fold.wrong(labels) for fold in self.folds])
         asked, failed = np.bincount(objects), np.bincount(objects, wrong)
-        drawn = np.random.default_rng(0).choice(np.unique(objects), (_RESAMPLES, np.sum(asked > 0)))
+        tested = np.unique(objects)
+        drawn = np.random.default_rng(0).choice(tested, (_RESAMPLES, len(tested)))
         low, high = np.quantile(failed[drawn].sum(1) / asked[drawn].sum(1), [0.025, 0.975])
 
         count, rate, z = len(wrong), np.mean(self._errors(labels)) / 100, 1.96
@@ -139,6 +140,12 @@ def evaluate_recipe(
     ]
     seconds = time.perf_counter() - started
     return Evaluation(recipe, dataset, tuple(folds), seconds, float(plain.seconds.mean()))
+
+
+def _in_turn(splits: list[str]) -> str:
+    if len(set(splits)) > 1 and all(name.startswith("recording") for name in splits):
+        return "each recording held out in turn"
+    return f"mean over {len(splits)} folds; {'; '.join(dict.fromkeys(splits))}"
 
 
 def require_two_objects(dataset: Dataset) -> None:

@@ -65,7 +65,7 @@ class LearntMetric:
         span = _leading_directions(means.T, means)
 
         radius = np.sqrt(np.square(means @ projection).sum(axis=1).mean()) or 1
-        novelty_scale = np.float32([NOVELTY_WEIGHT * radius / np.sqrt(variance)])
+        novelty_scale = np.array([NOVELTY_WEIGHT * radius / np.sqrt(variance)], np.float32)
         return cls(weights, used, centre, projection, span, novelty_scale)
 
     def embed(self, signatures: Floats) -> Floats:
@@ -75,7 +75,8 @@ class LearntMetric:
         # One object gives no direction; then novelty alone decides.
         along = centred @ self.projection if self.projection.size else np.ones((len(centred), 1))
         rows = _padded(along, self.novelty_scale * np.sqrt(np.maximum(outside, 0)))
-        return rows / np.sqrt(np.maximum(_squared_norms(rows), 1e-20))[:, None]
+        rows /= np.sqrt(np.maximum(_squared_norms(rows), 1e-20))[:, None]
+        return rows
 
 
 Metric = FixedMetric | LearntMetric

@@ -39,7 +39,6 @@ def expected_values(cloud, normals):
         "distance": size(distance, 0.08),
         "normal_angle": angle,
         "normal_angle_360": angle / 2,
-        "bend": size(angle, 0.15),
         "slope": np.arccos(dot(own, lines)) / np.pi,
         "height": signed(dot(own, lines) * distance, 0.01),
         "convexity": signed(dot(other - own, lines), 0.7),

@@ -114,7 +114,10 @@ def test_the_front_trades_cost_for_loss_and_a_budget_picks_from_it(dataset, tmp_
     costs, losses = np.array([(one.score.cost, one.score.loss) for one in run.front]).T
     assert (np.diff(costs) > 0).all() and (np.diff(losses) < 0).all()
     assert len(list(tmp_path.glob("front/*.toml"))) == len(costs)
-    assert pcl_ga.evolve(dataset, out=tmp_path, budget=costs[0], **SMALL).winner == run.front[0]
+    assert (
+        pcl_ga.evolve(dataset, out=tmp_path, budget=costs[0], **SMALL).winner.chromosome
+        == run.front[0].chromosome
+    )
 
 
 def test_the_search_finds_absolute_colour_where_nothing_else_differs():

@@ -85,7 +85,7 @@ def test_identical_objects_give_finite_distances():
 def test_baselines_can_use_the_learnt_metric(dataset, name):
     result = pcl_ga.evaluate(dataset, name, distance="learnt")
     assert result.recipe.metric.copies == 1
-    assert result.object_error < 60  # chance is 83
+    assert result.category_error < 25  # chance is 50
 
 
 @pytest.mark.parametrize(
