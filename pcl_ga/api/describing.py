@@ -14,7 +14,7 @@ from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
 from pcl_ga.descriptors.engine import Signer
 from pcl_ga.descriptors.recipe_files import recipe_for
-from pcl_ga.descriptors.resources import Clouds, Option, describing
+from pcl_ga.descriptors.resources import Option, describing
 from pcl_ga.descriptors.sampling import Sampler, object_view
 from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
 from pcl_ga.io.atomic import require_ending, write_array

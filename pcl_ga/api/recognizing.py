@@ -10,7 +10,7 @@ from pathlib import Path
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
 from pcl_ga.descriptors import RecipeLike, load_recipe
-from pcl_ga.descriptors.resources import Clouds, Option
+from pcl_ga.descriptors.resources import Option
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.execution import Workers
 from pcl_ga.io import IntrinsicsLike
