@@ -14,7 +14,8 @@ from pcl_ga.errors import InputError, require_between
 PCL_VERSION = native.PCL_VERSION
 MIN_LENGTH, MAX_LENGTH = 1e-4, 100.0  # metres, for leaves and radii
 MAX_COORDINATE = 1e5  # keeps cell numbers within 32 bits at the smallest leaf
-MAX_PAIRS = 250_000_000
+MAX_PAIRS = 250_000_000  # that are kept in memory
+MAX_NORMAL_PAIRS = 5_000_000_000  # that are only visited: about 20 seconds
 
 
 class Normals(NamedTuple):
@@ -64,7 +65,14 @@ def estimate_normals(
     surface = _checked(points)
     queries = surface if at is None else _checked(at)
     sensor = _checked(np.reshape(viewpoint, (1, -1)))[0]
-    return Normals(*native.estimate_normals(surface, queries, radius, sensor, threads))
+    try:
+        found = native.estimate_normals(surface, queries, radius, sensor, threads, MAX_NORMAL_PAIRS)
+    except OverflowError:
+        raise InputError(
+            f"normals of radius {radius:g} m would take over {MAX_NORMAL_PAIRS:,} pairs of points; "
+            "thin the cloud, or use a smaller radius"
+        ) from None
+    return Normals(*found)
 
 
 class KdTree:

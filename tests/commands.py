@@ -24,7 +24,7 @@ def document(*arguments):
 
 def failure(*arguments, **options):
     """The one line on stderr."""
-    process = start(*arguments, **options)
+    process = start(*arguments, "--json", **options)
     out, error = process.communicate(timeout=300)
     assert (process.returncode > 0, out) == (True, ""), error
     (line,) = error.splitlines()

@@ -70,6 +70,11 @@ def test_impossible_lengths_are_refused(length):
         voxel_grid(scatter(0), length)
 
 
+def test_normals_that_would_take_hours_are_refused():
+    with pytest.raises(InputError, match="smaller radius"):
+        estimate_normals(scatter(0, 200_000), 1.0)
+
+
 def test_a_cloud_keeps_readings_and_where_they_came_from():
     grid = np.float32([[[0, 0, 1], [np.nan, 0, 1]], [[0, 0, 0], [np.inf, 1, 1]], [[1, 0, 2]] * 2])
     cloud = Cloud.from_arrays(grid, np.full(grid.shape, 0.5))

@@ -49,7 +49,8 @@ VECTORISED int scan(const float* x, const float* y, const float* z,
       const auto dz = load<FloatLanes>(z + first) - query_z;
       const unsigned in_run = (1u << std::min(end - first, kLanes)) - 1;
       const FloatLanes squared = dx * dx + dy * dy + dz * dz;
-      const unsigned near = bits_of((squared >= squared_inner) & (squared < squared_outer)) & in_run;
+      const unsigned near =
+          bits_of((squared >= squared_inner) & (squared < squared_outer)) & in_run;
       const IntLanes packed = load<IntLanes>(kPackedLanes.numbers[near]) + first;
       std::memcpy(places + count, &packed, sizeof packed);
       count += __builtin_popcount(near);
@@ -138,11 +139,24 @@ void Grid::find_runs(Neighbours& found) const {
       while (cell != cell_keys_.end() && *cell <= key_of(high[0], y, z)) ++cell;
       const int end = start_of_cell();
       candidates += end - begin;
-      if (!found.runs.empty() && found.runs.back()[1] == begin) found.runs.back()[1] = end;
-      else if (begin < end) found.runs.push_back({begin, end});
+      if (!found.runs.empty() && found.runs.back()[1] == begin)
+        found.runs.back()[1] = end;
+      else if (begin < end)
+        found.runs.push_back({begin, end});
     }
   }
   if (found.places.size() < candidates + kLanes) found.places.resize(candidates + kLanes);
+}
+
+int64_t Grid::expected_pairs(const float* queries, int count) const {
+  constexpr int kProbes = 8;
+  Neighbours found;
+  int64_t total = 0;
+  for (int64_t probe = 0; probe < kProbes && count; ++probe) {
+    search(queries + 3 * (count * (2 * probe + 1) / (2 * kProbes)), found);
+    total += found.count;
+  }
+  return total * count / kProbes;
 }
 
 void Grid::search_shell(const float* query, double inner, double outer, Neighbours& found) const {

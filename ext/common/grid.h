@@ -32,6 +32,9 @@ class Grid {
   // The same, for inner <= distance < outer. `outer` is at most the grid's radius.
   void search_shell(const float* query, double inner, double outer, Neighbours& found) const;
 
+  // About how many neighbours these queries have in all, judged by a few of them.
+  int64_t expected_pairs(const float* queries, int count) const;
+
  private:
   std::array<int, 3> cell_of(const float* point) const;
   uint64_t key_of(int x, int y, int z) const;

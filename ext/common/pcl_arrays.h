@@ -21,7 +21,8 @@ typename pcl::PointCloud<Point>::Ptr to_pcl(const float* points, int count,
     Point& point = (*cloud)[row];
     point.x = points[3 * row], point.y = points[3 * row + 1], point.z = points[3 * row + 2];
     if constexpr (pcl::traits::has_color_v<Point>)
-      if (colors) point.r = colors[3 * row], point.g = colors[3 * row + 1], point.b = colors[3 * row + 2];
+      if (colors)
+        point.r = colors[3 * row], point.g = colors[3 * row + 1], point.b = colors[3 * row + 2];
   }
   return cloud;
 }

@@ -36,10 +36,11 @@ VECTORISED void update_nearest(Distance kind, const float* query, const float* g
                                int* rows) {
   for (int row = begin; row < end; ++row) {
     const float* view = gallery + int64_t(row) * length;
-    const float found =
-        kind == Distance::kChiSquared  ? distance<Distance::kChiSquared>(query, view, length) / 2
-        : kind == Distance::kManhattan ? distance<Distance::kManhattan>(query, view, length)
-                                       : std::sqrt(distance<Distance::kEuclidean>(query, view, length));
+    const float found = kind == Distance::kChiSquared
+                            ? distance<Distance::kChiSquared>(query, view, length) / 2
+                        : kind == Distance::kManhattan
+                            ? distance<Distance::kManhattan>(query, view, length)
+                            : std::sqrt(distance<Distance::kEuclidean>(query, view, length));
     if (found < distances[labels[row]]) distances[labels[row]] = found, rows[labels[row]] = row;
   }
 }

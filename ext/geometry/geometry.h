@@ -15,8 +15,8 @@ int voxel_grid(const float* points, const uint8_t* colors, int count, float leaf
 
 // Writes a normal and a curvature per query; NaN where under 3 points are in reach.
 void estimate_normals(const float* points, int count, const float* queries, int query_count,
-                      double radius, const float* viewpoint, int threads, float* normals,
-                      float* curvatures);
+                      double radius, const float* viewpoint, int threads, int64_t max_pairs,
+                      float* normals, float* curvatures);
 
 class KdTree {
  public:

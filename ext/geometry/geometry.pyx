@@ -13,7 +13,8 @@ cdef extern from "geometry/geometry.h" nogil:
     int c_voxel_grid "pcl_ga::voxel_grid"(
         const float*, const uint8_t*, int, float, float*, uint8_t*) except +
     void c_estimate_normals "pcl_ga::estimate_normals"(
-        const float*, int, const float*, int, double, const float*, int, float*, float*) except +
+        const float*, int, const float*, int, double, const float*, int, int64_t, float*,
+        float*) except +
 
     cdef cppclass CKdTree "pcl_ga::KdTree":
         CKdTree(const float*, int) except +
@@ -38,14 +39,15 @@ def voxel_grid(const float[:, ::1] points, const uint8_t[:, ::1] colors, float l
 
 
 def estimate_normals(const float[:, ::1] points, const float[:, ::1] queries, double radius,
-                     const float[::1] viewpoint, int threads):
+                     const float[::1] viewpoint, int threads, int64_t max_pairs):
     cdef int count = queries.shape[0]
     normals, curvatures = np.empty((count, 3), np.float32), np.empty(count, np.float32)
     cdef float[:, ::1] normals_out = normals
     cdef float[::1] curvatures_out = curvatures
     with nogil:
         c_estimate_normals(&points[0, 0], points.shape[0], &queries[0, 0], count, radius,
-                           &viewpoint[0], threads, &normals_out[0, 0], &curvatures_out[0])
+                           &viewpoint[0], threads, max_pairs, &normals_out[0, 0],
+                           &curvatures_out[0])
     return normals, curvatures
 
 

@@ -41,9 +41,11 @@ class GridSearch : public pcl::search::Search<Point> {
 }  // namespace
 
 void estimate_normals(const float* points, int count, const float* queries, int query_count,
-                      double radius, const float* viewpoint, int threads, float* normals,
-                      float* curvatures) {
+                      double radius, const float* viewpoint, int threads, int64_t max_pairs,
+                      float* normals, float* curvatures) {
   const Grid grid(points, count, radius);
+  if (grid.expected_pairs(queries, query_count) > max_pairs)
+    throw std::overflow_error("too many pairs");
   const auto surface = pcl::make_shared<pcl::PointCloud<Point>>(count, 1);
   for (int place = 0; place < count; ++place)
     std::copy_n(points + 3 * grid.order()[place], 3, (*surface)[place].data);

@@ -65,7 +65,8 @@ class Counter {
         out_(out) {
     if (measures()[histogram.measure].exact)
       bins_of_points_ = pairs.bins_of_points(histogram.measure, histogram.bins);
-    if (histogram.output == Output::kMeanAndDeviation) sums_ = squares_ = {row_.begin(), row_.end()};
+    if (histogram.output == Output::kMeanAndDeviation)
+      sums_ = squares_ = {row_.begin(), row_.end()};
   }
 
   void add_keypoint(int keypoint, Pairs::Reader& reader, std::vector<Code>& scratch) {
@@ -79,14 +80,18 @@ class Counter {
     }
     for (int ring = 0; ring < rings_; ++ring) {
       const int begin = start(ring), count = start(ring + 1) - begin;
-      if (!bins_of_points_.empty()) add_points(tallies_of(ring), pairs_.neighbours() + begin, count);
-      else add_codes(tallies_of(ring), codes + (begin - first), count);
+      if (!bins_of_points_.empty())
+        add_points(tallies_of(ring), pairs_.neighbours() + begin, count);
+      else
+        add_codes(tallies_of(ring), codes + (begin - first), count);
     }
 
     if (histogram_.output == Output::kAllPairs) return;
     take_row();
-    if (histogram_.output == Output::kRows) out_ = std::copy(row_.begin(), row_.end(), out_);
-    else add_moments(row_.data(), row_.size(), sums_.data(), squares_.data());
+    if (histogram_.output == Output::kRows)
+      out_ = std::copy(row_.begin(), row_.end(), out_);
+    else
+      add_moments(row_.data(), row_.size(), sums_.data(), squares_.data());
   }
 
   void finish() {

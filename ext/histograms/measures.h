@@ -66,9 +66,8 @@ inline void for_each_measure(Visit visit) {
   visit("height", normals, [](P p) { return squash_signed(p.keypoint_slope * p.distance, 0.01f); });
   visit("convexity", normals,
         [](P p) { return squash_signed(p.neighbour_slope - p.keypoint_slope, 0.7f); });
-  visit("curvature", normals, [](P p) {
-    return squash_signed((p.neighbour_slope - p.keypoint_slope) / p.distance, 25);
-  });
+  visit("curvature", normals,
+        [](P p) { return squash_signed((p.neighbour_slope - p.keypoint_slope) / p.distance, 25); });
   visit("skew", normals,
         [](P p) { return squash(std::abs(p.neighbour_slope + p.keypoint_slope), 0.25f); });
   visit("twist", normals, [](P p) { return squash(std::abs(p.twist), 0.2f); });

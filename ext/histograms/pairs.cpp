@@ -12,8 +12,16 @@ namespace {
 
 // Positions and normals are gathered into the first six, then turned into the pair's shape.
 enum Column {
-  kDistance, kNormalCosine, kKeypointSlope, kNeighbourSlope, kTwist, kSpare,
-  kLightness, kRedness, kBlueness, kColumnCount
+  kDistance,
+  kNormalCosine,
+  kKeypointSlope,
+  kNeighbourSlope,
+  kTwist,
+  kSpare,
+  kLightness,
+  kRedness,
+  kBlueness,
+  kColumnCount
 };
 
 using QuadOrder = int __attribute__((vector_size(16)));
@@ -45,7 +53,8 @@ VECTORISED void gather(const Quad* points, const int* neighbours, int count, flo
     for (int axis = 0; axis < 3; ++axis) columns[axis * stride + i] = points[neighbours[i]][axis];
 }
 
-VECTORISED void derive_shape(Quad position, Quad normal, int count, float* columns, int64_t stride) {
+VECTORISED void derive_shape(Quad position, Quad normal, int count, float* columns,
+                             int64_t stride) {
   const float x = position[0], y = position[1], z = position[2];
   const float kx = normal[0], ky = normal[1], kz = normal[2];
 #pragma GCC ivdep
@@ -127,7 +136,9 @@ const std::vector<MeasureInfo>& measures() {
 }
 
 Pairs::Points::Points(PointArrays arrays, const std::vector<int>& order)
-    : positions(arrays.count), normals(arrays.count), lights(arrays.count),
+    : positions(arrays.count),
+      normals(arrays.count),
+      lights(arrays.count),
       packed_colors(arrays.count) {
   const auto quad_at = [](const float* row) { return Quad{row[0], row[1], row[2], 0}; };
   for (int place = 0; place < arrays.count; ++place) {
@@ -153,18 +164,11 @@ Pairs::Pairs(PointArrays surface, PointArrays keypoints, const std::vector<doubl
   mean_light_ = {float(sums[0] / surface.count), float(sums[1] / surface.count),
                  float(sums[2] / surface.count)};
 
-  Grid::Neighbours found;
-  // A few keypoints foretell the total, so that too large a job is refused at once.
-  constexpr int kProbes = 8;
-  int64_t expected = 0;
-  for (int probe = 0; probe < kProbes && keypoints.count; ++probe) {
-    const int64_t keypoint = int64_t(keypoints.count) * (2 * probe + 1) / (2 * kProbes);
-    grid.search_shell(keypoints.positions + 3 * keypoint, edges.front(), edges.back(), found);
-    expected += int64_t(found.count) * keypoints.count / kProbes;
-  }
+  const int64_t expected = grid.expected_pairs(keypoints.positions, keypoints.count);
   if (expected > max_pairs) throw std::overflow_error("too many pairs");
   neighbours_.reserve(expected + expected / 4);
 
+  Grid::Neighbours found;
   for (int row = 0; row < keypoints.count; ++row) {
     for (int shell = 0; shell < shell_count_; ++shell) {
       starts_.push_back(neighbours_.size());
@@ -219,8 +223,8 @@ void Pairs::Reader::select(int keypoint, int begin, int end) {
 void Pairs::Reader::encode(int measure, int begin, int end, Code* codes) {
   columns_.resize(size_t(stride_) * kColumnCount);
   const auto gather_into = [&](int column, const std::vector<Quad>& values) {
-    gather(values.data(), pairs_.neighbours() + begin_, count_,
-           &columns_[size_t(column) * stride_], stride_);
+    gather(values.data(), pairs_.neighbours() + begin_, count_, &columns_[size_t(column) * stride_],
+           stride_);
   };
   const Points &surface = pairs_.surface_, &keypoints = pairs_.keypoints_;
   if (measures()[measure].needs_color) {

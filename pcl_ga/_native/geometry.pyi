@@ -12,6 +12,7 @@ def estimate_normals(
     radius: float,
     viewpoint: NDArray[float32],
     threads: int,
+    max_pairs: int,
 ) -> tuple[NDArray[float32], NDArray[float32]]: ...
 
 class KdTree:

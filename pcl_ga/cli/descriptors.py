@@ -29,7 +29,9 @@ OutFolder = Annotated[Path, Option(help="The folder for the results.")]
 @command
 def demo(computing: Computing, out: OutFolder = Path("runs/demo")) -> Output:
     """Evolve and compare descriptors on simulated objects."""
-    return _evolved(pcl_ga.demo(out, **computing.options()), out)
+    run = pcl_ga.demo(out, **computing.options())
+    document, text = _evolved(run, out)
+    return Output(document, f"{run.data}\n{text}")
 
 
 @command
@@ -74,7 +76,7 @@ def evaluate(
     """Measure a descriptor's errors on held-out views."""
     options: dict[str, Any] = computing.options() | {"test": test, "distance": distance}
     result = pcl_ga.evaluate(listing.load(folder), descriptor, **options)
-    return Output(result.to_dict(), f"{result.dataset}\n{printing.evaluations([result])}")
+    return Output(result.to_dict(), printing.evaluations([result]))
 
 
 @command
@@ -92,7 +94,7 @@ def compare(
     """Evaluate several descriptors, and write a report."""
     options: dict[str, Any] = computing.options() | {"test": test, "distance": distance}
     results = pcl_ga.compare(listing.load(folder), descriptors, out=out, **options)
-    text = f"{results[0].dataset}\n{printing.evaluations(results)}\n\nReport: {out / 'report.html'}"
+    text = f"{printing.evaluations(results)}\n\nReport: {out / 'report.html'}"
     return Output([result.to_dict() for result in results], text)
 
 
@@ -123,7 +125,7 @@ def evolve(
         tuple[float, float, float], Option(help="v1 to v7: first rate, its decay, its floor.")
     ] = (0.3, 0.95, 0.02),
 ) -> Output:
-    """Evolve a descriptor for a data set. Run it again to resume."""
+    """Evolve a descriptor for a data set, or resume doing so."""
     dataset = listing.load(folder)
     run = pcl_ga.evolve(
         dataset,
@@ -145,4 +147,4 @@ def evolve(
 
 def _evolved(run: "pcl_ga.Run", out: Path) -> Output:
     files = f"Recipe: {out / 'best.toml'}\nReport: {out / 'report.html'}"
-    return Output(run.to_dict() | {"out": str(out)}, f"{run.data}\n{printing.run(run)}\n\n{files}")
+    return Output(run.to_dict() | {"out": str(out)}, f"{printing.run(run)}\n\n{files}")

@@ -54,7 +54,7 @@ def index(
         "views": len(gallery),
         "threshold": gallery.threshold if math.isfinite(gallery.threshold) else None,
     }
-    return Output(document, f"{data}\n" * bool(data) + f"{out}: {gallery}")
+    return Output(document, f"{out}: {gallery}")
 
 
 @command

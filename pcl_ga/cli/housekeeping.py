@@ -16,7 +16,7 @@ def info(
     path: Annotated[Path, Argument(metavar="FILE", help="A cloud, or a data set's folder.")],
     listing: Listing,
 ) -> Output:
-    """Show what a cloud holds, or how a data set's folder is understood."""
+    """Show what a cloud or a data set's folder holds."""
     if not path.is_dir():
         document = pcl_ga.info(path, unit=listing.unit, intrinsics=listing.intrinsics)
         return Output(document, printing.fields(document))
@@ -35,7 +35,7 @@ def info(
         for name, views in objects.items()
     ]
     head = ["object", "category", "views by recording"]
-    return Output(document, f"{dataset}\n\n{printing.table([head, *rows])}")
+    return Output(document, f"\n{printing.table([head, *rows])}")
 
 
 @command

@@ -37,6 +37,14 @@ Test = Annotated[
 ]
 
 
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+
+
+@dataclass
+class _Printing:
+    json: Json = False
+
+
 @dataclass
 class Reading:
     unit: Annotated[str, Option(help="Of the files' coordinates: m, cm or mm.")] = "m"
@@ -52,9 +60,15 @@ class Listing(Reading):
     skip_unreadable: Annotated[
         bool, Option("--skip-unreadable", help="Go on without files that can't be used.")
     ] = False
+    json: Json = False
 
     def load(self, folder: Path) -> Dataset:
-        return pcl_ga.load_dataset(folder, **vars(self))
+        """Shows what was understood, while there is still time to stop."""
+        options = {name: value for name, value in vars(self).items() if name != "json"}
+        dataset = pcl_ga.load_dataset(folder, **options)
+        if not self.json:
+            typer.echo(dataset)
+        return dataset
 
 
 @dataclass
@@ -91,11 +105,6 @@ class Output(NamedTuple):
     text: str
 
 
-@dataclass
-class _Printing:
-    json: Annotated[bool, Option("--json", help="Print one JSON document.")] = False
-
-
 def command(function: Callable[..., Output]) -> Callable[..., Output]:
     """Register a command. A parameter whose type is a dataclass stands for all its fields."""
     own = _parameters(function)
@@ -104,16 +113,22 @@ def command(function: Callable[..., Output]) -> Callable[..., Output]:
 
     @wraps(function)
     def run(**arguments: Any) -> None:
-        as_json = arguments.pop("json")
+        values = dict(arguments)
         for name, group in groups.items():
-            arguments[name] = group(*(arguments.pop(field.name) for field in fields[name]))
-        output = function(**arguments)
+            values[name] = group(*(arguments[field.name] for field in fields[name]))
+        output = function(*(values[parameter.name] for parameter in own))
+        as_json = arguments["json"]
         typer.echo(json.dumps(output.document, allow_nan=False) if as_json else output.text)
 
-    flat = [p for p in own if p.name not in groups]
-    flat += [field for group in (*fields.values(), _parameters(_Printing)) for field in group]
-    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in flat}
+    parts = [own, *fields.values(), _parameters(_Printing)]
+    flat = {
+        p.name: p.replace(kind=p.KEYWORD_ONLY)
+        for part in parts
+        for p in part
+        if p.name not in groups
+    }
+    run.__signature__ = inspect.Signature(list(flat.values()))  # type: ignore[attr-defined]
+    run.__annotations__ = {name: parameter.annotation for name, parameter in flat.items()}
     app.command()(run)
     return function
 

@@ -13,7 +13,13 @@ from pcl_ga import io
 from pcl_ga.datasets.dataset import Dataset, View, natural_order
 from pcl_ga.errors import InputError
 
-LAYOUTS = ("object", "object/recording", "category/object", "category/object/recording")
+LAYOUTS = (
+    "recording",
+    "object",
+    "object/recording",
+    "category/object",
+    "category/object/recording",
+)
 
 _WASHINGTON = re.compile(
     r"(?P<object>(?P<category>.+)_[1-9]\d{0,2})_(?P<recording>\d{1,2})_\d+(_crop)?"
@@ -49,6 +55,9 @@ def read_folder(
         raise InputError(f"{root} holds no clouds; put .pcd or .ply files in one folder per object")
 
     labels = {} if layout else _by_washington_name(files)
+    if layout == "recording" or not (labels or any(files.values())):  # the folder is one object's
+        files = {path: (root.resolve().name, *folders) for path, folders in files.items()}
+        layout = "object/recording"
     others = {path: folders for path, folders in files.items() if path not in labels}
     levels = (layout or _guess_layout(root, set(others.values()))).split("/")
     for path, folders in others.items():

@@ -33,7 +33,9 @@ def relit(cloud: Cloud, random: Generator) -> Cloud:
     if cloud.colors is None:
         return cloud
     gains = np.exp(random.normal(0, EXPOSURE) + random.normal(0, WHITE_BALANCE, 3))
-    colors = np.clip(cloud.colors * gains.astype(np.float32) + random.normal(0.5, BLACK_LEVEL), 0, 255)
+    colors = np.clip(
+        cloud.colors * gains.astype(np.float32) + random.normal(0.5, BLACK_LEVEL), 0, 255
+    )
     return replace(cloud, colors=colors.astype(np.uint8))
 
 

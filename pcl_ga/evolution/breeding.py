@@ -29,7 +29,9 @@ Scorer = Callable[[Sequence[Chromosome]], list[Score]]
 class RouletteWheel(Selection):
     """Parents in proportion to their accuracy."""
 
-    def _do(self, _: Any, pop: Any, pairs: int, parents: int, *, random_state: Any, **__: Any) -> Any:
+    def _do(
+        self, _: Any, pop: Any, pairs: int, parents: int, *, random_state: Any, **__: Any
+    ) -> Any:
         accuracy = 100 - pop.get("F")[:, 0] + 1e-9
         return random_state.choice(len(pop), (pairs, parents), p=accuracy / accuracy.sum())
 

@@ -31,6 +31,7 @@ class RunFile:
         if not self.path.exists():
             return History()
         with StoredFile(self.path, "run") as file:
+            file.verify()  # since it is about to be replaced
             self._require_same(file.settings)
             chromosomes = [tuple(genes) for genes in file.read("chromosomes/codes").tolist()]
             generations = file.read("chromosomes/generation").tolist()

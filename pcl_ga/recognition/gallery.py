@@ -150,7 +150,10 @@ class Gallery:
         old, views = self._collection(), as_dataset(data).views
         held = {(view.object, digest) for view, digest in zip(old.views, old.digests, strict=True)}
         views = tuple(
-            replace(v, category=v.category or self.categories.get(v.object, "")) for v in views
+            view  # a folder without categories keeps those that the gallery knows
+            if view.category not in ("", view.object)
+            else replace(view, category=self.categories.get(view.object, ""))
+            for view in views
         )
         with describing(views, **options) as describer:
             offered = zip(views, describer.digests, strict=True)

@@ -44,6 +44,11 @@ def test_an_ambiguous_layout_is_asked_about(tmp_path):
     assert understood(tmp_path, layout="category/object") == ["mug|1|", "mug|blue|"]
 
 
+def test_a_folder_can_be_one_object(tmp_path):
+    assert understood(tmp_path / "mug", "a.pcd") == ["mug|mug|"]
+    assert understood(tmp_path / "cup", "1/a.pcd", layout="recording") == ["cup|cup|1"]
+
+
 def test_frames_come_in_natural_order_and_can_be_thinned(tmp_path):
     understood(tmp_path, *(f"mug/{take}/f{n}.pcd" for take in (1, 2) for n in (1, 2, 10, 11, 9)))
     frames = [view.source.stem for view in pcl_ga.load_dataset(tmp_path, every=2)]

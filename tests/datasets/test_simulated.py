@@ -2,8 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from pcl_ga.datasets import catalogue, solids
 from pcl_ga.datasets.simulated import simulate_dataset, simulate_frame

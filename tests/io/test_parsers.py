@@ -6,8 +6,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 from cloud_files import lzf_literals, pcd, ply
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from PIL import Image
 
 from pcl_ga._native import files as native
