@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcl_ga._native import geometry as native
+from pcl_ga._native.points import all_below
 from pcl_ga.cloud import Cloud, Floats, Indices
 from pcl_ga.errors import InputError, require_between
 
@@ -109,7 +110,7 @@ def _checked(points: ArrayLike) -> Floats:
     array = np.ascontiguousarray(points, np.float32)
     if array.ndim != 2 or array.shape[1] != 3 or len(array) == 0:
         raise InputError(f"points must be an (N, 3) array with N > 0, not {array.shape}")
-    if not np.abs(array).max() < MAX_COORDINATE:
+    if not all_below(array, MAX_COORDINATE):
         raise InputError(
             f"points must be finite and within {MAX_COORDINATE:,.0f} m of the origin; "
             "Cloud.from_arrays drops those that are not"

@@ -78,15 +78,19 @@ std::vector<int> sorted_order(const std::vector<uint64_t>& keys, uint64_t key_li
 
 Grid::Grid(const float* points, int count, double radius)
     : radius_(radius), cells_per_metre_(1 / (radius * kCellMargin)) {
-  for (int axis = 0; axis < 3; ++axis) {
-    float low = count ? points[axis] : 0, high = low;
-    for (int row = 0; row < count; ++row) {
-      low = std::min(low, points[3 * row + axis]);
-      high = std::max(high, points[3 * row + axis]);
+  std::array<float, 3> low{};
+  if (count) std::copy_n(points, 3, low.begin());
+  std::array<float, 3> high = low;
+  for (int row = 0; row < count; ++row) {
+    for (int axis = 0; axis < 3; ++axis) {
+      low[axis] = std::min(low[axis], points[3 * row + axis]);
+      high[axis] = std::max(high[axis], points[3 * row + axis]);
     }
-    origin_[axis] = std::max<double>(low, -radius * kMaxCellsPerAxis / 2);
-    size_[axis] =
-        int(std::clamp<double>((high - origin_[axis]) * cells_per_metre_ + 1, 1, kMaxCellsPerAxis));
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    origin_[axis] = std::max<double>(low[axis], -radius * kMaxCellsPerAxis / 2);
+    const double cells = (high[axis] - origin_[axis]) * cells_per_metre_ + 1;
+    size_[axis] = int(std::clamp<double>(cells, 1, kMaxCellsPerAxis));
   }
 
   std::vector<uint64_t> keys(count);

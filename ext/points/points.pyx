@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport fabs
+from libc.math cimport fabs, fabsf
 from libcpp.algorithm cimport nth_element
 from libcpp.vector cimport vector
 
@@ -39,6 +39,16 @@ def readings(const float[:, ::1] points, const float[::1] sensor, float max_rang
                 count += 1
                 far += squared_range > max_range * max_range
     return rows[:count], far
+
+
+def all_below(const float[:, ::1] points, float limit):
+    """Whether every value's size is under the limit. Too quick to be worth giving up the GIL."""
+    cdef const float* values = &points[0, 0]
+    cdef Py_ssize_t place
+    cdef int within = 1
+    for place in range(points.shape[0] * points.shape[1]):
+        within &= fabsf(values[place]) < limit
+    return within != 0
 
 
 def distances_from_middle(const float[:, ::1] points):

@@ -8,7 +8,6 @@ import typer
 from typer import Argument, Option
 
 import pcl_ga
-from pcl_ga.cli import printing
 from pcl_ga.cli.options import (
     DESCRIPTOR_HELP,
     Computing,
@@ -84,7 +83,7 @@ def recognize(
         ]
         documents = [one.to_dict() for one in found]
         lines = [
-            f"{one.answer.file} at {printing.short(one.cloud.centroid.round(3).tolist())}: {one.answer}"
+            f"{one.answer.file} at {one.cloud.centroid.round(3).tolist()}: {one.answer}"
             for one in found
         ]
         return Output(documents, "\n".join(lines) or "No objects.")

@@ -63,7 +63,7 @@ def trials_across_groups(groups: Indices) -> list[Trial]:
 
 
 def thesis_trials(labels: Indices, seed: int) -> tuple[Trial, Trial]:
-    """The thesis's fitness and validation trials: a random quarter validates, the rest is halved."""
+    """The thesis's fitness and validation trials: a quarter validates, the rest is halved."""
     random = np.random.default_rng(seed)
     validation, queries, gallery = [], [], []
     for label in np.unique(labels):

@@ -106,7 +106,7 @@ def next_population(
 
 
 def _bit_values(sizes: np.ndarray) -> np.ndarray:
-    """A row per bit of a chromosome, most significant first, with its value in its gene's column."""
+    """A row per bit of a chromosome, highest first, with its value in its gene's column."""
     return np.array(
         [
             np.eye(len(sizes), dtype=int)[gene] << bit
