@@ -1,4 +1,7 @@
-"""The steps of reading PCD and PLY files that touch every point."""
+"""The steps of reading PCD and PLY files that touch every point.
+
+The copying ones keep the GIL: handing it over takes longer than they do.
+"""
 
 import numpy as np
 
@@ -38,9 +41,8 @@ def side_by_side(const float[:] x, const float[:] y, const float[:] z):
     points = np.empty((x.shape[0], 3), np.float32)
     cdef float[:, ::1] out = points
     cdef Py_ssize_t row
-    with nogil:
-        for row in range(x.shape[0]):
-            out[row, 0], out[row, 1], out[row, 2] = x[row], y[row], z[row]
+    for row in range(x.shape[0]):
+        out[row, 0], out[row, 1], out[row, 2] = x[row], y[row], z[row]
     return points
 
 
@@ -50,8 +52,7 @@ def unpack_colors(const uint32_t[:] words):
     cdef uint8_t[:, ::1] out = colors
     cdef Py_ssize_t row
     cdef uint32_t word
-    with nogil:
-        for row in range(words.shape[0]):
-            word = words[row]
-            out[row, 0], out[row, 1], out[row, 2] = word >> 16 & 255, word >> 8 & 255, word & 255
+    for row in range(words.shape[0]):
+        word = words[row]
+        out[row, 0], out[row, 1], out[row, 2] = word >> 16 & 255, word >> 8 & 255, word & 255
     return colors

@@ -1,6 +1,7 @@
 #include "histograms/counting.h"
 
 #include <climits>
+#include <numeric>
 
 #include "common/vector.h"
 
@@ -28,23 +29,18 @@ int cells_of(const Histogram& histogram) {
   return measures().at(histogram.measure).joint ? histogram.bins * histogram.bins : histogram.bins;
 }
 
-// Sums the copies into `counts`, clears them, and returns the total.
-VECTORISED float take_counts(Tally* __restrict tallies, int stride, int cells, bool soft,
-                             float* __restrict counts) {
-  for (int copy = 1; copy < kCopies; ++copy)
-    for (int cell = 0; cell < stride; ++cell) tallies[cell] += tallies[copy * stride + cell];
-  if (soft) tallies[cells - 1] = 0;  // where missing values went
-  int total = 0;
-  for (int cell = 0; cell < cells; ++cell) {
-    const int count = tallies[cell] >> kCountShift;
-    counts[cell] = count, total += count;
+// Sums the copies and clears them. Gives each cell's count, and how much of it is the next bin's.
+VECTORISED void take_tallies(Tally* __restrict tallies, int length, int* __restrict counts,
+                             float* __restrict moved) {
+  constexpr int kLowBits = 24;  // AVX2 converts no 64-bit integers, so shares go in two halves
+  for (int cell = 0; cell < length; ++cell) {
+    Tally sum = 0;
+    for (int copy = 0; copy < kCopies; ++copy) sum += tallies[copy * length + cell];
+    const int high = sum % kOnePair >> kLowBits, low = sum % (1 << kLowBits);
+    counts[cell] = sum >> kCountShift;
+    moved[cell] = (float(high) * (1 << kLowBits) + low) / (1 << kShareBits);
   }
-  for (int cell = 0; soft && cell < cells - 1; ++cell) {
-    const float moved = float(tallies[cell] % kOnePair) / (1 << kShareBits);
-    counts[cell] -= moved, counts[cell + 1] += moved;
-  }
-  std::fill_n(tallies, kCopies * stride, 0);
-  return total;
+  std::fill_n(tallies, kCopies * length, 0);
 }
 
 VECTORISED void add_moments(const float* row, int length, double* sums, double* squares) {
@@ -60,7 +56,9 @@ class Counter {
         cells_(cells_of(histogram)),
         stride_(cells_ + 1),  // the last cell takes missing values
         remembered_(pairs.remembered(histogram.measure)),
-        tallies_(rings_ * kCopies * stride_),
+        tallies_(kCopies * rings_ * stride_),
+        counts_(rings_ * stride_),
+        moved_(rings_ * stride_ + 1),
         row_(rings_ * cells_),
         out_(out) {
     if (measures()[histogram.measure].exact)
@@ -74,7 +72,7 @@ class Counter {
     const int first = start(0), last = start(rings_);
     const Code* codes = remembered_ ? remembered_ + first : nullptr;
     if (!codes && bins_of_points_.empty()) {
-      if (int(scratch.size()) < last - first) scratch.resize(last - first);
+      scratch.resize(std::max<size_t>(scratch.size(), last - first + kCodeLanes));
       reader.encode(histogram_.measure, first, last, scratch.data());
       codes = scratch.data();
     }
@@ -109,11 +107,11 @@ class Counter {
   }
 
  private:
-  Tally* tallies_of(int ring) { return &tallies_[ring * kCopies * stride_]; }
+  Tally* tallies_of(int ring) { return &tallies_[ring * stride_]; }
 
   void add_points(Tally* tallies, const int* neighbours, int count) {
     const uint16_t* bins = bins_of_points_.data();
-    over_copies(tallies, stride_, count,
+    over_copies(tallies, rings_ * stride_, count,
                 [=](Tally* copy, int i) { copy[bins[neighbours[i]]] += kOnePair; });
   }
 
@@ -121,29 +119,32 @@ class Counter {
     // Soft bins are centred on evenly spaced values, the first on 0 and the last on 1.
     const uint32_t spans = histogram_.soft ? cells_ - 1 : cells_;
     if (histogram_.soft)
-      over_copies(tallies, stride_, count, [=](Tally* copy, int i) {
+      over_copies(tallies, rings_ * stride_, count, [=](Tally* copy, int i) {
         const uint32_t place = (codes[i] + 1) * spans;
         copy[place >> 16] += kOnePair | uint8_t(place >> (16 - kShareBits));
       });
     else
-      over_copies(tallies, stride_, count,
+      over_copies(tallies, rings_ * stride_, count,
                   [=](Tally* copy, int i) { copy[(codes[i] + 1) * spans >> 16] += kOnePair; });
   }
 
   // Turns the tallies into normalised histograms in row_. An empty one stays zero.
   void take_row() {
-    const auto normalise = [](float* counts, int length, float total) {
-      const float scale = total > 0 ? 1 / total : 0;
-      for (int i = 0; i < length; ++i) counts[i] = std::max(counts[i] * scale, 0.f);
-    };
-    float all_rings = 0;
+    take_tallies(tallies_.data(), counts_.size(), counts_.data(), &moved_[1]);
     for (int ring = 0; ring < rings_; ++ring) {
-      float* counts = &row_[ring * cells_];
-      const float total = take_counts(tallies_of(ring), stride_, cells_, histogram_.soft, counts);
-      if (!histogram_.rings_together) normalise(counts, cells_, total);
-      all_rings += total;
+      const int missing = ring * stride_ + cells_ - histogram_.soft;
+      counts_[missing] = moved_[missing + 1] = 0;
     }
-    if (histogram_.rings_together) normalise(row_.data(), row_.size(), all_rings);
+    const int span = histogram_.rings_together ? counts_.size() : stride_;
+    for (int ring = 0; ring < rings_; ++ring) {
+      const int* counts = &counts_[ring * stride_];
+      const float* moved = &moved_[ring * stride_];
+      const int* first = histogram_.rings_together ? counts_.data() : counts;
+      const float total = std::accumulate(first, first + span, 0), scale = total ? 1 / total : 0;
+      for (int cell = 0; cell < cells_; ++cell)
+        row_[ring * cells_ + cell] =
+            std::max((counts[cell] + moved[cell] - moved[cell + 1]) * scale, 0.f);
+    }
   }
 
   const Pairs& pairs_;
@@ -152,6 +153,8 @@ class Counter {
   const Code* remembered_;
   std::vector<uint16_t> bins_of_points_;
   std::vector<Tally> tallies_;
+  std::vector<int> counts_;
+  std::vector<float> moved_;  // into each cell from the one before
   std::vector<float> row_;
   std::vector<double> sums_, squares_;
   float* out_;

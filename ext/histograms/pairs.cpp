@@ -57,8 +57,9 @@ VECTORISED void derive_shape(Quad position, Quad normal, int count, float* colum
                              int64_t stride) {
   const float x = position[0], y = position[1], z = position[2];
   const float kx = normal[0], ky = normal[1], kz = normal[2];
+  const int padded = (count + kLanes - 1) & -kLanes;
 #pragma GCC ivdep
-  for (int i = 0; i < count; ++i) {
+  for (int i = 0; i < padded; ++i) {
     float* pair = columns + i;
     const float dx = pair[0] - x, dy = pair[stride] - y, dz = pair[2 * stride] - z;
     const float nx = pair[3 * stride], ny = pair[4 * stride], nz = pair[5 * stride];
@@ -95,8 +96,9 @@ ALWAYS_INLINE void with_measure(int measure, Use use) {
 VECTORISED __attribute__((flatten)) void encode_columns(int measure, const float* columns,
                                                         int stride, int count, Light keypoint,
                                                         Light mean, Code* codes) {
+  const int padded = (count + kCodeLanes - 1) & -kCodeLanes;
   with_measure<Pair>(measure, [=](auto value_of) {
-    for (int i = 0; i < count; ++i) {
+    for (int i = 0; i < padded; ++i) {
       const auto at = [=](Column column) { return columns[int64_t(column) * stride + i]; };
       const Light light{at(kLightness), at(kRedness), at(kBlueness)};
       const Light step{light.lightness - keypoint.lightness, light.redness - keypoint.redness,
@@ -190,7 +192,7 @@ int64_t Pairs::bytes() const {
 void Pairs::remember(int measure) {
   neighbours_.shrink_to_fit();
   if (measures().at(measure).exact || remembered_.count(measure)) return;
-  std::vector<Code> codes(neighbours_.size());
+  std::vector<Code> codes(neighbours_.size() + kCodeLanes);
   Reader reader(*this);
   for (int keypoint = 0; keypoint < keypoint_count(); ++keypoint) {
     const int begin = start(keypoint, 0), end = start(keypoint, shell_count_);
@@ -214,8 +216,8 @@ std::vector<uint16_t> Pairs::bins_of_points(int measure, int bins) const {
 void Pairs::Reader::select(int keypoint, int begin, int end) {
   keypoint_ = keypoint, begin_ = begin, count_ = end - begin;
   has_shape_ = has_light_ = false;
-  if (stride_ <= count_) {
-    stride_ = (count_ + count_ / 2 + 2 * kLanes) / kLanes * kLanes;
+  if (stride_ < count_ + kCodeLanes) {
+    stride_ = (count_ + count_ / 2 + 2 * kCodeLanes) / kLanes * kLanes;
     columns_.clear();
   }
 }

@@ -22,6 +22,8 @@ const std::vector<MeasureInfo>& measures();
 // A measure's value from 0 to 1, as round(65536 * value) - 1.
 using Code = uint16_t;
 constexpr Code kMissing = 65535;
+// Codes are made in whole vectors, so their arrays need this much room past the end.
+constexpr int kCodeLanes = 16;
 
 // Three values and padding, which load as one.
 using Quad = float __attribute__((vector_size(16)));

@@ -1,4 +1,7 @@
-"""Passes over raw points that NumPy is slow at: three columns are too few to vectorise."""
+"""Passes over raw points that NumPy is slow at: three columns are too few to vectorise.
+
+The short ones keep the GIL: handing it over takes longer than they do.
+"""
 
 import numpy as np
 
@@ -7,6 +10,7 @@ from libcpp.algorithm cimport nth_element
 from libcpp.vector cimport vector
 
 cdef float FARTHEST_COORDINATE = 1e5  # drivers write huge values for no reading
+cdef Py_ssize_t MIDDLE_SAMPLE = 256  # points; strays lie so far out that a rough middle will do
 
 
 cdef inline float squared_distance(const float* a, const float* b) noexcept nogil:
@@ -27,22 +31,21 @@ def readings(const float[:, ::1] points, const float[::1] sensor, float max_rang
     cdef Py_ssize_t row, count = 0, far = 0
     cdef float squared_range
     cdef const float* point
-    with nogil:
-        for row in range(points.shape[0]):
-            point = &points[row, 0]
-            squared_range = squared_distance(point, &sensor[0])
-            # NaN fails every comparison.
-            if (squared_range > 0 and fabs(point[0]) < FARTHEST_COORDINATE
-                    and fabs(point[1]) < FARTHEST_COORDINATE
-                    and fabs(point[2]) < FARTHEST_COORDINATE):
-                kept[count] = row
-                count += 1
-                far += squared_range > max_range * max_range
+    for row in range(points.shape[0]):
+        point = &points[row, 0]
+        squared_range = squared_distance(point, &sensor[0])
+        # NaN fails every comparison.
+        if (squared_range > 0 and fabs(point[0]) < FARTHEST_COORDINATE
+                and fabs(point[1]) < FARTHEST_COORDINATE
+                and fabs(point[2]) < FARTHEST_COORDINATE):
+            kept[count] = row
+            count += 1
+            far += squared_range > max_range * max_range
     return rows[:count], far
 
 
 def all_below(const float[:, ::1] points, float limit):
-    """Whether every value's size is under the limit. Too quick to be worth giving up the GIL."""
+    """Whether every value's size is under the limit."""
     cdef const float* values = &points[0, 0]
     cdef Py_ssize_t place
     cdef int within = 1
@@ -51,19 +54,24 @@ def all_below(const float[:, ::1] points, float limit):
     return within != 0
 
 
-def distances_from_middle(const float[:, ::1] points):
-    """Each point's squared distance from the median point."""
+def distances_from_middle(const float[:, ::1] points, double share):
+    """Squared distances from the median point: each point's, the farthest, and a quantile."""
     squared = np.empty(points.shape[0], np.float32)
     cdef float[::1] out = squared
     cdef vector[float] values
     cdef float middle[3]
+    cdef float farthest = 0, bulk
     cdef Py_ssize_t row, axis
-    values.resize(points.shape[0])
+    cdef Py_ssize_t step = points.shape[0] // MIDDLE_SAMPLE + 1
     with nogil:
+        values.resize((points.shape[0] + step - 1) // step)
         for axis in range(3):
-            for row in range(points.shape[0]):
-                values[row] = points[row, axis]
+            for row in range(<Py_ssize_t>values.size()):
+                values[row] = points[row * step, axis]
             middle[axis] = quantile(values, 0.5)
+        values.resize(points.shape[0])
         for row in range(points.shape[0]):
-            out[row] = squared_distance(&points[row, 0], middle)
-    return squared
+            out[row] = values[row] = squared_distance(&points[row, 0], middle)
+            farthest = max(farthest, out[row])
+        bulk = quantile(values, share)
+    return squared, farthest, bulk

@@ -42,13 +42,16 @@ def as_views(
             views.append(cloud)
         elif not isinstance(cloud, str | os.PathLike):
             views.append(View(io.as_cloud(cloud, unit=unit), str(name)))
-        elif not Path(cloud).is_dir():
-            views.append(View(Path(cloud), str(name), unit=unit, intrinsics=intrinsics))
-        elif found := [path for path, _ in cloud_files(Path(cloud))]:
-            views += as_views(found, name, unit, intrinsics)
         else:
-            raise InputError(f"{cloud} holds no clouds")
+            files = _files_at(Path(cloud))
+            views += (View(file, str(name), unit=unit, intrinsics=intrinsics) for file in files)
     return views
+
+
+def _files_at(path: Path) -> list[Path]:
+    if files := [file for file, _ in cloud_files(path)] if path.is_dir() else [path]:
+        return files
+    raise InputError(f"{path} holds no clouds")
 
 
 def is_one_cloud(thing: object) -> bool:

@@ -41,17 +41,15 @@ def object_view(cloud: Cloud) -> Cloud:
         raise InputError(
             f"{cloud.name} has too few points to describe ({len(cloud)}); leave it out"
         )
-    squared = distances_from_middle(cloud.points)
-    if squared.max() > MIN_STRAY_DISTANCE**2:
-        rank = int(BULK * (len(cloud) - 1))
-        bulk_radius = float(np.partition(squared, rank)[rank]) ** 0.5
-        if bulk_radius > MAX_BULK_RADIUS:
-            raise InputError(
-                f"{cloud.name} is about {2 * bulk_radius:.0f} m across, too large for one object; "
-                "if it is not in metres, pass --unit mm or --unit cm"
-            )
-        near = squared <= max(STRAY_DISTANCE * bulk_radius, MIN_STRAY_DISTANCE) ** 2
-        cloud = cloud if near.all() else cloud.select(near)
+    squared, farthest, bulk = distances_from_middle(cloud.points, BULK)
+    if bulk > MAX_BULK_RADIUS**2:
+        raise InputError(
+            f"{cloud.name} is about {2 * bulk**0.5:.0f} m across, too large for one object; "
+            "if it is not in metres, pass --unit mm or --unit cm"
+        )
+    reach = max(STRAY_DISTANCE**2 * bulk, MIN_STRAY_DISTANCE**2)
+    if farthest > reach:
+        cloud = cloud.select(squared <= reach)
     return thin(cloud, DENSE_LEAF) if len(cloud) > DENSE_POINTS else cloud
 
 
