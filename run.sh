@@ -128,7 +128,7 @@ run_checks() {
     check ruff check
     check ruff format --check
     check mypy
-    check lint-imports
+    check lint-imports --no-logo
     check pytest "$@"
     ((${#failed[@]} == 0)) || fail "failed: ${failed[*]}"
 }

@@ -14,6 +14,7 @@ from pcl_ga.recognition.collection import signature_copies
 from pcl_ga.recognition.matching import Matcher
 
 LARGE_VIEWS, LARGE_OBJECTS = 100_000, 300
+CAP_BOXES = {35: (292, 228, 427, 337), 60: (463, 172, 590, 264), 110: (405, 216, 508, 301)}
 
 
 def halves(data: Path) -> tuple[Dataset, Dataset]:
@@ -46,6 +47,16 @@ def unknown(data: Path) -> None:
     print_table("Gallery of recordings 1 and 4 | `default` †", rows)
 
 
+def table(data: Path) -> None:
+    gallery, rows = Gallery.build(data / "objects20"), []
+    for frame, box in CAP_BOXES.items():
+        found = pcl_ga.recognize_scene(gallery, data / "table" / f"table_1_{frame}.png")
+        cap = min(found, key=lambda one: np.abs(np.subtract(one.to_dict()["pixel_box"], box)).sum())
+        wrong = [one.answer.object for one in found if one.answer.object and one is not cap]
+        rows.append((frame, len(found), cap.answer.object, ", ".join(wrong) or "none"))
+    print_table("Frame | Objects and pieces | The cap's answer | Names given to strangers", rows)
+
+
 def large_gallery(known: Dataset) -> Gallery:
     """Real signatures, mixed at random into as many objects and views as Washington's has."""
     recipe, random = pcl_ga.load_recipe("default"), np.random.default_rng(0)
@@ -55,7 +66,8 @@ def large_gallery(known: Dataset) -> Gallery:
     tints = random.uniform(0.5, 1.5, (LARGE_OBJECTS, recipe.length)).astype(np.float32)
     signatures = real[random.integers(len(real), size=LARGE_VIEWS)] * tints[labels]
     matcher = Matcher.fit(recipe, [signatures], labels.astype(np.int32))
-    return Gallery(recipe, matcher, {str(n): "" for n in range(LARGE_OBJECTS)}, 1.0, None)
+    sizes = np.ones(LARGE_OBJECTS, np.float32)
+    return Gallery(recipe, matcher, sizes, {str(n): "" for n in range(LARGE_OBJECTS)}, 1.0, None)
 
 
 def latency(data: Path) -> None:
@@ -83,4 +95,4 @@ def latency(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_part(__doc__, unknown, latency)
+    run_part(__doc__, unknown, table, latency)

@@ -41,7 +41,7 @@ def describe(
     views = as_views(clouds, "", unit, intrinsics)
     is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
     if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
-        cloud = views[0].load()
+        cloud = object_view(views[0].load())
         signatures = Signer(_recipe_for(cloud, descriptor))(cloud)
     elif not views:
         signatures = np.empty((0, load_recipe(descriptor).length), np.float32)
@@ -84,9 +84,9 @@ def plot_signature(
     """Draw a cloud's histograms, block by block."""
     from pcl_ga import report
 
-    cloud = as_cloud(cloud)
-    recipe = _recipe_for(cloud, descriptor)
-    report.plot_signature(recipe, Signer(recipe)(cloud), path)
+    view = object_view(as_cloud(cloud))
+    recipe = _recipe_for(view, descriptor)
+    report.plot_signature(recipe, Signer(recipe)(view), path)
 
 
 def _recipe_for(cloud: Cloud, descriptor: RecipeLike) -> Recipe:

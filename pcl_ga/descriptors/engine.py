@@ -12,7 +12,7 @@ from pcl_ga._native import histograms as native
 from pcl_ga.cloud import Cloud, Floats, Indices
 from pcl_ga.descriptors.baselines import BASELINES, baseline_rows
 from pcl_ga.descriptors.recipe import MEASURES, BaselineBlock, Block, Histogram, Recipe, Sampling
-from pcl_ga.descriptors.sampling import Sample, Sampler, object_view
+from pcl_ga.descriptors.sampling import Sample, Sampler
 from pcl_ga.errors import InputError, listed
 from pcl_ga.geometry import MAX_PAIRS
 
@@ -115,7 +115,7 @@ class Plan:
 
 
 class Signer:
-    """A recipe, ready to describe one cloud after another."""
+    """A recipe, ready to describe one `object_view` after another."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -125,7 +125,7 @@ class Signer:
     def __call__(self, cloud: Cloud) -> Floats:
         if cloud.colors is None and self.recipe.needs_color:
             raise no_color([cloud.name], self.recipe)
-        values = self._plan.run(Geometry(object_view(cloud)))
+        values = self._plan.run(Geometry(cloud))
         if not values.any():
             raise nothing_to_describe([cloud.name], self.recipe)
         return values[self._order]

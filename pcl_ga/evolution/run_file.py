@@ -50,7 +50,7 @@ class RunFile:
         scores = np.array([record.score for record in records])
         row_of = {record.chromosome: row for row, record in enumerate(records)}
         members = [row_of[one] for population in history.populations for one in population]
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "chromosomes/codes": codes,
             "chromosomes/generation": np.array([one.generation for one in records], np.int32),
             "populations/members": np.array(members, np.int32),

@@ -13,6 +13,7 @@ from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.descriptors import Recipe
 from pcl_ga.descriptors.describer import Describer
 from pcl_ga.recognition.packing import pack, unpack
+from pcl_ga.recognition.sizes import size_of
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
 _LABELS = ("name", "object", "category", "recording")
@@ -24,18 +25,25 @@ class Collection:
     """Only their labels count; the files may be long gone"""
     digests: tuple[bytes, ...]
     packed: tuple[bytes, ...]
+    sizes: Floats
     copies: Floats
     """(1 + the recipe's copies, views, length) signatures"""
 
     @classmethod
     def describe(cls, recipe: Recipe, describer: Describer, rows: list[int]) -> Collection:
         describer.check(rows, recipe)
-        packed = describer.workers.map_here(lambda row: pack(describer.cloud(row)), rows)
+
+        def stored(row: int) -> tuple[bytes, float]:
+            cloud = describer.cloud(row)
+            return pack(cloud), size_of(cloud)
+
+        packed, sizes = zip(*describer.workers.map_here(stored, rows), strict=True)
         views = (describer.views[row] for row in rows)
         return cls(
             tuple(replace(view, source=Path(view.name)) for view in views),
             tuple(describer.digests[row] for row in rows),
-            tuple(packed),
+            packed,
+            np.array(sizes, np.float32),
             signature_copies(recipe, describer, rows),
         )
 
@@ -48,6 +56,7 @@ class Collection:
             self.views + other.views,
             self.digests + other.digests,
             self.packed + other.packed,
+            np.concatenate([self.sizes, other.sizes]),
             np.concatenate([self.copies, other.copies], axis=1),
         )
 
@@ -56,7 +65,11 @@ class Collection:
             return tuple(items[row] for row in rows)
 
         return Collection(
-            picked(self.views), picked(self.digests), picked(self.packed), self.copies[:, rows]
+            picked(self.views),
+            picked(self.digests),
+            picked(self.packed),
+            self.sizes[rows],
+            self.copies[:, rows],
         )
 
     def to_arrays(self) -> Arrays:
@@ -65,6 +78,7 @@ class Collection:
             "views/digest": np.frombuffer(b"".join(self.digests), np.uint8).reshape(-1, 32),
             "views/packed": np.frombuffer(b"".join(self.packed), np.uint8),
             "views/packed_start": np.cumsum([0, *map(len, self.packed)]),
+            "views/size": self.sizes,
             "views/signatures": self.copies.transpose(1, 0, 2),
         }
 
@@ -76,6 +90,7 @@ class Collection:
             tuple(map(View, map(Path, names), *labels)),
             tuple(digest.tobytes() for digest in file.read("views/digest")),
             tuple(view.tobytes() for view in packed),
+            file.read("views/size"),
             file.read("views/signatures").transpose(1, 0, 2),
         )
 

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.cloud import Cloud, Floats
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.descriptors import Recipe, RecipeLike
 from pcl_ga.descriptors.engine import ALGORITHM_VERSION, Signer
 from pcl_ga.descriptors.recipe_files import parse_recipe, recipe_text
 from pcl_ga.descriptors.resources import Option, describing
+from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, require_between, suggestion
 from pcl_ga.execution import Workers
 from pcl_ga.geometry import PCL_VERSION
@@ -26,6 +27,7 @@ from pcl_ga.recognition.collection import Collection, read_packed_view, signatur
 from pcl_ga.recognition.matching import Matcher
 from pcl_ga.recognition.metric import metric_type
 from pcl_ga.recognition.packing import unpack
+from pcl_ga.recognition.sizes import largest_sizes, with_doubt_of_size
 from pcl_ga.store.files import StoredFile, require_replaceable, write_file
 
 
@@ -73,6 +75,7 @@ class Gallery:
         self,
         recipe: Recipe,
         matcher: Matcher,
+        sizes: Floats,
         categories: dict[str, str],
         threshold: float,
         views: Collection | StoredFile,
@@ -84,6 +87,7 @@ class Gallery:
         self.threshold = threshold
         """Farther than this is unknown. Adding or removing views calibrates it anew."""
         self._matcher, self._views, self._sign = matcher, views, Signer(recipe)
+        self._sizes = sizes
 
     @classmethod
     def build(
@@ -106,7 +110,8 @@ class Gallery:
         metric = kind(*(file.read(f"metric/{field.name}") for field in fields(kind)))
         embedded, labels = file.read("search/rows"), file.read("search/object")
         matcher = Matcher(recipe.metric.distance, metric, embedded, labels, len(categories))
-        return cls(recipe, matcher, categories, float(file.settings["threshold"]), file)
+        sizes, threshold = file.read("search/size"), float(file.settings["threshold"])
+        return cls(recipe, matcher, sizes, categories, threshold, file)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces an intact gallery at that path, and no other file."""
@@ -121,6 +126,7 @@ class Gallery:
             **{f"metric/{name}": array for name, array in vars(self._matcher.metric).items()},
             "search/rows": self._matcher.embedded,
             "search/object": self._matcher.labels,
+            "search/size": self._sizes,
             **self._collection().to_arrays(),
         }
         write_file(Path(path), "gallery", settings, arrays)
@@ -132,8 +138,9 @@ class Gallery:
         threshold = self.threshold if threshold is None else threshold
         require_between("the threshold", threshold, 0, np.inf)
         require_between("the number of candidates", candidates, 1, np.inf)
-        cloud = as_cloud(cloud)
+        cloud = object_view(as_cloud(cloud))
         (distances,), (views,) = self._matcher.match(self._sign(cloud)[None])
+        distances = with_doubt_of_size(distances, cloud, self._sizes)
         nearest = tuple(
             Candidate(
                 name := self.objects[i], self.categories[name], float(distances[i]), int(views[i])
@@ -200,8 +207,8 @@ class Gallery:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = self.recipe, self._matcher, self.categories, self.threshold, self._collection()
-        return Gallery, parts
+        fitted = self._matcher, self._sizes, self.categories, self.threshold
+        return Gallery, (self.recipe, *fitted, self._collection())
 
     _become = __init__
 
@@ -211,14 +218,15 @@ class Gallery:
         return self._views
 
 
-_Parts = tuple[Recipe, Matcher, dict[str, str], float, Collection]
+_Parts = tuple[Recipe, Matcher, Floats, dict[str, str], float, Collection]
 
 
 def _fit(recipe: Recipe, collection: Collection, workers: Workers) -> _Parts:
     dataset, copies = Dataset(collection.views), list(collection.copies)
     matcher = Matcher.fit(recipe, copies, dataset.object_labels)
     threshold = calibrate(recipe, copies, dataset, workers)
-    return recipe, matcher, dataset.category_of, threshold, collection
+    sizes = largest_sizes(collection.sizes, dataset.object_labels)
+    return recipe, matcher, sizes, dataset.category_of, threshold, collection
 
 
 def _describe_again(descriptor: RecipeLike, collection: Collection, **options: Option) -> _Parts:

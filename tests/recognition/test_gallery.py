@@ -38,6 +38,15 @@ def test_strangers_are_unknown_until_the_threshold_moves(gallery, dataset):
     assert gallery.recognize(strangers[0], threshold=2).object in gallery.objects
 
 
+def test_a_view_larger_than_its_object_counts_twice_as_far(gallery, dataset):
+    cloud = dataset[0].load()
+    grown = replace(cloud, points=cloud.points * np.float32(1.5))
+    plain = gallery._matcher.match(pcl_ga.describe(grown)[None]).object_distances[0, 0]
+    found = {one.object: one for one in gallery.recognize(grown, candidates=6).candidates}
+    assert found[dataset[0].object].distance == pytest.approx(2 * plain)
+    assert gallery.recognize(grown).object is None
+
+
 @pytest.mark.parametrize("descriptor", ["default", "v4a"])
 def test_a_file_needs_no_clouds_to_answer_add_and_remove(folder, dataset, descriptor, tmp_path):
     whole = pcl_ga.load_dataset(folder)
