@@ -73,6 +73,7 @@ def test_cache_and_doctor(shared_folder):
     document("evaluate", shared_folder, "-d", "v2a")
     assert document("cache", "clear")["freed_bytes"] > 0
     assert document("doctor")["pcl"].startswith("1.1")
+    assert output_of(start("--version")) == f"pcl-ga {pcl_ga.doctor()['pcl_ga']}\n"
 
 
 @pytest.mark.parametrize(

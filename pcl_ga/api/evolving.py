@@ -93,10 +93,12 @@ def evolve(
 
 
 def demo(out: str | os.PathLike[str] | None = "runs/demo", **options: Option) -> Run:
-    """Evolve a descriptor for simulated objects, and compare it with PCL's and the thesis's."""
+    """Evolve a descriptor for simulated objects from a random start, and compare it with others."""
     dataset = simulate_dataset(objects=12, frames=8)
     peers = ["v4a", "shotcolor", "pfhrgb"]
-    return evolve(dataset, out=out, generations=10, compare_with=peers, **options)
+    return evolve(
+        dataset, out=out, generations=10, random_start=True, compare_with=peers, **options
+    )
 
 
 def _search(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +12,7 @@ from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
 from pcl_ga.descriptors import RecipeLike, load_recipe
 from pcl_ga.descriptors.resources import Option
+from pcl_ga.descriptors.sampling import DENSE_POINTS
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.execution import Workers
 from pcl_ga.io import IntrinsicsLike
@@ -73,9 +75,13 @@ def recognize(
 
     def answer(view: View) -> Answer | InputError:
         try:
-            return known.recognize(view.load(), threshold=threshold, candidates=candidates)
+            cloud = view.load()
+            found = known.recognize(cloud, threshold=threshold, candidates=candidates)
         except InputError as problem:
             return problem
+        if found.object is None and len(cloud.source_shape) == 2 and len(cloud) > DENSE_POINTS:
+            warnings.warn("a whole frame was taken as one object; pass --scene", stacklevel=1)
+        return found
 
     with closing(Workers(jobs, progress=progress)) as workers:
         results = list(workers.tracked("recognising", workers.map_here(answer, views), len(views)))

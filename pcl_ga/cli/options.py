@@ -26,6 +26,22 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"pcl-ga {pcl_ga.doctor()['pcl_ga']}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 DESCRIPTOR_HELP = "A preset (default, fast, shape, v4a, ...), one of PCL's, or a recipe file."
 Descriptor = Annotated[str, Option("--descriptor", "-d", help=DESCRIPTOR_HELP)]
 Folder = Annotated[Path, Argument(metavar="DATASET", help="A folder of labelled clouds.")]

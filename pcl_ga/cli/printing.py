@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,7 @@ def short(value: Any) -> str:
         is_matrix = any(isinstance(row, list) for row in value)
         return ("; " if is_matrix else " ").join(map(short, value))
     if isinstance(value, float):
-        return f"{value:.4g}"
+        return f"{round(value, 4) + 0:g}"  # a tenth of a millimetre, and no "-0"
     return "-" if value is None else str(value)
 
 
@@ -64,7 +65,7 @@ def run(result: Run) -> str:
         f"as {result.stopped_because}.",
         f"Chromosomes: {counts['evaluated']} evaluated "
         f"({1000 * result.seconds_per_evaluation:.0f} ms each), {counts['reused']} reused.",
-        f"Best: {genes}",
+        textwrap.fill(f"Best: {genes}", 100, subsequent_indent="  "),
         f"Training error: {result.winner.score.error:.1f}% (protocol: {result.protocol}).",
     ]
     if result.kept_preset:

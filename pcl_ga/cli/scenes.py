@@ -59,7 +59,7 @@ def extract(
     depth_range: Annotated[str | None, Option(help="near,far in metres from the sensor.")] = None,
     box: Annotated[str | None, Option(help="x,y,z,x,y,z: two opposite corners.")] = None,
 ) -> Output:
-    """Cut an object out of camera frames, and file the views as a recording."""
+    """Cut an object out of camera frames, as a recording."""
     files = pcl_ga.extract(
         frames,
         name,
@@ -86,7 +86,7 @@ def locate(
     method: Annotated[str, Option(help="pooled, voting, or one descriptor.")] = "pooled",
     picture: Picture = None,
 ) -> Output:
-    """Find the pose of a model, or of a gallery's objects, in a scene."""
+    """Find where a model, or a gallery's objects, lie in a scene."""
     options = {"shape_only": shape_only, "method": method, "picture": picture, **vars(reading)}
     if model.suffix.lower() not in (".h5", ".hdf5"):
         document = _plain(pcl_ga.locate(model, scene, **options))

@@ -55,7 +55,8 @@ class Answer:
         return asdict(self)
 
     def __str__(self) -> str:
-        verdict = "unknown" if self.object is None else f"{self.object} ({self.category})"
+        verdict = "unknown" if self.object is None else self.object
+        verdict += f" ({self.category})" * (self.category != self.object)
         others = self.candidates[self.object is not None :]
         listed = ", ".join(f"{other.object} {other.distance:.3g}" for other in others)
         label = "nearest" if self.object is None else "then"
