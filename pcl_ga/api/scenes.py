@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from pcl_ga.errors import InputError, require_between
 from pcl_ga.io import CloudLike, as_cloud, write
 from pcl_ga.io.atomic import require_ending, write_array
 from pcl_ga.scene import segmentation
+from pcl_ga.scene.naming import name_objects
 from pcl_ga.scene.segments import Segmentation
 
 if TYPE_CHECKING:
@@ -95,12 +96,10 @@ def recognize_scene(
     known, cloud = as_gallery(gallery), as_cloud(scene, **reading)
     if known.recipe.needs_color and cloud.colors is None:
         raise no_color([cloud.name], known.recipe)
-    segments = segmentation.segment(cloud)
-    found = []
-    for label, piece in segments.objects().items():
-        with suppress(InputError):  # too sparse to describe, so no object
-            answer = known.recognize(piece, threshold=threshold, candidates=candidates)
-            found.append(SceneObject(label, piece, answer))
+    recognize = partial(known.recognize, threshold=threshold, candidates=candidates)
+    segments, answers = name_objects(segmentation.segment(cloud), recognize)
+    pieces = segments.objects()
+    found = [SceneObject(label, pieces[label], answer) for label, answer in answers.items()]
     if picture is not None:
         from pcl_ga.report import plot_scene
 

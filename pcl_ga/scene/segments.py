@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.cloud import Cloud, Floats, Indices
 
 Labels = NDArray[np.int32]
 
@@ -39,12 +39,15 @@ class Segmentation:
 
     def objects(self) -> dict[int, Cloud]:
         """Each whole object by its label, at full resolution."""
+        return {label: self.cloud.select(rows) for label, rows in self.object_rows().items()}
+
+    def object_rows(self) -> dict[int, Indices]:
+        """Each whole object's rows in the cloud."""
         owners = self.object_labels
         rows = np.flatnonzero(owners)
         rows = rows[np.argsort(owners[rows], kind="stable")]
         labels, starts = np.unique(owners[rows], return_index=True)
-        clouds = map(self.cloud.select, np.split(rows, starts[1:]))
-        return dict(zip(labels.tolist(), clouds, strict=False))
+        return dict(zip(labels.tolist(), np.split(rows, starts[1:]), strict=False))
 
     def source_labels(self, *, whole_objects: bool = False) -> Labels:
         """A label per point of the source, flat and in its order; 0 for no reading.
