@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from common import command, print_table, run_part, seconds_of
+from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import pcl_ga
@@ -14,6 +15,7 @@ from pcl_ga.recognition.collection import signature_copies
 from pcl_ga.recognition.matching import Matcher
 
 LARGE_VIEWS, LARGE_OBJECTS = 100_000, 300
+PICTURE = Path(__file__).parents[1] / "docs" / "scene.png"
 CAP_BOXES = {35: (292, 228, 427, 337), 60: (463, 172, 590, 264), 110: (405, 216, 508, 301)}
 
 
@@ -57,6 +59,16 @@ def table(data: Path) -> None:
     print_table("Frame | Objects and pieces | The cap's answer | Names given to strangers", rows)
 
 
+def picture(_: Path) -> None:
+    """The README's."""
+    views = pcl_ga.simulate_dataset(24, frames=12)
+    gallery = Gallery.build(Dataset(view for view in views if view.category != "bottle"))
+    frame = pcl_ga.simulate_frame([0, 3, 7, 9, 16, 22], turn=15, noise_seed=3)
+    pcl_ga.recognize_scene(gallery, frame.cloud, picture=PICTURE)
+    Image.open(PICTURE).convert("RGB").crop((190, 50, 1090, 570)).save(PICTURE, optimize=True)
+    print("![Simulated objects on a table, named by a gallery that lacks the bottle](docs/scene.png)")
+
+
 def large_gallery(known: Dataset) -> Gallery:
     """Real signatures, mixed at random into as many objects and views as Washington's has."""
     recipe, random = pcl_ga.load_recipe("default"), np.random.default_rng(0)
@@ -95,4 +107,4 @@ def latency(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_part(__doc__, unknown, table, latency)
+    run_part(__doc__, unknown, table, latency, picture)

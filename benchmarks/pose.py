@@ -1,17 +1,14 @@
-"""How well `locate` does on real clouds.
-
-python benchmarks/pose.py DATA [--every 1] [--methods voting pooled ...] [--parts milk cut pairs]
-"""
+"""How well `locate` does on real clouds."""
 
 from __future__ import annotations
 
-import argparse
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from common import print_table, run_part
 from scipy.spatial.transform import Rotation
 
 from pcl_ga.cloud import Cloud
@@ -27,20 +24,18 @@ TURNED_CATEGORIES = ("carton", "cap", "camera", "calculator", "flashlight")
 def milk(data: Path) -> None:
     model = read(data / "milk" / "milk.pcd")
     scene = read(data / "milk" / "milk_cartoon_all_small_clorox.pcd")
-    print("| Milk carton | Found | Median residual, mm | Share | Seconds |\n|" + " --- |" * 5)
-    for shape_only in (True, False):
+    rows = []
+    for what, shape_only in {"Shape only": True, "Default": False}.items():
         start = time.perf_counter()
         at = locate(model, scene, shape_only=shape_only)
-        print(
-            f"| {'shape only' if shape_only else 'default'} | {at.found} "
-            f"| {1000 * at.residual:.2f} | {at.share:.2f} | {time.perf_counter() - start:.2f} |"
-        )
+        numbers = (1000 * at.residual, at.share, time.perf_counter() - start)
+        rows.append((what, at.found, *(f"{number:.2f}" for number in numbers)))
+    print_table("Milk carton | Found | Median residual, mm | Share | Seconds", rows)
     scenes = sorted((data / "mosd").glob("*.pcd"))
-    elsewhere = {file.stem: locate(model, read(file), shape_only=True) for file in scenes}
-    found = [name for name, at in elsewhere.items() if at.found]
+    elsewhere = [locate(model, read(file), shape_only=True) for file in scenes]
     print(
-        f"\nBy shape, it is found in {len(found)} of {len(scenes)} mosd scenes {found}; the best "
-        f"share is {max(at.share for at in elsewhere.values()):.2f}.\n"
+        f"By shape, it is found in {sum(at.found for at in elsewhere)} of the {len(scenes)} other "
+        f"scenes; the best share there is {max(at.share for at in elsewhere):.2f}.\n"
     )
 
 
@@ -49,16 +44,16 @@ def noisy(cloud: Cloud, random: np.random.Generator) -> Cloud:
     return replace(cloud, points=cloud.points + noise)
 
 
-def cut_objects(data: Path, every: int) -> Iterator[tuple[Cloud, Cloud, Cloud, Poses]]:
+def cut_objects(data: Path) -> Iterator[tuple[Cloud, Cloud, Cloud, Poses]]:
     """A model, its scene, the whole object in the scene, and the motion that made the model."""
     number = 0
     for file in sorted((data / "mosd").glob("*.pcd")):
         scene = read(file)
         owners = read_fields(file)["label"].ravel()[scene.source_index] // 10
         for owner in np.flatnonzero(np.bincount(owners) >= MIN_OBJECT_POINTS):
-            if owner < 2 or (number := number + 1) % every:
+            if owner < 2:
                 continue
-            random = np.random.default_rng(number)
+            random = np.random.default_rng(number := number + 1)
             whole = scene.select(owners == owner)
             along = whole.points @ random.normal(size=3)
             motion = np.eye(4)
@@ -68,12 +63,12 @@ def cut_objects(data: Path, every: int) -> Iterator[tuple[Cloud, Cloud, Cloud, P
             yield part.transformed(motion), noisy(scene, random), whole, motion
 
 
-def cut(data: Path, every: int, methods: Sequence[str]) -> None:
-    settings = {method: {"method": method} for method in methods}
+def cut(data: Path) -> None:
+    settings = {method: {"method": method} for method in METHODS}
     settings["default, shape only"] = {"shape_only": True}
     settings["default, viewpoint lost"] = {}
     results: dict[str, list[tuple[bool, bool, float]]] = {name: [] for name in settings}
-    for model, scene, whole, motion in cut_objects(data, every):
+    for model, scene, whole, motion in cut_objects(data):
         surface = KdTree(whole.points)
         for name, options in settings.items():
             given = replace(model, viewpoint=np.zeros(3, np.float32)) if "lost" in name else model
@@ -85,12 +80,11 @@ def cut(data: Path, every: int, methods: Sequence[str]) -> None:
             exact = degrees_turned(at.transform @ motion) < 5 and np.linalg.norm(shift) < 0.005
             on_surface = np.quantile(surface.nearest(placed)[1], 0.95) ** 0.5 < 0.005
             results[name].append((at.found and exact, at.found and (exact or on_surface), seconds))
-    print("| Cut objects | Trials | Within 5° and 5 mm, % | Or on its surface, % | Seconds |")
-    print("|" + " --- |" * 5)
+    rows = []
     for name, trials in results.items():
         exact, near, seconds = np.mean(trials, axis=0)
-        print(f"| {name} | {len(trials)} | {100 * exact:.0f} | {100 * near:.0f} | {seconds:.2f} |")
-    print()
+        rows.append((name, len(trials), f"{exact:.0%}", f"{near:.0%}", f"{seconds:.2f}"))
+    print_table("Cut objects | Trials | Within 5° and 5 mm | Or on its surface | Seconds", rows)
 
 
 def recordings(folder: Path) -> Iterator[list[Path]]:
@@ -99,16 +93,12 @@ def recordings(folder: Path) -> Iterator[list[Path]]:
         yield [file for number, _, file in views if number == recording]
 
 
-def pairs(data: Path, every: int) -> None:
-    print(
-        "| Views two frames apart | Pairs | Within 7° of the median, % | Found, % | Median turn |"
-    )
-    print("|" + " --- |" * 5)
+def pairs(data: Path) -> None:
     rows: dict[str, list[tuple[bool, bool, float]]] = {}
     for category in TURNED_CATEGORIES:
         for folder in sorted((data / "objects20" / category).iterdir()):
             for files in recordings(folder):
-                starts = range(0, len(files) - 2, every)
+                starts = range(0, len(files) - 2)
                 found = [locate(read(files[i]), read(files[i + 2])) for i in starts]
                 turns = Rotation.from_matrix([at.transform[:3, :3] for at in found])
                 median = Rotation.from_rotvec(np.median(turns.as_rotvec(), axis=0))
@@ -118,25 +108,14 @@ def pairs(data: Path, every: int) -> None:
                     for error, at in zip(errors, found, strict=True)
                 )
     rows["all"] = [trial for trials in rows.values() for trial in trials]
+    table = []
     for name, trials in rows.items():
         near, present, turn = np.mean(trials, axis=0)
-        print(f"| {name} | {len(trials)} | {100 * near:.0f} | {100 * present:.0f} | {turn:.0f}° |")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds milk, mosd and objects20")
-    parser.add_argument("--every", type=int, default=1, help="run one trial in so many")
-    parser.add_argument("--methods", nargs="*", default=METHODS, choices=METHODS)
-    parser.add_argument("--parts", nargs="+", default=["milk", "cut", "pairs"])
-    arguments = parser.parse_args()
-    if "milk" in arguments.parts:
-        milk(arguments.data)
-    if "cut" in arguments.parts:
-        cut(arguments.data, arguments.every, arguments.methods)
-    if "pairs" in arguments.parts:
-        pairs(arguments.data, arguments.every)
+        table.append((name, len(trials), f"{near:.0%}", f"{present:.0%}", f"{turn:.0f}°"))
+    print_table(
+        "Views two frames apart | Pairs | Within 7° of the median | Found | Median turn", table
+    )
 
 
 if __name__ == "__main__":
-    main()
+    run_part(__doc__, milk, cut, pairs)

@@ -1,11 +1,7 @@
-"""Loading PCD files through pcl_ga and through PCL's own reader, from the page cache.
-
-python benchmarks/reading.py DATA [--threads 1 2] [--rounds 3]
-"""
+"""Loading PCD files through pcl_ga and through PCL's own reader, from the page cache."""
 
 from __future__ import annotations
 
-import argparse
 import subprocess
 import tempfile
 import time
@@ -13,10 +9,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from common import print_table, run_part
 from plain_programs import compiled
 
 from pcl_ga.io import read
 
+ROUNDS = 3  # the fastest counts
 # Each folder's files are read so many times, to last long enough to time.
 FOLDERS = {
     "washington-pcd": ("ASCII", 30),
@@ -47,28 +45,20 @@ def pcl_seconds(files: Sequence[Path], threads: int) -> float:
     return seconds
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help=f"the folder that holds {', '.join(FOLDERS)}")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=3, help="the fastest round counts")
-    arguments = parser.parse_args()
-
-    print("| Files | Threads | PCL, ms a file | pcl_ga, ms | Times as fast |")
-    print("| --- | --- | --- | --- | --- |")
+def formats(data: Path) -> None:
+    rows = []
     for folder, (form, repeats) in FOLDERS.items():
-        files = sorted((arguments.data / folder).rglob("*.pcd")) * repeats
-        for threads in arguments.threads if files else []:
+        paths = sorted((data / folder).rglob("*.pcd")) * repeats
+        for threads in (1, 2):
             theirs, ours = (
-                1000 * min(seconds(files, threads) for _ in range(arguments.rounds)) / len(files)
+                1000 * min(seconds(paths, threads) for _ in range(ROUNDS)) / len(paths)
                 for seconds in (pcl_seconds, our_seconds)
             )
-            print(
-                f"| {folder} ({form}) | {threads} | {theirs:.2f} | {ours:.2f} "
-                f"| {theirs / ours:.1f} |",
-                flush=True,
+            rows.append(
+                (f"{folder} ({form})", threads, f"{theirs:.2f}", f"{ours:.2f}", theirs / ours)
             )
+    print_table("Files | Threads | PCL, ms a file | pcl_ga, ms | Times as fast", rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_part(__doc__, formats)

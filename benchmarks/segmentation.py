@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import subprocess
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import plain_programs
+from common import print_table, run_part
 from threadpoolctl import threadpool_limits
 
 from pcl_ga.cloud import Cloud, Indices
@@ -24,6 +24,7 @@ from pcl_ga.scene.segmentation import segment
 from pcl_ga.scene.segments import Segmentation
 from pcl_ga.scene.walker import segment_from_seeds
 
+SEEDINGS = 50
 TABLE = range(1, 10)  # mOSD's labels; from 20 they are object parts, ten to an object
 
 
@@ -44,40 +45,39 @@ class Scene:
 class Trial:
     scores: Scores
     seconds: float
-    cpu_seconds: float
 
 
 def timed(run: Callable[[], Segmentation], truth: Indices, whole: bool = False) -> Trial:
-    start, cpu_start = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     found = run()
-    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    seconds = time.perf_counter() - start
     if whole:
         scores = score(found.object_labels, truth // 10 + 1, true_background=[1])
     else:
         scores = score(
             found.labels, truth, found_background=found.background, true_background=TABLE
         )
-    return Trial(scores, seconds, cpu_seconds)
+    return Trial(scores, seconds)
 
 
 def lccp(scene: Scene) -> Trial:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "labels.bin")
         command = [plain_programs.compiled("lccp"), scene.file, output]
-        times = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
+        seconds = subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"})
         labels = np.fromfile(output, np.uint32)[scene.cloud.source_index]
     table = np.bincount(labels).argmax()  # LCCP names no background; take its largest segment
     scores = score(labels, scene.truth, found_background=[table], true_background=TABLE)
-    return Trial(scores, *map(float, times.split()))
+    return Trial(scores, float(seconds))
 
 
-def walks(scene: Scene, seedings: int) -> list[Trial]:
+def walks(scene: Scene) -> list[Trial]:
     """With one random seed in each true segment, on a graph that is built once."""
     cloud, random = scene.cloud, np.random.default_rng(0)
     graph = VoxelGraph.of(cloud)
     segments = [np.flatnonzero(scene.truth == label) for label in np.unique(scene.truth) if label]
     trials = []
-    for _ in range(seedings):
+    for _ in range(SEEDINGS):
         rows = [random.choice(members) for members in segments]
         seeds = cloud.points[rows]
         if len(cloud.source_shape) == 2:
@@ -87,7 +87,7 @@ def walks(scene: Scene, seedings: int) -> list[Trial]:
     return trials
 
 
-def trials_of(scene: Scene, seedings: int) -> dict[str, list[Trial]]:
+def trials_of(scene: Scene) -> dict[str, list[Trial]]:
     cloud, truth = scene.cloud, scene.truth
     return {
         "PCL's LCCP": [lccp(scene)],
@@ -95,31 +95,22 @@ def trials_of(scene: Scene, seedings: int) -> dict[str, list[Trial]]:
         "Automatic, without colour": [timed(partial(segment, replace(cloud, colors=None)), truth)],
         "Automatic, scored by whole objects": [timed(partial(segment, cloud), truth, whole=True)],
         "Spectral": [timed(partial(segment, cloud, method="spectral"), truth)],
-        f"Random walker, {seedings} seedings": walks(scene, seedings),
+        f"Random walker, {SEEDINGS} seedings": walks(scene),
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds mosd/")
-    parser.add_argument("--seedings", type=int, default=50, help="per scene; 50 take minutes")
-    arguments = parser.parse_args()
-    files = sorted((arguments.data / "mosd").glob("*.pcd"))
+def mosd(data: Path) -> None:
     with threadpool_limits(1):
-        scenes = [trials_of(Scene.load(file), arguments.seedings) for file in files]
-
-    print("| Method | Mean IoU | Found | Unmatched | Under-segmentation | ms a scene | CPU ms |")
-    print("| --- " * 7 + "|")
+        scenes = [trials_of(Scene.load(file)) for file in sorted(data.glob("mosd/*.pcd"))]
+    rows = []
     for method in scenes[0]:
-        if trials := [trial for scene in scenes for trial in scene[method]]:
-            total = sum((trial.scores for trial in trials), Scores())
-            wall, cpu = 1000 * np.mean([(t.seconds, t.cpu_seconds) for t in trials], axis=0)
-            print(
-                f"| {method} | {total.mean_iou:.3f} | {total.found_share:.1%} "
-                f"| {total.unmatched_share:.1%} | {total.under_segmentation_error:.2%} "
-                f"| {wall:.0f} | {cpu:.0f} |"
-            )
+        trials = [trial for scene in scenes for trial in scene[method]]
+        total = sum((trial.scores for trial in trials), Scores())
+        shares = total.found_share, total.unmatched_share, total.under_segmentation_error
+        milliseconds = round(1000 * np.mean([trial.seconds for trial in trials]))
+        rows.append((method, f"{total.mean_iou:.3f}", *(f"{s:.1%}" for s in shares), milliseconds))
+    print_table("Method | Mean IoU | Found | Unmatched | Under-segmentation | ms a scene", rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_part(__doc__, mosd)

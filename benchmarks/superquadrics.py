@@ -1,17 +1,14 @@
-"""How well `fit_superquadric` measures simulated solids, and how steady it is on real views.
-
-python benchmarks/superquadrics.py DATA [--trials 100] [--every 1]
-"""
+"""How well `fit` measures simulated solids, and how steady it is on real views."""
 
 from __future__ import annotations
 
-import argparse
 import time
 from collections import Counter
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+from common import print_table, run_part
 from scipy.spatial.transform import Rotation
 
 from pcl_ga.cloud import Cloud
@@ -21,7 +18,7 @@ from pcl_ga.scene.rigid import Vectors
 from pcl_ga.scene.superquadric import fit_superquadric
 
 ROUND_AXES = {"box": solids.BOX, "cylinder": solids.UPRIGHT_CYLINDER, "ellipsoid": solids.ELLIPSOID}
-OUTLIER_SHARE, DISTANCE = 0.1, 0.8
+TRIALS, OUTLIER_SHARE, DISTANCE = 100, 0.1, 0.8
 SHOWN_SPAN = 0.9  # a half-axis is shown if the view spans this much of the solid along it
 
 
@@ -42,24 +39,24 @@ def simulated_view(shape: str, random: np.random.Generator) -> tuple[Cloud, Vect
     return Cloud.from_arrays(np.concatenate([points, outliers])), half_axes, shown
 
 
-def simulated(trials: int) -> None:
-    print("| Simulated | Views | All shown half-axes within 5%, % | Median worst error, % ", end="")
-    print("| Shape right, % | Seconds |\n|" + " --- |" * 6)
+def simulated(_: Path) -> None:
+    rows = []
     for shape in ROUND_AXES:
         errors, right, seconds = [], [], []
-        for trial in range(trials):
+        for trial in range(TRIALS):
             cloud, half_axes, shown = simulated_view(shape, np.random.default_rng(trial))
             start = time.perf_counter()
             fitted = fit_superquadric(cloud)
             seconds.append(time.perf_counter() - start)
             errors.append(worst_error(fitted.half_axes, half_axes, shown))
             right.append(fitted.shape == shape)
-        print(
-            f"| {shape} | {trials} | {100 * np.mean(np.array(errors) < 0.05):.0f} "
-            f"| {100 * np.median(errors):.1f} | {100 * np.mean(right):.0f} "
-            f"| {np.median(seconds):.3f} |"
-        )
-    print()
+        shares = np.mean(np.array(errors) < 0.05), np.median(errors), np.mean(right)
+        rows.append((shape, *(f"{share:.0%}" for share in shares), f"{np.median(seconds):.3f}"))
+    print_table(
+        f"Simulated, {TRIALS} views each | All shown half-axes within 5% | Median worst error "
+        "| Shape right | Seconds",
+        rows,
+    )
 
 
 def worst_error(fitted: Vectors, true: Vectors, shown: Vectors) -> float:
@@ -69,38 +66,29 @@ def worst_error(fitted: Vectors, true: Vectors, shown: Vectors) -> float:
     )
 
 
-def real(data: Path, every: int) -> None:
-    print(
-        "| Object | Commonest shape | Median exponents | Median half-axes, mm | Spread, % ", end=""
-    )
-    print("| Residual, mm |\n|" + " --- |" * 6)
+def real(data: Path) -> None:
+    rows = []
     for folder in sorted((data / "objects20").glob("*/*")):
-        fits = [fit_superquadric(read(file)) for file in sorted(folder.glob("*.pcd"))[::every]]
+        fits = [fit_superquadric(read(file)) for file in sorted(folder.glob("*.pcd"))]
         ((shape, count),) = Counter(fitted.shape for fitted in fits).most_common(1)
         exponents = np.median([fitted.exponents for fitted in fits], axis=0)
         sizes = np.array([np.sort(fitted.half_axes)[::-1] for fitted in fits])
         size = np.median(sizes, axis=0)
         spread = np.median(np.abs(sizes / size - 1), axis=0)
-        print(
-            f"| {folder.name} | {shape}, {100 * count / len(fits):.0f}% | {_listed(exponents, 1)} "
-            f"| {_listed(1000 * size)} | {_listed(100 * spread)} "
-            f"| {1000 * np.median([fitted.residual for fitted in fits]):.1f} |"
-        )
+        kind = f"{shape}, {count / len(fits):.0%}"
+        residual = 1000 * np.median([fitted.residual for fitted in fits])
+        numbers = _listed(exponents, 1), _listed(1000 * size), _listed(100 * spread)
+        rows.append((folder.name, kind, *numbers, residual))
+    print_table(
+        "Object | Commonest shape | Median exponents | Median half-axes, mm | Spread, % "
+        "| Residual, mm",
+        rows,
+    )
 
 
 def _listed(values: Vectors, digits: int = 0) -> str:
     return ", ".join(f"{value:.{digits}f}" for value in values)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds objects20")
-    parser.add_argument("--trials", type=int, default=100, help="simulated views of each shape")
-    parser.add_argument("--every", type=int, default=1, help="fit one real view in so many")
-    arguments = parser.parse_args()
-    simulated(arguments.trials)
-    real(arguments.data, arguments.every)
-
-
 if __name__ == "__main__":
-    main()
+    run_part(__doc__, simulated, real)

@@ -1,11 +1,10 @@
 // PCL's LCCP segmentation of one scene, as its example program runs it.
-// Usage: lccp SCENE.pcd LABELS.bin. Prints the seconds and the CPU seconds, without reading.
+// Usage: lccp SCENE.pcd LABELS.bin. Prints the seconds, without reading.
 #include <pcl/io/pcd_io.h>
 #include <pcl/segmentation/lccp_segmentation.h>
 #include <pcl/segmentation/supervoxel_clustering.h>
 
 #include <chrono>
-#include <ctime>
 #include <fstream>
 #include <iostream>
 
@@ -17,7 +16,6 @@ int main(int argc, char** argv) {
   const auto cloud = pcl::make_shared<pcl::PointCloud<Point>>();
   if (argc != 3 || pcl::io::loadPCDFile(argv[1], *cloud) != 0) return 1;
   const auto start = std::chrono::steady_clock::now();
-  const std::clock_t cpu_start = std::clock();
 
   pcl::SupervoxelClustering<Point> supervoxels(kLeaf, kSeedSize);
   supervoxels.setUseSingleCameraTransform(false);
@@ -42,7 +40,7 @@ int main(int argc, char** argv) {
   lccp.relabelCloud(*labelled);
 
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  std::cout << seconds.count() << ' ' << double(std::clock() - cpu_start) / CLOCKS_PER_SEC << '\n';
+  std::cout << seconds.count() << '\n';
   std::ofstream labels(argv[2], std::ios::binary);
   for (const auto& point : *labelled)
     labels.write(reinterpret_cast<const char*>(&point.label), sizeof point.label);
