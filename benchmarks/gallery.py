@@ -66,7 +66,9 @@ def picture(_: Path) -> None:
     frame = pcl_ga.simulate_frame([0, 3, 7, 9, 16, 22], turn=15, noise_seed=3)
     pcl_ga.recognize_scene(gallery, frame.cloud, picture=PICTURE)
     Image.open(PICTURE).convert("RGB").crop((190, 50, 1090, 570)).save(PICTURE, optimize=True)
-    print("![Simulated objects on a table, named by a gallery that lacks the bottle](docs/scene.png)")
+    print(
+        "![Simulated objects on a table, named by a gallery that lacks the bottle](docs/scene.png)"
+    )
 
 
 def large_gallery(known: Dataset) -> Gallery:

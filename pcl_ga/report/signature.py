@@ -63,7 +63,7 @@ def _draw_block(axes: Axes, block: Block, means: Floats, deviations: Floats, flo
     for ring, (label, ring_means, ring_tops) in enumerate(rings):
         edges = ring * pitch + np.linspace(0, pitch - gap, len(ring_means) + 1)
         for heights, color in (ring_tops, PALE_BLUE), (ring_means, BLUE):
-            outline = zero + scale * np.append(heights, 0)
+            outline = zero + scale * np.pad(heights, (0, 1))
             axes.fill_between(edges, zero, outline, step="post", color=color, lw=0)
         axes.plot(edges[[0, -1]], [zero, zero], color=GREY, lw=0.6)
         if len(labels) <= MAX_RING_LABELS or ring in (0, len(labels) - 1):
