@@ -39,7 +39,7 @@ class Rendering:
 
         nearest_first = np.argsort(depths)
         ranks = self._nearest_ranks((plane[nearest_first] - self._corner) * self._scale)
-        self.shown: Indices = np.append(drawn[nearest_first], EMPTY)[ranks]
+        self.shown: Indices = np.append(drawn[nearest_first], [EMPTY])[ranks]
         """(height, width): the cloud's point at each pixel, or EMPTY"""
         self._nearness = 1 - ranks / len(drawn)
 
