@@ -95,8 +95,8 @@ set_up() (
 
     read -ra packages <<<"$({ cat "$stamps/unfinished-apt" 2>/dev/null || true; missing_packages; } | xargs)"
     ((${#packages[@]} == 0)) || apt_install "${packages[@]}"
-    python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
-        fail "python3 must be 3.10 or newer, and is $(python3 --version)"
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "python3 must be 3.11 or newer, and is $(python3 --version)"
 
     rm -f "$stamps"/{run,test}
     make_environment

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import sys
+import tomllib
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -23,11 +23,6 @@ from pcl_ga.descriptors.recipe import (
 )
 from pcl_ga.errors import InputError, suggestion
 from pcl_ga.io.atomic import written_whole
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 RecipeLike = Recipe | str | os.PathLike[str]
 
