@@ -99,7 +99,7 @@ def _roots(signatures: Floats, weights: Floats, used: Indices) -> Floats:
 
 def _leading_directions(duals: Floats, means: Floats) -> Floats:
     """Given `duals` = A⁻¹ meansᵀ, the A-orthonormal directions in which the means spread most."""
-    spreads, mixtures = np.linalg.eigh(np.float64(means @ duals))
+    spreads, mixtures = np.linalg.eigh((means @ duals).astype(np.float64))
     count = min(len(means) - 1, MAX_DIRECTIONS, int(np.sum(spreads > 1e-6 * abs(spreads[-1]))))
     leading = np.arange(len(spreads) - count, len(spreads))
     return (duals @ (mixtures[:, leading] / np.sqrt(spreads[leading]))).astype(np.float32)
