@@ -6,6 +6,7 @@ The copying ones keep the GIL: handing it over takes longer than they do.
 import numpy as np
 
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memcpy
 
 cdef extern from "files/files.h" namespace "pcl_ga" nogil:
     const size_t kLzfSlack
@@ -36,13 +37,20 @@ def parse_rows(const uint8_t[::1] text, size_t rows, size_t columns):
     return table[:parsed.rows], parsed.end
 
 
+cdef inline void copy_unaligned(void* to, const void* field) noexcept:
+    """Four bytes. A file's fields start wherever its header ends."""
+    memcpy(to, field, 4)
+
+
 def side_by_side(const float[:] x, const float[:] y, const float[:] z):
     """np.column_stack, in one pass."""
     points = np.empty((x.shape[0], 3), np.float32)
     cdef float[:, ::1] out = points
     cdef Py_ssize_t row
     for row in range(x.shape[0]):
-        out[row, 0], out[row, 1], out[row, 2] = x[row], y[row], z[row]
+        copy_unaligned(&out[row, 0], &x[row])
+        copy_unaligned(&out[row, 1], &y[row])
+        copy_unaligned(&out[row, 2], &z[row])
     return points
 
 
@@ -53,6 +61,6 @@ def unpack_colors(const uint32_t[:] words):
     cdef Py_ssize_t row
     cdef uint32_t word
     for row in range(words.shape[0]):
-        word = words[row]
+        copy_unaligned(&word, &words[row])
         out[row, 0], out[row, 1], out[row, 2] = word >> 16 & 255, word >> 8 & 255, word & 255
     return colors
