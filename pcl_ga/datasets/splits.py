@@ -25,6 +25,10 @@ class Trial(NamedTuple):
     queries: Indices
     gallery: Indices
 
+    def asking_at_most(self, count: int) -> Trial:
+        """With an even sample of the queries, so that time grows only with the gallery."""
+        return Trial(self.queries[:: -(-len(self.queries) // count) or 1], self.gallery)
+
 
 @dataclass(frozen=True)
 class Split:

@@ -56,6 +56,10 @@ class Describer:
         hashed = self.workers.map_here(lambda views: [view.digest() for view in views], chunks)
         return [digest for chunk in hashed for digest in chunk]
 
+    @property
+    def kept_bytes(self) -> int:
+        return BYTES_PER_POINT * sum(one.points for one in self._loaded.values() if one.cloud)
+
     def signatures(
         self, recipe: Recipe, rows: Iterable[int] | None = None, copy: int = 0
     ) -> Signatures:

@@ -95,6 +95,7 @@ class Plan:
             end = start + block.length * (1 + block.has_deviations)
             columns[block], start = slice(start, end), end
         self._columns = [columns[block] for block in blocks]
+        self.widths = [part.stop - part.start for part in self._columns]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self._blocks,)

@@ -24,6 +24,7 @@ from pcl_ga.store.cache import key_of
 
 FITNESS_VERSION = 1  # part of every cache key: raise it when any score changes
 MARGIN_SOFTNESS = 0.15  # in log distance
+MAX_QUERIES = 2000  # a trial
 
 
 class Fitness:
@@ -43,6 +44,7 @@ class Fitness:
         if protocol == "thesis":
             halves, self._validation = thesis_trials(self._labels, seed)
             self._trials = [halves]
+        self._trials = [trial.asking_at_most(MAX_QUERIES) for trial in self._trials]
         trials = [*self._trials, *filter(None, [self._validation])]
         if not trials or not all(len(trial.queries) for trial in trials):
             needed = "4 training views" if protocol == "thesis" else "3 views"

@@ -14,7 +14,7 @@ from pcl_ga.descriptors.describer import Describer
 from pcl_ga.descriptors.engine import Plan
 from pcl_ga.descriptors.recipe import Block
 
-GEOMETRY_SHARE, BLOCK_SHARE = 0.6, 0.15  # of the memory budget
+GEOMETRY_SHARE, BLOCK_SHARE = 0.6, 0.3  # of the memory that the clouds leave
 
 
 class Workbench:
@@ -25,45 +25,43 @@ class Workbench:
     ) -> None:
         self._workers = describer.workers
         self._views = len(rows)
-        allowance = GEOMETRY_SHARE * self._workers.total_memory / (1 + copies)
+        self._room = BLOCK_SHARE * (self._workers.memory - describer.kept_bytes)
+        for_geometry = GEOMETRY_SHARE * (self._workers.total_memory - describer.kept_bytes)
+        allowance = for_geometry / (1 + copies)
         self._batches: list[list[Any]] = [
             describer.batches(rows, copy, allowance, shells) for copy in range(1 + copies)
         ]
-        self._blocks: dict[Block, list[Floats]] = {}  # per copy; the least recently used first
+        self._blocks: dict[Block, Floats] = {}  # (copies, views, values); least recently used first
 
-    def prepare(self, recipes: Iterable[Recipe], label: str = "") -> None:
+    def prepare(self, recipes: Iterable[Recipe], label: str = "describing") -> None:
         """Compute the blocks that these recipes lack, in one pass over the geometry."""
         wanted = dict.fromkeys(_unweighted(block) for recipe in recipes for block in recipe.blocks)
         kept = {block: self._blocks.pop(block) for block in wanted if block in self._blocks}
-        excess = sum(map(_bytes, self._blocks.values())) - BLOCK_SHARE * self._workers.memory
+        excess = sum(values.nbytes for values in self._blocks.values()) - self._room
         while excess > 0:
-            excess -= _bytes(self._blocks.pop(next(iter(self._blocks))))
+            excess -= self._blocks.pop(next(iter(self._blocks))).nbytes
         self._blocks |= kept
 
         if missing := [block for block in wanted if block not in kept]:
-            plan = Plan(missing)
-            per_copy = [plan.split(rows) for rows in self._describe(plan, label)]
-            for block, *values in zip(missing, *per_copy, strict=True):
-                self._blocks[block] = [np.array(columns) for columns in values]
+            self._blocks |= zip(missing, self._describe(missing, label), strict=True)
 
     def signatures(self, recipe: Recipe) -> list[Floats]:
         """Of a prepared recipe: the views, then each of their copies."""
         per_block = [self._blocks[_unweighted(block)] for block in recipe.blocks]
         return [recipe.assemble(list(blocks)) for blocks in zip(*per_block, strict=True)]
 
-    def _describe(self, plan: Plan, label: str) -> Floats:
-        batches = [batch for copy in self._batches for batch in copy]
-        rows = []
-        with self._workers.progress(label or "describing", len(batches), "batch") as bar:
-            for values in self._workers.map(Batch.describe, batches, plan):
-                rows.append(values.rows)
-                bar.update(bool(label))
-        return np.concatenate(rows).reshape(len(self._batches), self._views, -1)
+    def _describe(self, blocks: list[Block], label: str) -> list[Floats]:
+        plan, batches = Plan(blocks), [batch for copy in self._batches for batch in copy]
+        count, done = len(self._batches) * self._views, 0
+        results = [np.empty((count, width), np.float32) for width in plan.widths]
+        with self._workers.progress(label, count) as bar:
+            for rows, _ in self._workers.map(Batch.describe, batches, plan):
+                for result, columns in zip(results, plan.split(rows), strict=True):
+                    result[done : done + len(rows)] = columns
+                done += len(rows)
+                bar.update(len(rows))
+        return [result.reshape(len(self._batches), self._views, -1) for result in results]
 
 
 def _unweighted(block: Block) -> Block:
     return block.model_copy(update={"weight": 1.0})
-
-
-def _bytes(arrays: list[Floats]) -> int:
-    return sum(array.nbytes for array in arrays)

@@ -26,10 +26,9 @@ def calibrate(recipe: Recipe, copies: Sequence[Floats], views: Dataset, workers:
 
     def distances(trials: list[Trial], *, right_only: bool) -> Floats:
         found = [np.empty(0, np.float32)]
-        for queries, gallery in trials:
-            queries = queries[:: len(queries) // MAX_QUERIES + 1]
-            nearest, far = run_trial(recipe, copies, labels, Trial(queries, gallery), workers)
-            found.append(far[labels[nearest] == labels[queries]] if right_only else far)
+        for trial in (trial.asking_at_most(MAX_QUERIES) for trial in trials):
+            nearest, far = run_trial(recipe, copies, labels, trial, workers)
+            found.append(far[labels[nearest] == labels[trial.queries]] if right_only else far)
         return np.sort(np.concatenate(found))
 
     known = distances(trials_across_groups(make_splits(views, "none")[0].groups), right_only=True)

@@ -18,7 +18,8 @@ def pack(cloud: Cloud) -> bytes:
     if cloud.colors is not None:
         colors = np.vstack([np.zeros((2, 3), np.uint8), cloud.colors])
         planes = np.hstack([planes, np.diff(colors, axis=0)])
-    return bytes([planes.shape[1]]) + zlib.compress(planes.T.tobytes(), 1)
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)  # differences have runs, and few other repeats
+    return bytes([planes.shape[1]]) + packer.compress(planes.T.tobytes()) + packer.flush()
 
 
 def unpack(packed: bytes, name: str) -> Cloud:
