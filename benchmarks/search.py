@@ -11,6 +11,7 @@ from common import print_table, run_part
 import pcl_ga
 from pcl_ga.api.evolving import OPEN_GENERATIONS, OPEN_POPULATION
 
+SEEDS = (0, 1, 2)
 EVALUATIONS = OPEN_POPULATION * OPEN_GENERATIONS
 
 
@@ -33,12 +34,13 @@ def row(what: str, runs: list[pcl_ga.Run]) -> tuple:
 
 def real(data: Path) -> None:
     dataset = pcl_ga.load_dataset(data / "objects20")
-    by_seed = [folds(dataset, seed=seed, random_start=True) for seed in range(3)]
-    drawn = {"random_start": True, "generations": 1, "population": EVALUATIONS}
+    by_seed = [folds(dataset, seed=seed, random_start=True) for seed in SEEDS]
+    options = {"random_start": True, "generations": 1, "population": EVALUATIONS}
+    drawn = [run for seed in SEEDS for run in folds(dataset, seed=seed, **options)]
     rows = [
         *(row(f"Random start, seed {seed}", runs) for seed, runs in enumerate(by_seed)),
         row("**Random start, mean of the three**", [run for runs in by_seed for run in runs]),
-        row(f"Random search, {EVALUATIONS} recipes, seed 0", folds(dataset, **drawn)),
+        row(f"Random search, {EVALUATIONS} recipes, mean of three seeds", drawn),
         row("Seeded with `default` †", folds(dataset)),
     ]
     print_table(
