@@ -86,6 +86,9 @@ class Cloud:
             rgb = _eight_bit(readings_of(channels.reshape(-1, 3)), name)
         return cls(readings_of(xyz), rgb, sensor, kept, grid.shape[:-1], name)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, points=as_floats(state["points"]))
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -117,6 +120,11 @@ class Cloud:
         return replace(self, points=points, viewpoint=viewpoint)
 
 
+def as_floats(values: ArrayLike) -> Floats:
+    """As native code needs them. Arrays cut from a network message may be unaligned."""
+    return np.require(values, np.float32, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+
+
 def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)
@@ -130,7 +138,7 @@ def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
 def _in_metres(values: NDArray[Any], unit: str) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):  # what overflows is dropped as no reading
         scaled = values if unit == "m" else values.astype(np.float64) * METRES_PER_UNIT[unit]
-        return np.ascontiguousarray(scaled, np.float32)
+        return as_floats(scaled)
 
 
 def _eight_bit(channels: NDArray[Any], name: str) -> Colors:

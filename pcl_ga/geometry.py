@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pcl_ga._native import geometry as native
 from pcl_ga._native.points import all_below
-from pcl_ga.cloud import Cloud, Floats, Indices
+from pcl_ga.cloud import Cloud, Floats, Indices, as_floats
 from pcl_ga.errors import InputError, require_between
 
 PCL_VERSION = native.PCL_VERSION
@@ -107,7 +107,7 @@ class KdTree:
 
 def _checked(points: ArrayLike) -> Floats:
     """PCL aborts on NaN and crashes on no points, so neither reaches it."""
-    array = np.ascontiguousarray(points, np.float32)
+    array = as_floats(points)
     if array.ndim != 2 or array.shape[1] != 3 or len(array) == 0:
         raise InputError(f"points must be an (N, 3) array with N > 0, not {array.shape}")
     if not all_below(array, MAX_COORDINATE):

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -73,6 +75,14 @@ def test_impossible_lengths_are_refused(length):
 def test_normals_that_would_take_hours_are_refused():
     with pytest.raises(InputError, match="smaller radius"):
         estimate_normals(scatter(0, 200_000), 1.0)
+
+
+def test_unaligned_points_never_reach_native_code():
+    points = np.frombuffer(b"." + scatter(0).tobytes(), np.float32, offset=1).reshape(-1, 3)
+    assert not points.flags.aligned
+    assert Cloud.from_arrays(points).points.flags.aligned
+    assert copy.copy(Cloud(points)).points.flags.aligned  # as when Dask delivers one
+    assert KdTree(points).points.flags.aligned
 
 
 def test_a_cloud_keeps_readings_and_where_they_came_from():
