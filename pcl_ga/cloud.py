@@ -122,7 +122,8 @@ class Cloud:
 
 def as_floats(values: ArrayLike) -> Floats:
     """As native code needs them. Arrays cut from a network message may be unaligned."""
-    return np.require(values, np.float32, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+    array = np.ascontiguousarray(values, np.float32)
+    return array if array.flags.aligned else array.copy()
 
 
 def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.cloud import Cloud, Floats, Indices
+from pcl_ga._native.points import all_below
+from pcl_ga.cloud import Cloud, Floats, Indices, as_floats
 from pcl_ga.errors import InputError
 from pcl_ga.geometry import MAX_COORDINATE, Normals, estimate_normals
 
@@ -101,8 +102,8 @@ class Voxels:
 
 def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, Indices]:
     """The voxels, and each point's voxel. The leaf grows for a sparse or vast cloud."""
-    points = np.ascontiguousarray(cloud.points, np.float32)
-    if len(points) == 0 or not max(points.max(), -points.min()) < MAX_COORDINATE:
+    points = as_floats(cloud.points)
+    if len(points) == 0 or not all_below(points, MAX_COORDINATE):
         raise InputError(
             f"{cloud.name} needs points, all within {MAX_COORDINATE:,.0f} m of the origin"
         )
