@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import pcl_ga
 from pcl_ga.datasets.splits import make_splits
-from pcl_ga.descriptors.variation import noisier, partly_hidden, sparser
+from pcl_ga.simulation.augmentation import noisier, partly_hidden, sparser
 
 OURS = ("default", "fast", "shape")
 EVERY_NTH_QUERY = 3  # for the changed queries, which PFHRGB takes long over

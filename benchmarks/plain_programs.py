@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pcl_ga.cloud import Floats
-from pcl_ga.geometry import PCL_VERSION
+from pcl_ga.core.cloud import Floats
+from pcl_ga.core.geometry import PCL_VERSION
 
 SOURCES = Path(__file__).parent / "plain"
 BINARIES = Path(__file__).parents[1] / "build" / "plain"

@@ -11,11 +11,11 @@ import numpy as np
 from common import print_table, run_part
 from scipy.spatial.transform import Rotation
 
-from pcl_ga.cloud import Cloud
-from pcl_ga.geometry import KdTree
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.geometry import KdTree
+from pcl_ga.core.transforms import Poses, rotation_degrees, transform_points
 from pcl_ga.io import read, read_fields
-from pcl_ga.scene.pose import METHODS, locate
-from pcl_ga.scene.rigid import Poses, degrees_turned, moved
+from pcl_ga.pose.locating import METHODS, locate
 
 NOISE, CUT_AWAY, MIN_OBJECT_POINTS = 0.001, 0.3, 1500
 TURNED_CATEGORIES = ("carton", "cap", "camera", "calculator", "flashlight")
@@ -75,9 +75,11 @@ def cut(data: Path) -> None:
             start = time.perf_counter()
             at = locate(given, scene, **options)
             seconds = time.perf_counter() - start
-            placed = moved(at.transform, model.points)
-            shift = placed.mean(axis=0) - moved(np.linalg.inv(motion), model.points).mean(axis=0)
-            exact = degrees_turned(at.transform @ motion) < 5 and np.linalg.norm(shift) < 0.005
+            placed = transform_points(at.transform, model.points)
+            shift = placed.mean(axis=0) - transform_points(
+                np.linalg.inv(motion), model.points
+            ).mean(axis=0)
+            exact = rotation_degrees(at.transform @ motion) < 5 and np.linalg.norm(shift) < 0.005
             on_surface = np.quantile(surface.nearest(placed)[1], 0.95) ** 0.5 < 0.005
             results[name].append((at.found and exact, at.found and (exact or on_surface), seconds))
     rows = []

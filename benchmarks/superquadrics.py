@@ -11,11 +11,11 @@ import numpy as np
 from common import print_table, run_part
 from scipy.spatial.transform import Rotation
 
-from pcl_ga.cloud import Cloud
-from pcl_ga.datasets import camera, solids
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.transforms import Vectors
 from pcl_ga.io import read
-from pcl_ga.scene.rigid import Vectors
-from pcl_ga.scene.superquadric import fit_superquadric
+from pcl_ga.shapes.fitting import fit_superquadric
+from pcl_ga.simulation import camera, solids
 
 ROUND_AXES = {"box": solids.BOX, "cylinder": solids.UPRIGHT_CYLINDER, "ellipsoid": solids.ELLIPSOID}
 TRIALS, OUTLIER_SHARE, DISTANCE = 100, 0.1, 0.8

@@ -22,7 +22,12 @@ from .api.scenes import (
     segment as segment,
     surface_distances as surface_distances,
 )
-from .cloud import Cloud as Cloud
+from .core.cloud import Cloud as Cloud
+from .core.geometry import (
+    KdTree as KdTree,
+    estimate_normals as estimate_normals,
+    voxel_grid as voxel_grid,
+)
 from .datasets.dataset import Dataset as Dataset, View as View
 from .datasets.simulated import (
     simulate_dataset as simulate_dataset,
@@ -37,11 +42,6 @@ from .descriptors import (
 )
 from .errors import InputError as InputError
 from .evolution.run import Run as Run
-from .geometry import (
-    KdTree as KdTree,
-    estimate_normals as estimate_normals,
-    voxel_grid as voxel_grid,
-)
 from .io import (
     Intrinsics as Intrinsics,
     as_cloud as as_cloud,

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
-    """Something the user gave can't be used. The one-line message names the cause and the cure."""
+    """Something the user gave can't be used. The one-line message names the cause and the cure.
+
+    It names an option as Python does, in backquotes: `unit='mm'`, or `unit=` without a value.
+    """
 
 
 def require_between(name: str, value: float, low: float, high: float) -> None:

@@ -93,6 +93,6 @@ def test_a_cloud_keeps_readings_and_where_they_came_from():
 
 
 def test_millimetres_are_refused_until_they_are_named():
-    with pytest.raises(InputError, match="--unit mm"):
+    with pytest.raises(InputError, match='unit="mm"'):
         Cloud.from_arrays([[10, 20, 700]])
     assert_allclose(Cloud.from_arrays([[10, 20, 700]], unit="mm").points, [[0.01, 0.02, 0.7]])

@@ -18,8 +18,8 @@ struct Border {
 
 class Clusters {
  public:
-  Clusters(const int* edges, const float* affinities, int edge_count, int vertex_count, float doubt)
-      : doubt_(doubt), parents_(vertex_count), sizes_(vertex_count, 1), around_(vertex_count),
+  Clusters(const int* edges, const float* affinities, int edge_count, int vertex_count, float size_penalty)
+      : size_penalty_(size_penalty), parents_(vertex_count), sizes_(vertex_count, 1), around_(vertex_count),
         border_with_(vertex_count, -1) {
     std::iota(parents_.begin(), parents_.end(), 0);
     borders_.reserve(edge_count);
@@ -34,7 +34,7 @@ class Clusters {
     const Border& border = borders_[index];
     if (border.edges == 0) return -INFINITY;
     const float smaller = std::min(sizes_[border.ends[0]], sizes_[border.ends[1]]);
-    return (border.affinity - doubt_ * (std::sqrt(smaller) - 1)) / border.edges;
+    return (border.affinity - size_penalty_ * (std::sqrt(smaller) - 1)) / border.edges;
   }
 
   // Joins the clusters at a border, and reports each other border that grew.
@@ -73,7 +73,7 @@ class Clusters {
   }
 
  private:
-  float doubt_;
+  float size_penalty_;
   std::vector<int> parents_, sizes_;
   std::vector<Border> borders_;
   std::vector<std::vector<int>> around_;
@@ -107,8 +107,8 @@ class Queue {
 }  // namespace
 
 void agglomerate(const int* edges, const float* affinities, int edge_count, int vertex_count,
-                 float doubt, int* clusters) {
-  Clusters forest(edges, affinities, edge_count, vertex_count, doubt);
+                 float size_penalty, int* clusters) {
+  Clusters forest(edges, affinities, edge_count, vertex_count, size_penalty);
   Queue queue;
   const auto offer = [&](int border) {
     if (const float score = forest.score(border); score > 0) queue.push(border, score);
@@ -122,7 +122,7 @@ void agglomerate(const int* edges, const float* affinities, int edge_count, int 
   for (int vertex = 0; vertex < vertex_count; ++vertex) clusters[vertex] = forest.root(vertex);
 }
 
-void connected_parts(const int* edges, int edge_count, int vertex_count, int* parts) {
+void connected_components(const int* edges, int edge_count, int vertex_count, int* parts) {
   std::iota(parts, parts + vertex_count, 0);
   const auto root = [&](int vertex) {
     while (parts[vertex] != vertex) vertex = parts[vertex] = parts[parts[vertex]];

@@ -17,12 +17,12 @@ void near_pairs(const float* points, int count, double radius, std::vector<int>&
 
 // Average-linkage clustering: writes a representative vertex for each vertex's cluster.
 // Two clusters merge, best mean first, while the affinities between them sum to more than
-// doubt · (√(smaller size) − 1): large clusters need a long border. No edge may repeat or loop.
+// size_penalty · (√(smaller size) − 1): large clusters need a long border. No edge may repeat or loop.
 void agglomerate(const int* edges, const float* affinities, int edge_count, int vertex_count,
-                 float doubt, int* clusters);
+                 float size_penalty, int* clusters);
 
 // Writes, for each vertex, the lowest vertex that is connected to it.
-void connected_parts(const int* edges, int edge_count, int vertex_count, int* parts);
+void connected_components(const int* edges, int edge_count, int vertex_count, int* parts);
 
 // Rows of three values each.
 struct Surface {

@@ -12,7 +12,7 @@ cdef extern from "scene/scene.h" nogil:
     void c_near_pairs "pcl_ga::near_pairs"(const float*, int, double, vector[int]&) except +
     void c_agglomerate "pcl_ga::agglomerate"(
         const int*, const float*, int, int, float, int*) except +
-    void c_connected_parts "pcl_ga::connected_parts"(const int*, int, int, int*)
+    void c_connected_components "pcl_ga::connected_components"(const int*, int, int, int*)
 
     struct Surface "pcl_ga::Surface":
         const float *points
@@ -51,20 +51,20 @@ def near_pairs(const float[:, ::1] points, double radius):
     return np.array(<int[:pairs.size()]> pairs.data()).reshape(-1, 2)
 
 
-def agglomerate(const int[:, ::1] edges, const float[::1] affinities, int vertex_count, float doubt):
+def agglomerate(const int[:, ::1] edges, const float[::1] affinities, int vertex_count, float size_penalty):
     clusters = np.empty(vertex_count, np.int32)
     cdef int[::1] out = clusters
     with nogil:
-        c_agglomerate(&edges[0, 0], &affinities[0], edges.shape[0], vertex_count, doubt,
+        c_agglomerate(&edges[0, 0], &affinities[0], edges.shape[0], vertex_count, size_penalty,
                       &out[0])
     return clusters
 
 
-def connected_parts(const int[:, ::1] edges, int vertex_count):
+def connected_components(const int[:, ::1] edges, int vertex_count):
     parts = np.empty(vertex_count, np.int32)
     cdef int[::1] out = parts
     with nogil:
-        c_connected_parts(&edges[0, 0], edges.shape[0], vertex_count, &out[0])
+        c_connected_components(&edges[0, 0], edges.shape[0], vertex_count, &out[0])
     return parts
 
 

@@ -34,10 +34,10 @@ def load_dataset(
     if not skip_unreadable:
         return dataset
 
-    from pcl_ga.descriptors.resources import describing
+    from pcl_ga.runtime.options import signature_source
 
-    with describing(dataset.views, cache=False, memory=0) as describer:
-        problems = describer.unreadable()
+    with signature_source(dataset.views, cache=False, memory=0) as source:
+        problems = source.unreadable()
     causes = listed(list(problems.values()), 100, " | ")
     if len(problems) == len(dataset):
         raise InputError(f"no cloud in {root} can be used: {causes}")

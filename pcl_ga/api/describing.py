@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from pcl_ga import descriptors
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
-from pcl_ga.descriptors.engine import Signer
+from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.descriptors.recipe_files import recipe_for
-from pcl_ga.descriptors.resources import Option, describing
 from pcl_ga.descriptors.sampling import Sampler, object_view
 from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
 from pcl_ga.io.atomic import require_ending, write_array
+from pcl_ga.runtime.options import Option, signature_source
 
 
 def describe(
@@ -42,12 +42,12 @@ def describe(
     is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
     if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
         cloud = object_view(views[0].load())
-        signatures = Signer(_recipe_for(cloud, descriptor))(cloud)
+        signatures = SignatureExtractor(_recipe_for(cloud, descriptor))(cloud)
     elif not views:
         signatures = np.empty((0, load_recipe(descriptor).length), np.float32)
     else:
-        with describing(views, **options) as describer:
-            signatures = describer.signatures(describer.recipe_for(descriptor)).values.copy()
+        with signature_source(views, **options) as source:
+            signatures = source.signatures(source.recipe_for(descriptor)).values.copy()
     if out is not None:
         write_array(out, signatures)
     return signatures
@@ -86,7 +86,7 @@ def plot_signature(
 
     view = object_view(as_cloud(cloud))
     recipe = _recipe_for(view, descriptor)
-    report.plot_signature(recipe, Signer(recipe)(view), path)
+    report.plot_signature(recipe, SignatureExtractor(recipe)(view), path)
 
 
 def _recipe_for(cloud: Cloud, descriptor: RecipeLike) -> Recipe:

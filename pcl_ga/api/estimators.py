@@ -11,14 +11,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from pcl_ga.api.describing import describe
-from pcl_ga.cloud import Floats
+from pcl_ga.core.cloud import Floats
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import as_views
 from pcl_ga.descriptors import RecipeLike
-from pcl_ga.descriptors.resources import CacheLike, describing
 from pcl_ga.errors import InputError
-from pcl_ga.recognition.collection import signature_copies
+from pcl_ga.recognition.collection import augmented_signatures
 from pcl_ga.recognition.matching import Matcher
+from pcl_ga.runtime.options import CacheLike, signature_source
 
 
 class _CloudEstimator(BaseEstimator):
@@ -47,8 +47,8 @@ class CloudDescriber(TransformerMixin, _CloudEstimator):
     """Turns clouds into signatures, for any estimator after it in a pipeline."""
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> CloudDescriber:
-        with describing(_views(X), **self._options()) as describer:
-            self.recipe_ = describer.recipe_for(self.descriptor)
+        with signature_source(_views(X), **self._options()) as source:
+            self.recipe_ = source.recipe_for(self.descriptor)
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -67,9 +67,9 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
         check_consistent_length(views, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        with describing(views, **self._options()) as describer:
-            self.recipe_ = describer.recipe_for(self.descriptor)
-            copies = signature_copies(self.recipe_, describer)
+        with signature_source(views, **self._options()) as source:
+            self.recipe_ = source.recipe_for(self.descriptor)
+            copies = augmented_signatures(self.recipe_, source)
             self.matcher_ = Matcher.fit(self.recipe_, list(copies), labels)
         return self
 

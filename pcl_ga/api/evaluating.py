@@ -10,9 +10,9 @@ from typing import Literal
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import Recipe, RecipeLike, preset_names
-from pcl_ga.descriptors.resources import Option, describing
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.recognition.evaluation import Evaluation, evaluate_recipe
+from pcl_ga.runtime.options import Option, signature_source
 
 DEFAULT_PEERS = ("default", "shotcolor", "pfhrgb")
 
@@ -47,14 +47,14 @@ def compare(
     splits = make_splits(dataset, test)
     given = [descriptors] if isinstance(descriptors, str | Recipe) else descriptors
     names = [one for name in given for one in (preset_names() if name == "all" else [name])]
-    with describing(dataset.views, **options) as describer:
-        recipes = [describer.recipe_for(name) for name in names]
+    with signature_source(dataset.views, **options) as source:
+        recipes = [source.recipe_for(name) for name in names]
         if distance:
             recipes = [recipe.with_distance(distance) for recipe in recipes]
         if out is not None:
             require_writable_folder(Path(out))
         evaluations = [
-            evaluate_recipe(recipe, dataset, splits, describer)
+            evaluate_recipe(recipe, dataset, splits, source)
             for recipe in _told_apart(recipes, names)
         ]
     if out is not None:

@@ -15,8 +15,6 @@ from pcl_ga.datasets.simulated import simulate_dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.datasets.splits import Split, make_splits
 from pcl_ga.descriptors import RecipeLike, save_recipe
-from pcl_ga.descriptors.describer import Describer
-from pcl_ga.descriptors.resources import Option, describing
 from pcl_ga.evolution.fitness import Fitness
 from pcl_ga.evolution.history import History
 from pcl_ga.evolution.run import Run
@@ -24,6 +22,8 @@ from pcl_ga.evolution.run_file import RunFile
 from pcl_ga.evolution.search import Search, family_named
 from pcl_ga.evolution.settings import Goal, Settings
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
+from pcl_ga.runtime.options import Option, signature_source
+from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.locks import sole_writer
 
 OPEN_POPULATION, OPEN_GENERATIONS = 24, 16
@@ -59,21 +59,21 @@ def evolve(
     splits = make_splits(dataset, test)
     folder = None if out is None else Path(out)
     lock = sole_writer(folder / "run.h5") if folder else nullcontext()
-    with describing(dataset.views, **options) as describer:
-        chosen = family_named("shape" if family == "open" and not describer.has_color() else family)
+    with signature_source(dataset.views, **options) as source:
+        chosen = family_named("shape" if family == "open" and not source.has_color() else family)
         if population is None:
             population = OPEN_POPULATION if chosen.weighs_cost else THESIS_POPULATION
         if generations is None:
             generations = OPEN_GENERATIONS if chosen.weighs_cost else THESIS_GENERATIONS
         settings = Settings(chosen.name, protocol, seed, population, random_start, mutation)
         goal = Goal(generations, patience, budget)
-        references = [describer.recipe_for(name) for name in (chosen.preset, *compare_with)]
+        references = [source.recipe_for(name) for name in (chosen.preset, *compare_with)]
 
         with lock:
-            describer.signatures(references[0])  # any unusable view fails now, not at the end
+            source.signatures(references[0])  # any unusable view fails now, not at the end
 
             def search(split: Split, place: str = "") -> Run:
-                return _search(dataset, split, settings, goal, describer, folder and folder / place)
+                return _search(dataset, split, settings, goal, source, folder and folder / place)
 
             if len(splits) == 1:
                 run = search(splits[0])
@@ -83,7 +83,7 @@ def evolve(
                 run = _tested_by(final, folds)
             if run.evaluations:
                 run.evaluations.extend(
-                    evaluate_recipe(recipe, dataset, splits, describer) for recipe in references
+                    evaluate_recipe(recipe, dataset, splits, source) for recipe in references
                 )
             if folder:
                 from pcl_ga.report import write_evolution_report
@@ -106,17 +106,17 @@ def _search(
     split: Split,
     settings: Settings,
     goal: Goal,
-    describer: Describer,
+    source: SignatureSource,
     folder: Path | None,
 ) -> Run:
     started = time.perf_counter()
     family = family_named(settings.family)
-    fitness = Fitness(family, dataset, split, settings.protocol, settings.seed, describer)
+    fitness = Fitness(family, dataset, split, settings.protocol, settings.seed, source)
     file = folder and RunFile(folder / "run.h5", family, settings, split.name, fitness.data_key)
     search = Search(settings, goal, fitness, file.load() if file else History())
 
     done = len(search.history.populations)
-    with describer.workers.progress("evolving", goal.generations, "generation", done) as bar:
+    with source.workers.progress("evolving", goal.generations, "generation", done) as bar:
         for leader in search.generations():
             if file:
                 file.save(search.history)
@@ -140,7 +140,7 @@ def _search(
     if folder:
         _save_recipes(run, folder)
     if len(split.test):
-        run.evaluations.append(evaluate_recipe(run.best, dataset, [split], describer))
+        run.evaluations.append(evaluate_recipe(run.best, dataset, [split], source))
     return run
 
 

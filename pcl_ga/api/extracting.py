@@ -11,14 +11,14 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.folders import as_recording_name
 from pcl_ga.datasets.sources import Clouds, as_views
 from pcl_ga.errors import InputError, listed
-from pcl_ga.execution import Workers
 from pcl_ga.io import IntrinsicsLike, write
 from pcl_ga.io.atomic import require_writable_folder
+from pcl_ga.runtime.workers import Workers
 from pcl_ga.scene.extraction import cut_out_object
 
 
@@ -47,7 +47,9 @@ def extract(
     free_number = next(str(number) for number in count(1) if not (home / str(number)).exists())
     folder = home / as_recording_name(recording or free_number)
     if folder.exists():
-        raise InputError(f"{folder} exists already; name another --recording, or none for the next")
+        raise InputError(
+            f"{folder} exists already; name another `recording=`, or none for the next"
+        )
     views = as_views(frames, "", unit, intrinsics)
 
     def cut(view: View) -> Cloud | InputError:

@@ -6,10 +6,10 @@ import platform
 from importlib import metadata
 from typing import Any
 
+from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.descriptors.engine import VECTOR_PATH
-from pcl_ga.descriptors.resources import CacheLike, open_cache
-from pcl_ga.execution import available_cores
-from pcl_ga.geometry import PCL_VERSION
+from pcl_ga.runtime.options import CacheLike, open_cache
+from pcl_ga.runtime.workers import available_cores
 from pcl_ga.store.cache import KINDS
 
 _PACKAGES = ("pcl_ga", "numpy", "h5py", "pymoo", "scipy", "scikit-learn", "distributed")

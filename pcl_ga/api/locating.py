@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pcl_ga.api.scenes import OutPath, SceneObject, recognize_scene, segment
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, as_cloud
 from pcl_ga.io.atomic import require_ending
-from pcl_ga.scene.superquadric import fit_superquadric
-from pcl_ga.scene.superquadric_shape import Superquadric
+from pcl_ga.pose import locating
+from pcl_ga.pose.locating import Location
+from pcl_ga.shapes.fitting import fit_superquadric
+from pcl_ga.shapes.superquadric import Superquadric
 
 if TYPE_CHECKING:
     from pcl_ga.api.recognizing import GalleryLike
-    from pcl_ga.scene.pose import Location
 
 
 class LocatedObject(NamedTuple):
@@ -45,11 +46,9 @@ def locate(
     **reading: Any,
 ) -> Location:
     """Whether one view of a rigid object is in the scene, and its pose there."""
-    from pcl_ga.scene import pose
-
     require_ending(picture, ".png")
     view, cloud = as_cloud(model, **reading), as_cloud(scene, **reading)
-    location = pose.locate(view, cloud, shape_only=shape_only, method=method)
+    location = locating.locate(view, cloud, shape_only=shape_only, method=method)
     caption = "model" if location.found else "best fit, but not found"
     _draw(cloud, {caption: view.transformed(location.transform).points}, picture)
     return location

@@ -11,12 +11,12 @@ from pathlib import Path
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
 from pcl_ga.descriptors import RecipeLike, load_recipe
-from pcl_ga.descriptors.resources import Option
 from pcl_ga.descriptors.sampling import DENSE_POINTS
 from pcl_ga.errors import InputError, listed, require_between
-from pcl_ga.execution import Workers
 from pcl_ga.io import IntrinsicsLike
 from pcl_ga.recognition.gallery import Answer, Gallery
+from pcl_ga.runtime.options import Option
+from pcl_ga.runtime.workers import Workers
 from pcl_ga.store.locks import sole_writer
 
 GalleryLike = Gallery | str | os.PathLike[str]
@@ -80,7 +80,9 @@ def recognize(
         except InputError as problem:
             return problem
         if found.object is None and len(cloud.source_shape) == 2 and len(cloud) > DENSE_POINTS:
-            warnings.warn("a whole frame was taken as one object; pass --scene", stacklevel=1)
+            warnings.warn(
+                "a whole frame was taken as one object; use `recognize_scene`", stacklevel=1
+            )
         return found
 
     with closing(Workers(jobs, progress=progress)) as workers:

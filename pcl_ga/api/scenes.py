@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.detection.segment_naming import name_objects
 from pcl_ga.errors import InputError, require_between
 from pcl_ga.io import CloudLike, as_cloud, write
 from pcl_ga.io.atomic import require_ending, write_array
-from pcl_ga.scene import segmentation
-from pcl_ga.scene.naming import name_objects
-from pcl_ga.scene.segments import Segmentation
+from pcl_ga.scene.segmentation import pipeline
+from pcl_ga.scene.segmentation.result import Segmentation
 
 if TYPE_CHECKING:
     from pcl_ga.api.recognizing import GalleryLike
@@ -56,7 +56,7 @@ def segment(
     require_ending(out, ".npy", ".pcd", ".ply", ".png")
     cloud = as_cloud(scene, **reading)
     if seeds is None:
-        result = segmentation.segment(cloud, method=method)
+        result = pipeline.segment(cloud, method=method)
     elif method == "auto":
         from pcl_ga.scene.walker import segment_from_seeds  # SciPy is slow to import
 
@@ -72,7 +72,7 @@ def surface_distances(
     scene: CloudLike, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
 ) -> NDArray[np.float64]:
     """Each point's "diffusion", "commute-time" or "biharmonic" distance from a point or pixel."""
-    from pcl_ga.scene import distances
+    from pcl_ga.scene.graph import distances
 
     return distances.surface_distances(as_cloud(scene), start, kind, time=time)
 
@@ -97,7 +97,7 @@ def recognize_scene(
     if known.recipe.needs_color and cloud.colors is None:
         raise no_color([cloud.name], known.recipe)
     recognize = partial(known.recognize, threshold=threshold, candidates=candidates)
-    segments, answers = name_objects(segmentation.segment(cloud), recognize)
+    segments, answers = name_objects(pipeline.segment(cloud), recognize)
     pieces = segments.objects()
     found = [SceneObject(label, pieces[label], answer) for label, answer in answers.items()]
     if picture is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from typing import NoReturn
@@ -17,17 +18,32 @@ from pcl_ga.errors import InputError
 def main() -> None:
     # Our own threads use the cores. Idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    warnings.formatwarning = lambda message, *_, **__: f"pcl-ga: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"pcl-ga: {with_flags(str(message))}\n"
     try:
         status = app(sys.argv[1:] or ["--help"], "pcl-ga", standalone_mode=False)
     except typer.TyperException as error:
         _fail(f"{error.format_message()} See pcl-ga --help.", status=2)
     except (InputError, OSError) as error:
-        _fail(str(error))
+        _fail(with_flags(str(error)))
     except MemoryError:
         _fail("out of memory; lower --memory or --jobs, or take fewer frames with --every")
     if status == 130:
         _fail("interrupted; run the same command again to resume", status)
+
+
+def with_flags(message: str) -> str:
+    """The library's messages name Python's keywords, in backquotes. Here they become flags.
+
+    >>> with_flags("pass `unit='mm'`, `skip_unreadable=True`, `cache=False` or another `out=`")
+    'pass --unit mm, --skip-unreadable, --no-cache or another --out'
+    """
+
+    def flag(keyword: re.Match[str]) -> str:
+        name, value = keyword[1].replace("_", "-"), keyword[2].strip("'\"()")
+        switches = {"": f"--{name}", "True": f"--{name}", "False": f"--no-{name}"}
+        return switches.get(value, f"--{name} {value}")
+
+    return re.sub(r"`(\w+)=([^`]*)`", flag, message).replace("`recognize_scene`", "--scene")
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from pcl_ga import io
-from pcl_ga.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.errors import InputError
 
 
@@ -110,7 +110,7 @@ class Dataset:
     def every(self, step: int) -> Dataset:
         """Every `step`-th frame of each recording."""
         if step < 1:
-            raise InputError(f"--every must be 1 or more, not {step}")
+            raise InputError(f"`every=` must be 1 or more, not {step}")
         recordings = (frames for owned in self.frames().values() for frames in owned.values())
         return self.subset(sorted(index for frames in recordings for index in frames[::step]))
 

@@ -131,7 +131,7 @@ def _guess_layout(root: Path, folders: set[tuple[str, ...]]) -> str:
         return "category/object"
     raise InputError(
         f"can't tell whether {root.joinpath(*min(pairs))} is a recording or an object; "
-        "pass --layout object/recording or --layout category/object"
+        "pass `layout='object/recording'` or `layout='category/object'`"
     )
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.cloud import Cloud, Colors
-from pcl_ga.datasets import camera, catalogue
+from pcl_ga.core.cloud import Cloud, Colors
 from pcl_ga.datasets.dataset import Dataset, View
-from pcl_ga.datasets.solids import Thing
 from pcl_ga.errors import require_between
+from pcl_ga.io.intrinsics import KINECT
+from pcl_ga.simulation import camera, catalogue
+from pcl_ga.simulation.solids import Thing
 
 MAX_OBJECTS, MAX_VIEWS, MAX_SEED = 1000, 30_000, 2**63
 TURNTABLE_DISTANCE, TABLE_DISTANCE, AIM_HEIGHT = 0.7, 0.75, 0.04
@@ -151,7 +152,6 @@ def _compose(
         color[pixels], depth[pixels] = seen.colors[front], seen.millimetres[front]
     labels[depth == 0] = NO_READING
 
-    points = camera.back_project(np.arange(size), depth).reshape(*shape, 3)
     image = color.reshape(*shape, 3)
-    cloud = Cloud.from_arrays(points, image, name="a simulated frame")
+    cloud = Cloud.from_depth(depth.reshape(shape) / 1000, image, KINECT, "a simulated frame")
     return SimulatedFrame(image, depth.reshape(shape), labels.reshape(shape), cloud, placed)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.cloud import Indices
+from pcl_ga.core.cloud import Indices
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.errors import InputError
 
@@ -54,7 +54,7 @@ def make_splits(dataset: Dataset, test: str | int | None = None) -> list[Split]:
         return [_split(dataset, "none")]
     if str(test) not in dataset.recordings:
         choices = ", ".join([*filter(None, dataset.recordings), "each", "none"])
-        raise InputError(f"{dataset.name} has no recording {test!r}; --test takes {choices}")
+        raise InputError(f"{dataset.name} has no recording {test!r}; `test=` takes {choices}")
     return [_split(dataset, "name", str(test))]
 
 

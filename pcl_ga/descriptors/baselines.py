@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.geometry import MAX_LENGTH, MIN_LENGTH, estimate_normals
+from pcl_ga.descriptors.sampling import Sample
 from pcl_ga.errors import InputError, require_between
-from pcl_ga.geometry import MAX_LENGTH, MIN_LENGTH, estimate_normals
-
-if TYPE_CHECKING:
-    from pcl_ga.descriptors.sampling import Sample
 
 MAX_PAIRS = 500_000_000  # of points that one cloud may make PCL visit: about a minute
 MAX_VALUES = 100_000_000  # in one cloud's rows

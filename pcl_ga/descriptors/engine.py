@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcl_ga._native import histograms as native
-from pcl_ga.cloud import Cloud, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.geometry import MAX_PAIRS
 from pcl_ga.descriptors.baselines import BASELINES, baseline_rows
 from pcl_ga.descriptors.recipe import MEASURES, BaselineBlock, Block, Histogram, Recipe, Sampling
 from pcl_ga.descriptors.sampling import Sample, Sampler
 from pcl_ga.errors import InputError, listed
-from pcl_ga.geometry import MAX_PAIRS
 
 ALGORITHM_VERSION = 1  # part of every cache key: raise it when any signature changes
 VECTOR_PATH = native.VECTOR_PATH
@@ -115,7 +115,7 @@ class Plan:
         return recipe.assemble(self.split(np.arange(max(part.stop for part in self._columns))))
 
 
-class Signer:
+class SignatureExtractor:
     """A recipe, ready to describe one `object_view` after another."""
 
     def __init__(self, recipe: Recipe) -> None:
@@ -172,14 +172,16 @@ def local_features(cloud: Cloud, recipe: Recipe) -> LocalFeatures:
 
 
 def no_color(names: Sequence[str], recipe: Recipe) -> InputError:
-    return InputError(f"no colour in {listed(names)}, and {recipe.name} needs it; use -d shape")
+    return InputError(
+        f"no colour in {listed(names)}, and {recipe.name} needs it; use `descriptor='shape'`"
+    )
 
 
 def nothing_to_describe(names: Sequence[str], recipe: Recipe) -> InputError:
     """An all-zero signature would match anything."""
     return InputError(
         f"{recipe.name} finds nothing to describe in {listed(names)}: the points are too few "
-        "or too far apart; check --unit, or give the recipe a larger normal_radius"
+        "or too far apart; check `unit=`, or give the recipe a larger normal_radius"
     )
 
 

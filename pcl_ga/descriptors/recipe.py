@@ -6,15 +6,15 @@ from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from pcl_ga._native import histograms as native
-from pcl_ga.cloud import Floats
+from pcl_ga.core.cloud import Floats
 from pcl_ga.descriptors.baselines import BASELINES
+from pcl_ga.descriptors.settings import Length, Sampling, Settings
 from pcl_ga.errors import InputError, suggestion
 
 FORMAT_VERSION = 1
-MIN_LENGTH, MAX_LENGTH = 0.001, 2.0  # metres
 MAX_SIGNATURE_LENGTH = 8192
 
 
@@ -30,32 +30,8 @@ MEASURES = {
     name: Measure(number, **traits) for number, (name, traits) in enumerate(native.MEASURES.items())
 }
 
-Length = Annotated[float, Field(ge=MIN_LENGTH, le=MAX_LENGTH)]
-LengthOrZero = Annotated[float, Field(ge=0, le=MAX_LENGTH)]
 
-
-class _Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class Sampling(_Settings):
-    """Which points a block looks at. A length of 0 turns that step off."""
-
-    thinning: LengthOrZero = 0.0
-    keypoint_spacing: LengthOrZero = 0.02
-    max_keypoints: Annotated[int, Field(ge=0)] = 0
-    normal_radius: Annotated[float, Field(ge=0, le=0.2)] = 0.01
-    normals_from: Literal["cloud", "surface"] = "cloud"
-
-    @field_validator("thinning", "keypoint_spacing", "normal_radius")
-    @classmethod
-    def _off_or_usable(cls, length: float) -> float:
-        if 0 < length < MIN_LENGTH:
-            raise ValueError(f"must be 0, or at least {MIN_LENGTH} metres")
-        return length
-
-
-class Histogram(_Settings):
+class Histogram(Settings):
     """One measure of keypoints and their neighbours, counted ring by ring."""
 
     measure: str
@@ -99,7 +75,7 @@ class Histogram(_Settings):
         return self.pooling == "keypoints"
 
 
-class BaselineBlock(_Settings):
+class BaselineBlock(Settings):
     """One of PCL's descriptors."""
 
     name: str
@@ -131,7 +107,7 @@ class BaselineBlock(_Settings):
 Block = Histogram | BaselineBlock
 
 
-class MetricSettings(_Settings):
+class MetricSettings(Settings):
     """How signatures are compared. `copies` and `shrinkage` only apply to the learnt distance."""
 
     distance: Literal["chi2", "l1", "learnt"] = "chi2"
@@ -145,7 +121,7 @@ class MetricSettings(_Settings):
         return self
 
 
-class Recipe(_Settings):
+class Recipe(Settings):
     """All that is needed to describe clouds and to compare their signatures."""
 
     name: str = "recipe"

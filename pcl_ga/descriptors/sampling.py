@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pcl_ga._native.points import distances_from_middle
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.geometry import estimate_normals, voxel_down_sample
+from pcl_ga.descriptors.settings import Sampling
 from pcl_ga.errors import InputError
-from pcl_ga.geometry import estimate_normals, thin
-
-if TYPE_CHECKING:
-    from pcl_ga.descriptors.recipe import Sampling
 
 BYTES_PER_POINT = 19  # position, colour and source index
 MIN_POINTS = 3
@@ -45,12 +42,12 @@ def object_view(cloud: Cloud) -> Cloud:
     if bulk > MAX_BULK_RADIUS**2:
         raise InputError(
             f"{cloud.name} is about {2 * bulk**0.5:.0f} m across, too large for one object; "
-            "if it is not in metres, pass --unit mm or --unit cm"
+            "if it is not in metres, pass `unit='mm'` or `unit='cm'`"
         )
     reach = max(STRAY_DISTANCE**2 * bulk, MIN_STRAY_DISTANCE**2)
     if farthest > reach:
         cloud = cloud.select(squared <= reach)
-    return thin(cloud, DENSE_LEAF) if len(cloud) > DENSE_POINTS else cloud
+    return voxel_down_sample(cloud, DENSE_LEAF) if len(cloud) > DENSE_POINTS else cloud
 
 
 class Sampler:
@@ -62,8 +59,8 @@ class Sampler:
         self._normals: dict[tuple[float, float, float], Floats] = {}
 
     def sample(self, sampling: Sampling) -> Sample:
-        surface = self._thin(sampling.thinning)
-        keypoints = self._thin(sampling.keypoint_spacing)
+        surface = self._down_sampled(sampling.thinning)
+        keypoints = self._down_sampled(sampling.keypoint_spacing)
         normals = keypoint_normals = None
         chosen = np.arange(len(keypoints))
         if sampling.normal_radius:
@@ -91,16 +88,18 @@ class Sampler:
         points = sum(len(cloud) for cloud in self._thinned.values())
         return BYTES_PER_POINT * points + sum(array.nbytes for array in self._normals.values())
 
-    def _thin(self, leaf: float) -> Cloud:
+    def _down_sampled(self, leaf: float) -> Cloud:
         if leaf not in self._thinned:
-            self._thinned[leaf] = thin(self.cloud, leaf)
+            self._thinned[leaf] = voxel_down_sample(self.cloud, leaf)
         return self._thinned[leaf]
 
     def _normals_at(self, leaf: float, sampling: Sampling) -> Floats:
         source = sampling.thinning if sampling.normals_from == "surface" else 0.0
         key = (leaf, source, sampling.normal_radius)
         if key not in self._normals:
-            self._normals[key] = self._estimate(self._thin(source), self._thin(leaf), key[-1])
+            self._normals[key] = self._estimate(
+                self._down_sampled(source), self._down_sampled(leaf), key[-1]
+            )
         return self._normals[key]
 
     def _estimate(self, surface: Cloud, at: Cloud, radius: float) -> Floats:

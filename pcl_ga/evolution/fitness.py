@@ -7,19 +7,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.splits import Split, Trial, thesis_trials, trials_across_groups
 from pcl_ga.descriptors import Recipe
-from pcl_ga.descriptors.describer import Describer
 from pcl_ga.descriptors.engine import ALGORITHM_VERSION
 from pcl_ga.errors import InputError
 from pcl_ga.evolution.cost import estimated_milliseconds
 from pcl_ga.evolution.families import Family
 from pcl_ga.evolution.history import Score
 from pcl_ga.evolution.workbench import Workbench
-from pcl_ga.geometry import PCL_VERSION
-from pcl_ga.recognition.matching import Matcher, Matches
+from pcl_ga.recognition.matching import Matcher, ObjectDistances
+from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.cache import key_of
 
 FITNESS_VERSION = 1  # part of every cache key: raise it when any score changes
@@ -35,9 +35,9 @@ class Fitness:
         split: Split,
         protocol: str,
         seed: int,
-        describer: Describer,
+        source: SignatureSource,
     ) -> None:
-        self._family, self._describer = family, describer
+        self._family, self._source = family, source
         self._rows = split.train.tolist()
         self._labels = dataset.object_labels[split.train]
         self._trials, self._validation = trials_across_groups(split.groups), None
@@ -52,12 +52,12 @@ class Fitness:
 
         # All that a score depends on besides its recipe.
         self.data_key = key_of(
-            b"".join(describer.digests[row] for row in self._rows),
+            b"".join(source.digests[row] for row in self._rows),
             *(np.int64(part).tobytes() for trial in trials for part in trial),
             self._labels.tobytes(),
         )
         versions = f"{FITNESS_VERSION} {ALGORITHM_VERSION} {PCL_VERSION} {family.weighs_cost}"
-        self._table = describer.cache.table("chromosomes", key_of(self.data_key, versions))
+        self._table = source.cache.table("chromosomes", key_of(self.data_key, versions))
         self._known = {key: Score(*row.tolist()) for key, row in self._table.get().items()}
         self._workbench: Workbench | None = None
         self.evaluated = 0
@@ -79,7 +79,7 @@ class Fitness:
         workbench.prepare(recipes)
         trials = [*self._trials, *filter(None, [self._validation])]
         tasks = [(recipe, trial) for recipe in recipes for trial in trials]
-        outcomes = self._describer.workers.map_here(lambda task: self._try(workbench, *task), tasks)
+        outcomes = self._source.workers.map_here(lambda task: self._try(workbench, *task), tasks)
         per_recipe = [[next(outcomes) for _ in trials] for _ in recipes]
         seconds = time.perf_counter() - started
         self.evaluated += len(recipes)
@@ -96,9 +96,9 @@ class Fitness:
         return scores
 
     def _prepare(self, recipe: Recipe) -> Workbench:
-        self._describer.check(self._rows, recipe)
+        self._source.check(self._rows, recipe)
         copies = int(self._family.weighs_cost)
-        self._workbench = Workbench(self._describer, self._rows, copies, self._family.shells)
+        self._workbench = Workbench(self._source, self._rows, copies, self._family.shells)
         self._workbench.prepare([recipe], "preparing geometry")
         return self._workbench
 
@@ -116,7 +116,7 @@ class Fitness:
         return np.mean([_soft_errors(found, truth, softness) for found in matches], axis=0), wrong
 
 
-def _soft_errors(matches: Matches, truth: Indices, softness: float) -> Floats:
+def _soft_errors(matches: ObjectDistances, truth: Indices, softness: float) -> Floats:
     """Near 0 where the right object is much the nearest, a half at a tie, near 1 where it is far.
 
     A count of errors is too coarse to steer by: most views are easy for every good recipe.

@@ -73,5 +73,5 @@ class RunFile:
                 )
                 raise InputError(
                     f"{self.path} holds a run with {difference}; "
-                    "resume it as it was started, or choose another --out"
+                    "resume it as it was started, or choose another `out=`"
                 )

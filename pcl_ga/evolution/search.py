@@ -56,7 +56,7 @@ class Search:
             return "the error reached zero"
         patience = self.goal.patience
         if len(scores) > patience and scores[-1].loss >= scores[-1 - patience].loss:
-            return f"{patience} generations found nothing better (see --patience)"
+            return f"{patience} generations found nothing better"
         if len(scores) >= self.goal.generations:
             return "it reached the generation limit"
         return ""

@@ -26,10 +26,10 @@ class Settings:
             raise InputError(
                 f"unknown protocol {self.protocol!r}{suggestion(self.protocol, PROTOCOLS)}"
             )
-        require_between("--seed", self.seed, 0, 2**63)
-        require_between("--population", self.population, 2, 1000)
+        require_between("`seed=`", self.seed, 0, 2**63)
+        require_between("`population=`", self.population, 2, 1000)
         for value in self.mutation:
-            require_between("each value of --mutation", value, 0, 1)
+            require_between("each value of `mutation=`", value, 0, 1)
 
     def mutation_rate(self, generation: int) -> float:
         first, decay, floor = self.mutation
@@ -46,6 +46,6 @@ class Goal:
     """Estimated milliseconds to read and describe a view"""
 
     def __post_init__(self) -> None:
-        require_between("--generations", self.generations, 1, 100_000)
-        require_between("--patience", self.patience, 1, 100_000)
-        require_between("--budget", self.budget, 0, float("inf"))
+        require_between("`generations=`", self.generations, 1, 100_000)
+        require_between("`patience=`", self.patience, 1, 100_000)
+        require_between("`budget=`", self.budget, 0, float("inf"))

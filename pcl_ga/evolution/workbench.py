@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.cloud import Floats
+from pcl_ga.core.cloud import Floats
 from pcl_ga.descriptors import Recipe
-from pcl_ga.descriptors.batch import Batch
-from pcl_ga.descriptors.describer import Describer
 from pcl_ga.descriptors.engine import Plan
 from pcl_ga.descriptors.recipe import Block
+from pcl_ga.runtime.batch import Batch
+from pcl_ga.runtime.signatures import SignatureSource
 
 GEOMETRY_SHARE, BLOCK_SHARE = 0.6, 0.3  # of the memory that the clouds leave
 
@@ -21,15 +21,15 @@ class Workbench:
     """The workers keep geometry, and this keeps the blocks that recipes may share."""
 
     def __init__(
-        self, describer: Describer, rows: Sequence[int], copies: int, shells: Sequence[float]
+        self, source: SignatureSource, rows: Sequence[int], copies: int, shells: Sequence[float]
     ) -> None:
-        self._workers = describer.workers
+        self._workers = source.workers
         self._views = len(rows)
-        self._room = BLOCK_SHARE * (self._workers.memory - describer.kept_bytes)
-        for_geometry = GEOMETRY_SHARE * (self._workers.total_memory - describer.kept_bytes)
+        self._room = BLOCK_SHARE * (self._workers.memory - source.kept_bytes)
+        for_geometry = GEOMETRY_SHARE * (self._workers.total_memory - source.kept_bytes)
         allowance = for_geometry / (1 + copies)
         self._batches: list[list[Any]] = [
-            describer.batches(rows, copy, allowance, shells) for copy in range(1 + copies)
+            source.batches(rows, copy, allowance, shells) for copy in range(1 + copies)
         ]
         self._blocks: dict[Block, Floats] = {}  # (copies, views, values); least recently used first
 

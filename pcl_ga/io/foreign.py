@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
 from pcl_ga.io.files import read, read_fields
 from pcl_ga.io.intrinsics import IntrinsicsLike

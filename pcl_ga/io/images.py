@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.cloud import MAX_POINTS
+from pcl_ga.core.cloud import MAX_POINTS
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import COPY_AGAIN, FormatError, PathLike, blaming, content_of
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pcl_ga.cloud import MAX_RANGE, METRES_PER_UNIT, Cloud
+from pcl_ga.core.cloud import MAX_RANGE, METRES_PER_UNIT, Cloud
 from pcl_ga.errors import InputError
 from pcl_ga.io.images import ImageLike, color_pixels, depth_pixels, mask_pixels, name_of
 from pcl_ga.io.intrinsics import KINECT, KINECT_SHAPE, Intrinsics, IntrinsicsLike, as_intrinsics
@@ -45,7 +45,7 @@ def read_rgbd(
             f"{name}: read as {depth_unit}, most depths are under 5 cm or over {MAX_RANGE:g} m; "
             "save millimetres, or give read_rgbd the right depth_unit"
         )
-    return Cloud.from_arrays(camera.back_project(metres), colors, name=name_of(color, "RGB-D"))
+    return Cloud.from_depth(metres, colors, camera, name_of(color, "RGB-D"))
 
 
 def read_crop(color: Path, depth: Path, mask: Path, location: Path) -> Cloud:
@@ -67,7 +67,7 @@ def _camera(given: IntrinsicsLike | None, shape: tuple[int, ...], name: str) -> 
     if given is None and shape != KINECT_SHAPE:
         raise InputError(
             f"{name} is {width} × {height}, so its camera is unknown; "
-            "pass --intrinsics fx,fy,cx,cy, or put those numbers in an intrinsics.txt beside it"
+            "pass `intrinsics='fx,fy,cx,cy'`, or put those numbers in an intrinsics.txt beside it"
         )
     return KINECT if given is None else as_intrinsics(given)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import files as native
-from pcl_ga.cloud import MAX_POINTS
+from pcl_ga.core.cloud import MAX_POINTS
 from pcl_ga.io.source import COPY_AGAIN, FormatError
 from pcl_ga.io.table import PACKED_COLORS, Fields, packed_words
 

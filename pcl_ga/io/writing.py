@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
 from pcl_ga.io import pcd, ply
 from pcl_ga.io.atomic import written_whole

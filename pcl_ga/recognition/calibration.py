@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcl_ga.cloud import Floats
+from pcl_ga.core.cloud import Floats
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.splits import Trial, make_splits, trials_across_groups
 from pcl_ga.descriptors import Recipe
-from pcl_ga.execution import Workers
 from pcl_ga.recognition.matching import run_trial
+from pcl_ga.runtime.workers import Workers
 
 MAX_FOLDS = 8
 MAX_QUERIES = 500  # a trial; more would add time and no precision
@@ -19,7 +19,9 @@ MIN_CATEGORIES = 4  # with fewer, single objects are left out
 ONE_SIDED_MARGIN = 1.5
 
 
-def calibrate(recipe: Recipe, copies: Sequence[Floats], views: Dataset, workers: Workers) -> float:
+def calibrate(
+    recipe: Recipe, augmented: Sequence[Floats], views: Dataset, workers: Workers
+) -> float:
     """The threshold that best parts two kinds of distance, each with a refitted metric: of views
     to their own object's other recordings, and of objects that are left out to the rest."""
     labels = views.object_labels
@@ -27,7 +29,7 @@ def calibrate(recipe: Recipe, copies: Sequence[Floats], views: Dataset, workers:
     def distances(trials: list[Trial], *, right_only: bool) -> Floats:
         found = [np.empty(0, np.float32)]
         for trial in (trial.asking_at_most(MAX_QUERIES) for trial in trials):
-            nearest, far = run_trial(recipe, copies, labels, trial, workers)
+            nearest, far = run_trial(recipe, augmented, labels, trial, workers)
             found.append(far[labels[nearest] == labels[trial.queries]] if right_only else far)
         return np.sort(np.concatenate(found))
 

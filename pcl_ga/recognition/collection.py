@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.cloud import Floats
+from pcl_ga.core.cloud import Floats
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.descriptors import Recipe
-from pcl_ga.descriptors.describer import Describer
 from pcl_ga.recognition.packing import pack, unpack
 from pcl_ga.recognition.sizes import size_of
+from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
 _LABELS = ("name", "object", "category", "recording")
@@ -26,25 +26,25 @@ class Collection:
     digests: tuple[bytes, ...]
     packed: tuple[bytes, ...]
     sizes: Floats
-    copies: Floats
+    signatures: Floats
     """(1 + the recipe's copies, views, length) signatures"""
 
     @classmethod
-    def describe(cls, recipe: Recipe, describer: Describer, rows: list[int]) -> Collection:
-        describer.check(rows, recipe)
+    def describe(cls, recipe: Recipe, source: SignatureSource, rows: list[int]) -> Collection:
+        source.check(rows, recipe)
 
         def stored(row: int) -> tuple[bytes, float]:
-            cloud = describer.cloud(row)
+            cloud = source.cloud(row)
             return pack(cloud), size_of(cloud)
 
-        packed, sizes = zip(*describer.workers.map_here(stored, rows), strict=True)
-        views = (describer.views[row] for row in rows)
+        packed, sizes = zip(*source.workers.map_here(stored, rows), strict=True)
+        views = (source.views[row] for row in rows)
         return cls(
             tuple(replace(view, source=Path(view.name)) for view in views),
-            tuple(describer.digests[row] for row in rows),
+            tuple(source.digests[row] for row in rows),
             packed,
             np.array(sizes, np.float32),
-            signature_copies(recipe, describer, rows),
+            augmented_signatures(recipe, source, rows),
         )
 
     def unpacked(self) -> Dataset:
@@ -57,7 +57,7 @@ class Collection:
             self.digests + other.digests,
             self.packed + other.packed,
             np.concatenate([self.sizes, other.sizes]),
-            np.concatenate([self.copies, other.copies], axis=1),
+            np.concatenate([self.signatures, other.signatures], axis=1),
         )
 
     def subset(self, rows: list[int]) -> Collection:
@@ -69,7 +69,7 @@ class Collection:
             picked(self.digests),
             picked(self.packed),
             self.sizes[rows],
-            self.copies[:, rows],
+            self.signatures[:, rows],
         )
 
     def to_arrays(self) -> Arrays:
@@ -79,7 +79,7 @@ class Collection:
             "views/packed": np.frombuffer(b"".join(self.packed), np.uint8),
             "views/packed_start": np.cumsum([0, *map(len, self.packed)]),
             "views/size": self.sizes,
-            "views/signatures": self.copies.transpose(1, 0, 2),
+            "views/signatures": self.signatures.transpose(1, 0, 2),
         }
 
     @classmethod
@@ -100,6 +100,8 @@ def read_packed_view(file: StoredFile, row: int) -> bytes:
     return file.read("views/packed", slice(start, end)).tobytes()
 
 
-def signature_copies(recipe: Recipe, describer: Describer, rows: list[int] | None = None) -> Floats:
-    copies = range(1 + recipe.metric.copies)
-    return np.stack([describer.signatures(recipe, rows, copy).values for copy in copies])
+def augmented_signatures(
+    recipe: Recipe, source: SignatureSource, rows: list[int] | None = None
+) -> Floats:
+    numbers = range(1 + recipe.metric.copies)
+    return np.stack([source.signatures(recipe, rows, copy).values for copy in numbers])

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.splits import Split, Trial, trials_across_groups
 from pcl_ga.descriptors import Recipe
-from pcl_ga.descriptors.describer import Describer
 from pcl_ga.errors import InputError
 from pcl_ga.recognition.matching import run_trial
+from pcl_ga.runtime.signatures import SignatureSource
 
 _RESAMPLES = 2000
 
@@ -122,20 +122,20 @@ class Evaluation:
 
 
 def evaluate_recipe(
-    recipe: Recipe, dataset: Dataset, splits: Sequence[Split], describer: Describer
+    recipe: Recipe, dataset: Dataset, splits: Sequence[Split], source: SignatureSource
 ) -> Evaluation:
     """With nothing held out, each training view is matched against the other groups instead."""
     started = time.perf_counter()
     trials = _trials(dataset, splits)
-    plain = describer.signatures(recipe)
+    plain = source.signatures(recipe)
     teaching = np.unique(np.concatenate([trial.gallery for _, trial in trials]))
-    copies = np.zeros((recipe.metric.copies, *plain.values.shape), np.float32)
-    for number, copy in enumerate(copies, start=1):
-        copy[teaching] = describer.signatures(recipe, teaching, number).values
+    augmented = np.zeros((recipe.metric.copies, *plain.values.shape), np.float32)
+    for number, copy in enumerate(augmented, start=1):
+        copy[teaching] = source.signatures(recipe, teaching, number).values
 
-    signatures, labels = [plain.values, *copies], dataset.object_labels
+    signatures, labels = [plain.values, *augmented], dataset.object_labels
     folds = [
-        Fold(name, trial.queries, *run_trial(recipe, signatures, labels, trial, describer.workers))
+        Fold(name, trial.queries, *run_trial(recipe, signatures, labels, trial, source.workers))
         for name, trial in trials
     ]
     seconds = time.perf_counter() - started
@@ -152,7 +152,7 @@ def require_two_objects(dataset: Dataset) -> None:
     if len(dataset.objects) < 2:
         raise InputError(
             f"{dataset.name} holds one object, {dataset.objects[0]!r}, and telling objects apart "
-            "takes two; give the folder above it, or name the --layout"
+            "takes two; give the folder above it, or name the `layout=`"
         )
 
 

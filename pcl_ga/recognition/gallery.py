@@ -10,24 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.descriptors import Recipe, RecipeLike
-from pcl_ga.descriptors.engine import ALGORITHM_VERSION, Signer
+from pcl_ga.descriptors.engine import ALGORITHM_VERSION, SignatureExtractor
 from pcl_ga.descriptors.recipe_files import parse_recipe, recipe_text
-from pcl_ga.descriptors.resources import Option, describing
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, require_between, suggestion
-from pcl_ga.execution import Workers
-from pcl_ga.geometry import PCL_VERSION
 from pcl_ga.io import CloudLike, as_cloud
 from pcl_ga.recognition.calibration import calibrate
-from pcl_ga.recognition.collection import Collection, read_packed_view, signature_copies
+from pcl_ga.recognition.collection import Collection, augmented_signatures, read_packed_view
 from pcl_ga.recognition.matching import Matcher
 from pcl_ga.recognition.metric import metric_type
 from pcl_ga.recognition.packing import unpack
 from pcl_ga.recognition.sizes import largest_sizes, with_doubt_of_size
+from pcl_ga.runtime.options import Option, signature_source
+from pcl_ga.runtime.workers import Workers
 from pcl_ga.store.files import StoredFile, require_replaceable, write_file
 
 
@@ -87,7 +87,7 @@ class Gallery:
         self.objects = list(categories)
         self.threshold = threshold
         """Farther than this is unknown. Adding or removing views calibrates it anew."""
-        self._matcher, self._views, self._sign = matcher, views, Signer(recipe)
+        self._matcher, self._views, self._extract = matcher, views, SignatureExtractor(recipe)
         self._sizes = sizes
 
     @classmethod
@@ -96,10 +96,10 @@ class Gallery:
     ) -> Gallery:
         """From a data set, its folder, or a dict of clouds by object name."""
         dataset = as_dataset(data)
-        with describing(dataset.views, **options) as describer:
-            recipe = describer.recipe_for(descriptor)
-            collection = Collection.describe(recipe, describer, list(range(len(dataset))))
-            return cls(*_fit(recipe, collection, describer.workers))
+        with signature_source(dataset.views, **options) as source:
+            recipe = source.recipe_for(descriptor)
+            collection = Collection.describe(recipe, source, list(range(len(dataset))))
+            return cls(*_fit(recipe, collection, source.workers))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Gallery:
@@ -140,7 +140,7 @@ class Gallery:
         require_between("the threshold", threshold, 0, np.inf)
         require_between("the number of candidates", candidates, 1, np.inf)
         cloud = object_view(as_cloud(cloud))
-        (distances,), (views,) = self._matcher.match(self._sign(cloud)[None])
+        (distances,), (views,) = self._matcher.match(self._extract(cloud)[None])
         distances = with_doubt_of_size(distances, cloud, self._sizes)
         nearest = tuple(
             Candidate(
@@ -163,14 +163,14 @@ class Gallery:
             else replace(view, category=self.categories.get(view.object, ""))
             for view in views
         )
-        with describing(views, **options) as describer:
-            offered = zip(views, describer.digests, strict=True)
+        with signature_source(views, **options) as source:
+            offered = zip(views, source.digests, strict=True)
             rows = [
                 row for row, (v, digest) in enumerate(offered) if (v.object, digest) not in held
             ]
             if rows:
-                grown = old + Collection.describe(self.recipe, describer, rows)
-                self._become(*_fit(self.recipe, grown, describer.workers))
+                grown = old + Collection.describe(self.recipe, source, rows)
+                self._become(*_fit(self.recipe, grown, source.workers))
 
     def remove(self, *objects: str, **options: Option) -> None:
         for name in objects:
@@ -180,8 +180,8 @@ class Gallery:
         rows = [row for row, view in enumerate(old.views) if view.object not in objects]
         if not rows:
             raise InputError("that would leave the gallery empty; delete its file instead")
-        with describing((), **options) as describer:
-            self._become(*_fit(self.recipe, old.subset(rows), describer.workers))
+        with signature_source((), **options) as source:
+            self._become(*_fit(self.recipe, old.subset(rows), source.workers))
 
     def switch_to(self, descriptor: RecipeLike, **options: Option) -> None:
         """Describe the stored views anew, with another descriptor."""
@@ -223,18 +223,18 @@ _Parts = tuple[Recipe, Matcher, Floats, dict[str, str], float, Collection]
 
 
 def _fit(recipe: Recipe, collection: Collection, workers: Workers) -> _Parts:
-    dataset, copies = Dataset(collection.views), list(collection.copies)
-    matcher = Matcher.fit(recipe, copies, dataset.object_labels)
-    threshold = calibrate(recipe, copies, dataset, workers)
+    dataset, augmented = Dataset(collection.views), list(collection.signatures)
+    matcher = Matcher.fit(recipe, augmented, dataset.object_labels)
+    threshold = calibrate(recipe, augmented, dataset, workers)
     sizes = largest_sizes(collection.sizes, dataset.object_labels)
     return recipe, matcher, sizes, dataset.category_of, threshold, collection
 
 
 def _describe_again(descriptor: RecipeLike, collection: Collection, **options: Option) -> _Parts:
-    with describing(collection.unpacked().views, **options) as describer:
-        recipe = describer.recipe_for(descriptor)
-        described = replace(collection, copies=signature_copies(recipe, describer))
-        return _fit(recipe, described, describer.workers)
+    with signature_source(collection.unpacked().views, **options) as source:
+        recipe = source.recipe_for(descriptor)
+        described = replace(collection, signatures=augmented_signatures(recipe, source))
+        return _fit(recipe, described, source.workers)
 
 
 def _made_by(recipe: Recipe) -> Sequence[Any]:

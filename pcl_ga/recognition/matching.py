@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga._native.distances import nearest_per_object
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices
 from pcl_ga.datasets.splits import Trial
 from pcl_ga.descriptors import Recipe
-from pcl_ga.execution import Workers
 from pcl_ga.recognition.metric import Metric, metric_type
+from pcl_ga.runtime.workers import Workers
 
 _QUERY_CHUNK = 128
 
 
-class Matches(NamedTuple):
+class ObjectDistances(NamedTuple):
     object_distances: Floats
     """(queries, objects); infinite for an object with no gallery view"""
     object_rows: Indices
@@ -45,30 +45,34 @@ class Matcher:
 
     @classmethod
     def fit(
-        cls, recipe: Recipe, copies: Sequence[Floats], labels: Indices, rows: Indices | None = None
+        cls,
+        recipe: Recipe,
+        augmented: Sequence[Floats],
+        labels: Indices,
+        rows: Indices | None = None,
     ) -> Matcher:
-        """`copies` holds the views' signatures, then their variations'. Only `rows` are used."""
+        """`augmented` holds the views' signatures, then their variations'. Only `rows` are used."""
         chosen = slice(None) if rows is None else rows
-        gallery = [signatures[chosen] for signatures in copies[: 1 + recipe.metric.copies]]
+        gallery = [signatures[chosen] for signatures in augmented[: 1 + recipe.metric.copies]]
         metric = metric_type(recipe).fit(recipe, gallery, labels[chosen])
         embedded = metric.embed(gallery[0])
         return cls(recipe.metric.distance, metric, embedded, labels[chosen], int(labels.max()) + 1)
 
-    def match(self, signatures: Floats) -> Matches:
+    def match(self, signatures: Floats) -> ObjectDistances:
         queries, labels = self.metric.embed(signatures), self.labels.astype(np.int32, copy=False)
-        return Matches(
+        return ObjectDistances(
             *nearest_per_object(self.distance, queries, self.embedded, labels, self.object_count)
         )
 
 
 def run_trial(
-    recipe: Recipe, copies: Sequence[Floats], labels: Indices, trial: Trial, workers: Workers
+    recipe: Recipe, augmented: Sequence[Floats], labels: Indices, trial: Trial, workers: Workers
 ) -> tuple[Indices, Floats]:
     """Each query's nearest view, as an index into `labels`, and its distance."""
-    matcher = Matcher.fit(recipe, copies, labels, trial.gallery)
+    matcher = Matcher.fit(recipe, augmented, labels, trial.gallery)
 
     def nearest(start: int) -> tuple[Indices, Floats]:
-        matches = matcher.match(copies[0][trial.queries[start : start + _QUERY_CHUNK]])
+        matches = matcher.match(augmented[0][trial.queries[start : start + _QUERY_CHUNK]])
         return trial.gallery[matches.rows], matches.distances
 
     starts = range(0, len(trial.queries), _QUERY_CHUNK)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcl_ga._native.distances import ROW_MULTIPLE
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.transforms import norms, unit
 from pcl_ga.descriptors import Recipe
 
 MAX_DIRECTIONS = 95  # bounds the time to search a large gallery
@@ -24,8 +25,8 @@ class FixedMetric:
     """The columns that some gallery view fills. The others count as much in one sum."""
 
     @classmethod
-    def fit(cls, recipe: Recipe, copies: Sequence[Floats], labels: Indices) -> FixedMetric:
-        return cls(recipe.column_weights, _used_columns(recipe, copies))
+    def fit(cls, recipe: Recipe, augmented: Sequence[Floats], labels: Indices) -> FixedMetric:
+        return cls(recipe.column_weights, _used_columns(recipe, augmented))
 
     def embed(self, signatures: Floats) -> Floats:
         weighted = signatures * self.weights
@@ -49,10 +50,10 @@ class LearntMetric:
     novelty_scale: Floats
 
     @classmethod
-    def fit(cls, recipe: Recipe, copies: Sequence[Floats], labels: Indices) -> LearntMetric:
-        weights, used = recipe.column_weights, _used_columns(recipe, copies)
-        roots = np.concatenate([_roots(signatures, weights, used) for signatures in copies])
-        _, objects = np.unique(np.tile(labels, len(copies)), return_inverse=True)
+    def fit(cls, recipe: Recipe, augmented: Sequence[Floats], labels: Indices) -> LearntMetric:
+        weights, used = recipe.column_weights, _used_columns(recipe, augmented)
+        roots = np.concatenate([_roots(signatures, weights, used) for signatures in augmented])
+        _, objects = np.unique(np.tile(labels, len(augmented)), return_inverse=True)
         means = np.stack([roots[objects == n].mean(axis=0) for n in range(objects.max() + 1)])
         centre = means.mean(axis=0)
         roots -= means[objects]
@@ -71,12 +72,11 @@ class LearntMetric:
     def embed(self, signatures: Floats) -> Floats:
         centred = _roots(signatures, self.weights, self.used)
         centred -= self.centre
-        outside = _squared_norms(centred) - _squared_norms(centred @ self.span)
+        outside = norms(centred) ** 2 - norms(centred @ self.span) ** 2
         # One object gives no direction; then novelty alone decides.
         along = centred @ self.projection if self.projection.size else np.ones((len(centred), 1))
         rows = _padded(along, self.novelty_scale * np.sqrt(np.maximum(outside, 0)))
-        rows /= np.sqrt(np.maximum(_squared_norms(rows), 1e-20))[:, None]
-        return rows
+        return unit(rows)
 
 
 Metric = FixedMetric | LearntMetric
@@ -86,8 +86,8 @@ def metric_type(recipe: Recipe) -> type[Metric]:
     return LearntMetric if recipe.metric.distance == "learnt" else FixedMetric
 
 
-def _used_columns(recipe: Recipe, copies: Sequence[Floats]) -> Indices:
-    filled = np.any([signatures.any(axis=0) for signatures in copies], axis=0)
+def _used_columns(recipe: Recipe, augmented: Sequence[Floats]) -> Indices:
+    filled = np.any([signatures.any(axis=0) for signatures in augmented], axis=0)
     weighted = recipe.column_weights > 0
     return np.flatnonzero(filled & weighted if (filled & weighted).any() else weighted)
 
@@ -103,10 +103,6 @@ def _leading_directions(duals: Floats, means: Floats) -> Floats:
     count = min(len(means) - 1, MAX_DIRECTIONS, int(np.sum(spreads > 1e-6 * abs(spreads[-1]))))
     leading = np.arange(len(spreads) - count, len(spreads))
     return (duals @ (mixtures[:, leading] / np.sqrt(spreads[leading]))).astype(np.float32)
-
-
-def _squared_norms(rows: Floats) -> Floats:
-    return np.einsum("ij,ij->i", rows, rows)
 
 
 def _padded(columns: np.ndarray, last: np.ndarray) -> Floats:

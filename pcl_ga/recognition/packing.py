@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 
 STEP = 1e-4  # metres; a tenth of a depth camera's resolution
 

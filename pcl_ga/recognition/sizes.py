@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcl_ga.cloud import Cloud, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Floats, Indices
 
 MAX_GROWTH = 1.2  # of real views, over the largest in one recording of their object
-DOUBT = 2
+OVERSIZE_FACTOR = 2
 
 
 def size_of(view: Cloud) -> float:
@@ -27,4 +27,4 @@ def largest_sizes(sizes: Floats, labels: Indices) -> Floats:
 
 def with_doubt_of_size(distances: Floats, view: Cloud, largest: Floats) -> Floats:
     """The distances to the objects, raised for those that the view is too large for."""
-    return np.where(size_of(view) > MAX_GROWTH * largest, DOUBT * distances, distances)
+    return np.where(size_of(view) > MAX_GROWTH * largest, OVERSIZE_FACTOR * distances, distances)

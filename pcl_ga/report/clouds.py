@@ -13,7 +13,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from pcl_ga.cloud import Cloud, Colors
+from pcl_ga.core.cloud import Cloud, Colors
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike
 from pcl_ga.report.rendering import EMPTY, Doubles, Rendering

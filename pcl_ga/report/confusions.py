@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from pcl_ga.cloud import Indices
+from pcl_ga.core.cloud import Indices
 from pcl_ga.datasets.dataset import View
 from pcl_ga.recognition.evaluation import Evaluation
 from pcl_ga.report.rendering import Rendering

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from pcl_ga.cloud import Cloud, Colors, Indices
-from pcl_ga.geometry import KdTree
+from pcl_ga.core.cloud import Cloud, Colors, Indices
+from pcl_ga.core.geometry import KdTree
 
 Doubles = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from pcl_ga.cloud import Floats
+from pcl_ga.core.cloud import Floats
 from pcl_ga.descriptors.recipe import Block, Histogram, Recipe
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike

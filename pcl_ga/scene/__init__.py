@@ -1,1 +1,1 @@
-"""Whole scenes: their segments and objects, and the poses and shapes of those."""
+"""What a frame alone tells: segments, graph methods and correspondences."""

@@ -8,11 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.transforms import (
+    Poses,
+    Vectors,
+    dot,
+    rigid_transforms,
+    rotate_vectors,
+    transform_points,
+    unit,
+)
+from pcl_ga.core.voxels import Mask
 from pcl_ga.descriptors import LocalFeatures
 from pcl_ga.errors import InputError, require_between
-from pcl_ga.scene.rigid import Poses, Vectors, dot, moved, poses_taking, rotated, unit
-from pcl_ga.scene.voxels import Mask
 
 MAX_COMPARISONS = 2_000_000_000  # of a model row with a scene row
 BLOCK_VALUES = 2_000_000  # distances held at a time
@@ -145,7 +153,7 @@ def by_normals(degrees: float = 30, transform: ArrayLike | None = None) -> Rejec
 
     def keeps(matches: Matches) -> Mask:
         in_model, in_scene = matches.normals
-        return dot(rotated(pose, in_model), in_scene) >= np.cos(np.radians(degrees))
+        return dot(rotate_vectors(pose, in_model), in_scene) >= np.cos(np.radians(degrees))
 
     return keeps
 
@@ -178,7 +186,7 @@ def ransac(matches: Matches, tolerance: float) -> Poses:
 
     frames = _frames(lines[:, chosen], unit(across[:, chosen]))
     middles = points[:, pairs[:, chosen]].mean(axis=1)
-    poses = poses_taking(middles[0], middles[1], frames[1] @ frames[0].swapaxes(-1, -2))
+    poses = rigid_transforms(middles[0], middles[1], frames[1] @ frames[0].swapaxes(-1, -2))
     judges = matches.select(np.arange(0, len(matches), 1 + len(matches) // 1000))
     return poses[np.argsort(-_explained(judges, poses, tolerance).sum(axis=1), kind="stable")]
 
@@ -191,5 +199,5 @@ def _frames(first: Vectors, second: Vectors) -> Vectors:
 
 def _explained(matches: Matches, poses: Poses, tolerance: float) -> Mask:
     in_model, in_scene = matches.points
-    misses = moved(poses.astype(np.float32), in_model) - in_scene
+    misses = transform_points(poses.astype(np.float32), in_model) - in_scene
     return dot(misses, misses) < tolerance**2

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.transforms import norms, unit
+from pcl_ga.core.voxels import Mask, connected_components, voxelise
 from pcl_ga.errors import InputError
-from pcl_ga.scene.segmentation import LEAF, MAX_VOXELS, segment
+from pcl_ga.scene.segmentation.pipeline import LEAF, MAX_VOXELS, segment
 from pcl_ga.scene.turntable import on_turntable
-from pcl_ga.scene.voxels import Mask, connected_parts, norms, unit, voxelise
 
 GAP = 3  # leaves; whatever is nearer belongs to the same object
 ATTENTION = np.radians(15)  # an object this far from the middle of the view counts 1/e as much
@@ -43,7 +44,7 @@ def cut_out_object(
 
 def _most_prominent(things: Cloud, line_of_sight: Floats) -> Cloud:
     voxels, voxel_of_point = voxelise(things, LEAF, MAX_VOXELS)
-    piece = connected_parts(voxels.within(GAP), len(voxels))
+    piece = connected_components(voxels.within(GAP), len(voxels))
     off_centre = norms(unit(voxels.points - things.viewpoint) - unit(line_of_sight[None]))
     prominence = np.bincount(piece, np.exp(-((off_centre / ATTENTION) ** 2)))
     prominence[np.bincount(piece) < voxels.least_part] = 0

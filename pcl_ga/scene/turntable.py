@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from pcl_ga.cloud import Cloud, Floats
-from pcl_ga.scene.planes import Plane, find_planes
-from pcl_ga.scene.segmentation import LEAF, MAX_VOXELS
-from pcl_ga.scene.voxels import Mask, depth_noise, norms, voxelise
+from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.planes import Plane, find_planes
+from pcl_ga.core.transforms import norms
+from pcl_ga.core.voxels import Mask, depth_noise, voxelise
+from pcl_ga.scene.segmentation.pipeline import LEAF, MAX_VOXELS
 
 MIN_AREA = 0.01  # m² in sight
 MAX_WOBBLE = 0.04  # of the radius, by which the near edge departs from a circle

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from pcl_ga.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.errors import InputError
-from pcl_ga.scene.background import find_background
-from pcl_ga.scene.graph import MIN_WEIGHT, Doubles, VoxelGraph, factorised, laplacian
-from pcl_ga.scene.seeds import seed_rows
-from pcl_ga.scene.segments import Segmentation
+from pcl_ga.scene.graph.seeds import seed_rows
+from pcl_ga.scene.graph.voxel_graph import MIN_WEIGHT, Doubles, VoxelGraph, factorised, laplacian
+from pcl_ga.scene.segmentation.background import find_background
+from pcl_ga.scene.segmentation.result import Segmentation
 
 MAX_LABEL = 65_535
 MAX_PROBABILITIES = 100_000_000  # points × labels

@@ -41,7 +41,7 @@ def key_of(*parts: str | bytes) -> bytes:
     return hashed.digest()
 
 
-class Table:
+class CacheTable:
     """Equally long rows under 32-byte keys. With no folder, it forgets everything."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -72,7 +72,7 @@ class Table:
             write_file(self.folder / f"{uuid.uuid4().hex}.h5", "cache", {}, arrays)
         except (OSError, InputError) as error:
             raise InputError(
-                f"can't add to the cache ({error}); free some space, or pass --cache or --no-cache"
+                f"can't add to the cache ({error}); free space, or pass `cache=` or `cache=False`"
             ) from None
         for path in merged:
             path.unlink(missing_ok=True)
@@ -90,8 +90,8 @@ class Cache:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
-    def table(self, kind: str, key: bytes) -> Table:
-        return Table(self.folder and self.folder / kind / key.hex()[:32])
+    def table(self, kind: str, key: bytes) -> CacheTable:
+        return CacheTable(self.folder and self.folder / kind / key.hex()[:32])
 
     def usage(self, kind: str) -> Usage:
         tables = self._tables(kind)

@@ -21,7 +21,7 @@ def sole_writer(path: Path) -> Iterator[None]:
         lock.acquire()
     except filelock.Timeout:
         raise InputError(
-            f"{path} is in use by another process; wait for it, or choose another --out"
+            f"{path} is in use by another process; wait for it, or choose another `out=`"
         ) from None
     except OSError as error:
         raise write_failure(path, error) from None

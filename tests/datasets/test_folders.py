@@ -39,7 +39,7 @@ def test_layouts(names, labels, tmp_path):
 
 
 def test_an_ambiguous_layout_is_asked_about(tmp_path):
-    with pytest.raises(InputError, match="--layout"):
+    with pytest.raises(InputError, match="layout="):
         understood(tmp_path, "mug/1/a.pcd", "mug/blue/a.pcd")
     assert understood(tmp_path, layout="category/object") == ["mug|1|", "mug|blue|"]
 

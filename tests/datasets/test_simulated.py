@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from pcl_ga.datasets import catalogue, solids
 from pcl_ga.datasets.simulated import simulate_dataset, simulate_frame
 from pcl_ga.errors import InputError
+from pcl_ga.simulation import catalogue, solids
 
 GAUGES = {
     solids.BOX: lambda x, y, z: np.max(np.abs([x, y, z]), axis=0),

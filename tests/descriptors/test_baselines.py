@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.descriptors.baselines import BASELINES, MAX_PPF_KEYPOINTS, baseline_rows
 from pcl_ga.descriptors.recipe import Sampling

@@ -64,7 +64,7 @@ def expected_values(cloud, normals):
 
 @pytest.fixture(scope="module")
 def patch(dataset):
-    cloud = pcl_ga.geometry.thin(dataset[0].load(), 0.006)
+    cloud = pcl_ga.geometry.voxel_down_sample(dataset[0].load(), 0.006)
     normals = pcl_ga.estimate_normals(cloud.points, 0.02).directions
     assert np.isfinite(normals).all()
     with np.errstate(invalid="ignore"):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pcl_ga.geometry import KdTree
+from pcl_ga.core.geometry import KdTree
 from pcl_ga.io import is_cloud_file, read
 
 

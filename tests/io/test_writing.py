@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from cloud_files import COLORS, POINTS, assert_is_the_cloud
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
 from pcl_ga.io import read, read_fields, write
 from pcl_ga.io.atomic import written_whole

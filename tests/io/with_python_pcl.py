@@ -4,8 +4,8 @@ import numpy as np
 import pcl
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pcl_ga.cloud import Cloud
-from pcl_ga.geometry import KdTree, voxel_grid
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.geometry import KdTree, voxel_grid
 from pcl_ga.io import as_cloud, write
 
 random = np.random.default_rng(0)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.simulated import simulate_frame
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.errors import InputError

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.errors import InputError

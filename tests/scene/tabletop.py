@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pcl_ga.cloud import Cloud
-from pcl_ga.datasets import camera
-from pcl_ga.datasets.solids import BOX, ELLIPSOID, UPRIGHT_CYLINDER, Solid, Thing
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.simulation import camera
+from pcl_ga.simulation.solids import BOX, ELLIPSOID, UPRIGHT_CYLINDER, Solid, Thing
 
 TABLE = Solid(BOX, (0.3, 0.25, 0.01), (0, 0, -0.01))
 WALL = Solid(BOX, (0.3, 0.01, 0.17), (0, 0.26, 0.17))

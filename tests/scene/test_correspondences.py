@@ -3,12 +3,12 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from pcl_ga.core.transforms import rotate_vectors, rotations_from_vectors, transform_points, unit
 from pcl_ga.datasets.simulated import simulate_dataset
 from pcl_ga.descriptors import LocalFeatures, load_recipe, local_features
 from pcl_ga.errors import InputError
 from pcl_ga.scene import correspondences as matching
 from pcl_ga.scene.correspondences import match, pool, ransac, vote
-from pcl_ga.scene.rigid import moved, rotated, rotations_by, unit
 
 MOTION = np.eye(4)
 MOTION[:3] = np.c_[Rotation.from_rotvec([1, -2, 0.5]).as_matrix(), [0.3, 0.1, -0.2]]
@@ -24,8 +24,8 @@ def features(count, seed):
 def partly_right(count=100, right=15):
     """Keypoint i matches keypoint i, but only the first few lie where the motion puts them."""
     model, scene = features(count, 0), features(count, 1)
-    scene.keypoints[:right] = moved(MOTION, model.keypoints[:right])
-    scene.normals[:right] = rotated(MOTION, model.normals[:right])
+    scene.keypoints[:right] = transform_points(MOTION, model.keypoints[:right])
+    scene.normals[:right] = rotate_vectors(MOTION, model.normals[:right])
     return match(model, scene._replace(rows=model.rows))
 
 
@@ -91,4 +91,4 @@ def test_rows_of_different_recipes_are_refused():
 
 def test_rotation_vectors_agree_with_scipy():
     turns = np.array([[0, 0, 0], [1e-9, 0, 0], [1, -2, 0.5]])
-    assert rotations_by(turns) == pytest.approx(Rotation.from_rotvec(turns).as_matrix())
+    assert rotations_from_vectors(turns) == pytest.approx(Rotation.from_rotvec(turns).as_matrix())

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from pcl_ga.cloud import Cloud
-from pcl_ga.datasets import camera, solids
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.transforms import rotation_degrees, transform_points
 from pcl_ga.datasets.simulated import simulate_frame
 from pcl_ga.errors import InputError
 from pcl_ga.io import read
-from pcl_ga.scene.pose import locate
-from pcl_ga.scene.rigid import degrees_turned, moved
+from pcl_ga.pose.locating import locate
+from pcl_ga.simulation import camera, solids
 
 MOTION = np.eye(4)
 MOTION[:3] = np.c_[Rotation.from_rotvec([2, -1.5, 0.5]).as_matrix(), [0.3, 0.1, -0.2]]
@@ -39,8 +39,10 @@ def view(parts, turn, seed=0, paint=np.ones_like):
 
 def assert_placed(location, model, truth, degrees=3):
     assert location.found
-    assert degrees_turned(location.transform @ np.linalg.inv(truth)) < degrees
-    shifts = moved(location.transform, model.points) - moved(truth, model.points)
+    assert rotation_degrees(location.transform @ np.linalg.inv(truth)) < degrees
+    shifts = transform_points(location.transform, model.points) - transform_points(
+        truth, model.points
+    )
     assert np.linalg.norm(shifts.mean(axis=0)) < 0.003
 
 

@@ -5,11 +5,11 @@ import pytest
 from scene.tabletop import TABLE, WALL, awkward_clouds, ball, box, can, cluttered, frame, iou
 from scipy.spatial.transform import Rotation
 
-from pcl_ga.cloud import Cloud
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
 from pcl_ga.io import read, read_fields
 from pcl_ga.scene.scores import Scores, score
-from pcl_ga.scene.segmentation import METHODS, segment
+from pcl_ga.scene.segmentation.pipeline import METHODS, segment
 
 
 @pytest.fixture(scope="module")

@@ -3,12 +3,12 @@ import pytest
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from pcl_ga.cloud import Cloud
-from pcl_ga.datasets import camera, solids
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
 from pcl_ga.io import read
-from pcl_ga.scene.superquadric import fit_superquadric
-from pcl_ga.scene.superquadric_shape import Superquadric, gauge
+from pcl_ga.shapes.fitting import fit_superquadric
+from pcl_ga.shapes.superquadric import Superquadric, gauge
+from pcl_ga.simulation import camera, solids
 
 POSE = np.eye(4)
 POSE[:3] = np.c_[Rotation.from_euler("zx", (35, 125), degrees=True).as_matrix(), [0.05, 0, 0.8]]

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 import pcl_ga
 from pcl_ga.descriptors.engine import Plan
-from pcl_ga.store.cache import MAX_SMALL_FILES, Table, key_of
+from pcl_ga.store.cache import MAX_SMALL_FILES, CacheTable, key_of
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_the_unit_is_part_of_the_key(folder):
 
 def test_no_cut_or_flipped_bit_gives_a_wrong_row(tmp_path):
     rows = {key_of(str(n)): np.arange(4.0) + n for n in range(3)}
-    table, draw = Table(tmp_path), random.Random(0)
+    table, draw = CacheTable(tmp_path), random.Random(0)
     table.put(rows)
     (path,) = tmp_path.iterdir()
     intact, lost = path.read_bytes(), 0
@@ -66,7 +66,7 @@ def test_no_cut_or_flipped_bit_gives_a_wrong_row(tmp_path):
 
 
 def test_small_files_merge_and_lose_nothing(tmp_path):
-    table = Table(tmp_path)
+    table = CacheTable(tmp_path)
     for n in range(2 * MAX_SMALL_FILES):
         table.put({key_of(str(n)): np.array([n])})
     assert len(list(tmp_path.iterdir())) <= MAX_SMALL_FILES

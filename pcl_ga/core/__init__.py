@@ -1,0 +1,1 @@
+"""Clouds, cameras, meshes and the geometry that every other layer builds on."""

@@ -1,0 +1,80 @@
+"""A pinhole camera: x is right, y is down and z is ahead."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcl_ga.core.transforms import Poses
+from pcl_ga.errors import InputError
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """In pixels. The top left pixel is (0, 0)."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def __post_init__(self) -> None:
+        if not (1 < self.fx < math.inf and 1 < self.fy < math.inf):
+            raise InputError(f"focal lengths must be in pixels, not {self.fx:g} and {self.fy:g}")
+        if not math.isfinite(self.cx + self.cy):
+            raise InputError(f"the camera's centre must be a pixel, not {self.cx:g}, {self.cy:g}")
+
+    @classmethod
+    def parse(cls, text: str) -> Intrinsics:
+        """From "fx,fy,cx,cy", "f,cx,cy" or the rows of a camera matrix.
+
+        >>> Intrinsics.parse("525,319.5,239.5")
+        Intrinsics(fx=525.0, fy=525.0, cx=319.5, cy=239.5)
+        """
+        try:
+            return intrinsics_from_numbers(re.findall(r"[^\s,;\[\]()]+", re.sub("#.*", "", text)))
+        except ValueError:
+            raise InputError(
+                f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}"
+            ) from None
+
+    def back_project(self, metres: NDArray[Any]) -> NDArray[np.float32]:
+        """The (height, width, 3) points of a depth image: x right, y down, z ahead."""
+        height, width = metres.shape
+        points = np.empty((height, width, 3), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):  # such points are dropped later
+            points[..., 0] = metres * ((np.arange(width) - self.cx) / self.fx)
+            points[..., 1] = metres * ((np.arange(height) - self.cy) / self.fy)[:, None]
+            points[..., 2] = metres
+        return points
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """What took a frame."""
+
+    intrinsics: Intrinsics
+    shape: tuple[int, int]
+    """(height, width)"""
+    pose: Poses = field(default_factory=lambda: np.eye(4))
+    """4 × 4, from the camera's axes to the cloud's"""
+
+
+def intrinsics_from_numbers(words: Sequence[Any]) -> Intrinsics:
+    match [float(word) for word in words]:
+        case [f, cx, cy]:
+            return Intrinsics(f, f, cx, cy)
+        case (
+            [fx, fy, cx, cy]
+            | [fx, 0, cx, 0, fy, cy, 0, 0, 1]
+            | [fx, 0, 0, 0, fy, 0, cx, cy, 1]  # Open3D lists it by column
+            | [fx, 0, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0, 0, 0, 0, 1]
+        ):
+            return Intrinsics(fx, fy, cx, cy)
+    raise ValueError("not a camera's numbers")

@@ -1,0 +1,164 @@
+"""The point cloud that every other layer works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pcl_ga._native import points as native
+from pcl_ga.core.camera import Camera, Intrinsics
+from pcl_ga.core.transforms import transform_points
+from pcl_ga.errors import InputError
+
+Floats = NDArray[np.float32]
+Colors = NDArray[np.uint8]
+Indices = NDArray[np.integer[Any]]
+
+MAX_POINTS = 20_000_000
+MAX_RANGE = 50.0  # metres; no depth camera sees this far, and none sees as near as 50 mm
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cloud:
+    """Finite points in metres. Make one with `pcl_ga.read` or `Cloud.from_arrays`."""
+
+    points: Floats
+    """(N, 3)"""
+    colors: Colors | None = None
+    """(N, 3) red, green and blue"""
+    viewpoint: Floats = field(default_factory=lambda: np.zeros(3, np.float32))
+    """Where the sensor stood"""
+    source_index: Indices | None = None
+    """Each point's row, or flat pixel, in its source; None once points have been merged"""
+    source_shape: tuple[int, ...] = ()
+    """(rows,) of the source, or (height, width) if it was organized"""
+    name: str = "the cloud"
+    """What error messages call it"""
+    camera: Camera | None = None
+    """Known for a cloud from a depth image; `source_index` then gives each point's pixel"""
+
+    @classmethod
+    def from_arrays(
+        cls,
+        points: ArrayLike,
+        colors: ArrayLike | None = None,
+        *,
+        viewpoint: ArrayLike = (0, 0, 0),
+        unit: str = "m",
+        name: str = "the cloud",
+    ) -> Cloud:
+        """Check (N, 3) or (height, width, 3) arrays, and drop the points that are no reading.
+
+        Colours are integers from 0 to 255, or floats from 0 to 1.
+
+        >>> len(Cloud.from_arrays([[0, 0, 1], [np.nan, 0, 1], [0, 0, 0]]))
+        1
+        """
+        if unit not in METRES_PER_UNIT:
+            raise InputError(f"unknown unit {unit!r}; use one of {', '.join(METRES_PER_UNIT)}")
+        grid = _numbers(points, f"{name}: points")
+        if grid.ndim not in (2, 3) or grid.shape[-1] != 3:
+            raise InputError(f"{name}: points must be an (N, 3) array, not {grid.shape}")
+        if grid.size > 3 * MAX_POINTS:
+            raise InputError(f"{name} has over {MAX_POINTS:,} points, the limit; crop or thin it")
+        sensor = _numbers(viewpoint, f"{name}: the viewpoint")
+        if sensor.shape != (3,) or not np.isfinite(sensor).all():
+            raise InputError(f"{name}: the viewpoint must be three finite numbers")
+
+        xyz, sensor = (_in_metres(array, unit) for array in (grid.reshape(-1, 3), sensor))
+        kept, out_of_range = native.readings(xyz, sensor, MAX_RANGE)
+        if len(kept) == 0:
+            raise InputError(f"{name} has no valid points: none, or all NaN or at the sensor")
+        if 2 * out_of_range > len(kept):
+            raise InputError(
+                f"{name}: most points are over {MAX_RANGE:g} m from the sensor; "
+                'if they are in millimetres, pass `unit="mm"`'
+            )
+
+        def readings_of(rows: NDArray[Any]) -> NDArray[Any]:
+            return rows if len(kept) == len(rows) else rows.take(kept, axis=0)
+
+        rgb = None
+        if colors is not None:
+            channels = _numbers(colors, f"{name}: colours")
+            if channels.shape != grid.shape:
+                raise InputError(f"{name}: colours are {channels.shape}, but points {grid.shape}")
+            rgb = _eight_bit(readings_of(channels.reshape(-1, 3)), name)
+        return cls(readings_of(xyz), rgb, sensor, kept, grid.shape[:-1], name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, points=as_floats(state["points"]))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __repr__(self) -> str:
+        kind = "plain" if self.colors is None else "coloured"
+        return f"<Cloud {self.name!r}: {len(self):,} {kind} points>"
+
+    @property
+    def centroid(self) -> NDArray[np.float64]:
+        return self.points.mean(axis=0, dtype=np.float64)
+
+    def select(self, which: Indices | NDArray[np.bool_]) -> Cloud:
+        """The points that a mask or an index array picks."""
+        rows = np.arange(len(self))[which]
+        return replace(
+            self,
+            points=self.points.take(rows, axis=0),
+            colors=None if self.colors is None else self.colors.take(rows, axis=0),
+            source_index=None if self.source_index is None else self.source_index[rows],
+        )
+
+    def transformed(self, transform: ArrayLike) -> Cloud:
+        """The cloud and its sensor, moved by a 4 × 4 matrix."""
+        matrix = np.asarray(transform)
+        points, viewpoint = (
+            as_floats(transform_points(matrix, xyz)) for xyz in (self.points, self.viewpoint[None])
+        )
+        camera = self.camera and replace(self.camera, pose=matrix @ self.camera.pose)
+        return replace(self, points=points, viewpoint=viewpoint[0], camera=camera)
+
+    @classmethod
+    def from_depth(
+        cls, metres: NDArray[Any], colors: ArrayLike | None, intrinsics: Intrinsics, name: str
+    ) -> Cloud:
+        """The organized cloud of a depth image in `metres`, with 0 for no reading."""
+        cloud = cls.from_arrays(intrinsics.back_project(metres), colors, name=name)
+        return replace(cloud, camera=Camera(intrinsics, metres.shape))
+
+
+def as_floats(values: ArrayLike) -> Floats:
+    """As native code needs them. Arrays cut from a network message may be unaligned."""
+    array = np.ascontiguousarray(values, np.float32)
+    return array if array.flags.aligned else array.copy()
+
+
+def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{what} must be an array of numbers: {error}") from error
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{what} must be numbers, not {array.dtype}")
+    return array
+
+
+def _in_metres(values: NDArray[Any], unit: str) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):  # what overflows is dropped as no reading
+        scaled = values if unit == "m" else values.astype(np.float64) * METRES_PER_UNIT[unit]
+        return as_floats(scaled)
+
+
+def _eight_bit(channels: NDArray[Any], name: str) -> Colors:
+    if channels.dtype != np.uint8:
+        brightest = channels.max()
+        if not (channels.min() >= 0 and brightest <= 255):
+            raise InputError(f"{name}: colours must run from 0 to 255, or from 0 to 1 as floats")
+        are_fractions = channels.dtype.kind == "f" and brightest < 2
+        channels = np.rint(np.minimum(channels, 1) * 255.0 if are_fractions else channels)
+    return np.ascontiguousarray(channels, np.uint8)

@@ -1,0 +1,73 @@
+"""Stacks of rigid motions, as (..., 4, 4) matrices, and the vectors that they move."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Poses = NDArray[np.float64]
+Vectors = NDArray[Any]
+
+
+def rotate_vectors(poses: Poses, vectors: Vectors) -> Vectors:
+    """(N, 3) vectors under each pose: (..., N, 3)."""
+    return vectors @ poses[..., :3, :3].swapaxes(-1, -2)
+
+
+def transform_points(poses: Poses, points: Vectors) -> Vectors:
+    return rotate_vectors(poses, points) + poses[..., None, :3, 3]
+
+
+def rigid_transforms(sources: Vectors, targets: Vectors, rotations: Vectors) -> Poses:
+    """The motions with these rotations that take each source point to its target."""
+    poses = np.zeros((*rotations.shape[:-2], 4, 4))
+    poses[..., :3, :3], poses[..., 3, 3] = rotations, 1
+    poses[..., :3, 3] = targets - (rotations @ sources[..., None])[..., 0]
+    return poses
+
+
+def rotations_from_vectors(turns: Vectors) -> Vectors:
+    """Matrices for rotation vectors, by Rodrigues's formula. SciPy would take longer to import."""
+    angles = np.linalg.norm(turns, axis=-1)[..., None, None] / np.pi
+    crossing = np.cross(np.eye(3), turns[..., None, :])
+    return (
+        np.eye(3) + np.sinc(angles) * crossing + np.sinc(angles / 2) ** 2 / 2 * crossing @ crossing
+    )
+
+
+def rotation_degrees(poses: Poses) -> Vectors:
+    cosines = (np.trace(poses[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2
+    return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
+
+
+def distinct(poses: Poses, points: Vectors, gap: float, count: int) -> list[int]:
+    """The first poses that each put the points over `gap` from where an earlier one does."""
+    places = transform_points(poses, points[:: 1 + len(points) // 16])
+    unlike, chosen = np.ones(len(poses), bool), list[int]()
+    while unlike.any() and len(chosen) < count:
+        chosen.append(int(unlike.argmax()))
+        unlike &= np.linalg.norm(places - places[chosen[-1]], axis=-1).mean(axis=-1) > gap
+    return chosen
+
+
+def bulge(points: Vectors, normals: Vectors) -> Vectors:
+    """The side from which one view of a convex thing was seen, whichever way its normals point."""
+    return unit(np.sign(dot(normals, points - points.mean(axis=0))) @ normals)
+
+
+def dot(first: Vectors, second: Vectors) -> Vectors:
+    return np.einsum("...i,...i", first, second)
+
+
+def norms(vectors: Vectors) -> Vectors:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: Vectors) -> Vectors:
+    return vectors / np.maximum(norms(vectors), 1e-12)[..., None]
+
+
+def inverse(poses: Poses) -> Poses:
+    return rigid_transforms(poses[..., :3, 3], np.zeros(3), poses[..., :3, :3].swapaxes(-1, -2))

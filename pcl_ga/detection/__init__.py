@@ -1,0 +1,1 @@
+"""From a camera frame to named, placed objects."""

@@ -1,0 +1,1 @@
+"""Where a known object lies: models, proposals, alignment and verification."""

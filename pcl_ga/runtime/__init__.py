@@ -1,0 +1,1 @@
+"""How work is run: options, workers, the memory budget and cached signatures."""

@@ -1,0 +1,1 @@
+"""Methods on the weighted graph of a frame's voxels."""

@@ -1,0 +1,55 @@
+"""From the places that a user names to points of a cloud."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.geometry import KdTree
+from pcl_ga.errors import InputError
+
+MAX_GAP = 0.05  # metres between a seed and the cloud
+
+
+def seed_rows(cloud: Cloud, seeds: ArrayLike) -> Indices:
+    """The cloud's point for each seed: (x, y, z) in metres, or the pixel (column, row)."""
+    try:
+        places = np.atleast_2d(np.asarray(seeds, np.float64))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"seeds must be rows of numbers, all of one length: {error}") from error
+    if places.shape[1:] not in ((2,), (3,)) or len(places) == 0 or not np.isfinite(places).all():
+        raise InputError("give one or more seeds, as finite (x, y, z) or as pixels (column, row)")
+    return _at_pixels(cloud, places) if places.shape[1] == 2 else _nearest(cloud, places)
+
+
+def _nearest(cloud: Cloud, places: NDArray[np.float64]) -> Indices:
+    rows, squared_gaps = KdTree(cloud.points).nearest(places)
+    gap = np.sqrt(squared_gaps.max())
+    if gap > MAX_GAP:
+        raise InputError(
+            f"{cloud.name}: the seed {places[squared_gaps.argmax()].tolist()} is {gap:.2f} m "
+            "from the nearest point; give seeds on a surface, in metres"
+        )
+    return rows[:, 0]
+
+
+def _at_pixels(cloud: Cloud, pixels: NDArray[np.float64]) -> Indices:
+    if cloud.source_index is None or len(cloud.source_shape) != 2:
+        raise InputError(f"{cloud.name} is not organized, so has no pixels; give seeds as x, y, z")
+    height, width = cloud.source_shape
+    if not ((pixels >= 0) & (pixels < (width, height))).all():
+        raise InputError(
+            f"{cloud.name}: a seed is outside its {width} × {height} pixels; give (column, row)"
+        )
+    row_at = np.full(height * width, -1, np.int32)
+    row_at[cloud.source_index] = np.arange(len(cloud))
+    columns, lines = pixels.astype(int).T
+    rows = row_at[lines * width + columns]
+    if rows.min() < 0:
+        empty = rows.argmin()
+        raise InputError(
+            f"{cloud.name} has no reading at the pixel ({columns[empty]}, {lines[empty]}); "
+            "move that seed"
+        )
+    return rows

@@ -1,0 +1,1 @@
+"""Splitting a frame into its support, other background and objects."""

@@ -1,0 +1,1 @@
+"""Superquadrics, and fitting them to views."""

@@ -1,0 +1,1 @@
+"""Simulated objects, scenes and sensors."""
