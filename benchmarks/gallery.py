@@ -12,7 +12,7 @@ import pcl_ga
 from pcl_ga import Dataset, Gallery
 from pcl_ga.recognition.collection import augmented_signatures
 from pcl_ga.recognition.matching import Matcher
-from pcl_ga.runtime.options import signature_source
+from pcl_ga.runtime.signatures import signature_source
 
 LARGE_VIEWS, LARGE_OBJECTS = 100_000, 300
 PICTURE = Path(__file__).parents[1] / "docs" / "scene.png"
@@ -74,7 +74,7 @@ def picture(_: Path) -> None:
 def large_gallery(known: Dataset) -> Gallery:
     """Real signatures, mixed at random into as many objects and views as Washington's has."""
     recipe, random = pcl_ga.load_recipe("default"), np.random.default_rng(0)
-    with signature_source(known.views) as source:
+    with signature_source(known.views, {}) as source:
         real = augmented_signatures(recipe, source)[0]
     labels = np.arange(LARGE_VIEWS) % LARGE_OBJECTS
     tints = random.uniform(0.5, 1.5, (LARGE_OBJECTS, recipe.length)).astype(np.float32)

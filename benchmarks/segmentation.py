@@ -18,10 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.io import read, read_fields
-from pcl_ga.scene.graph.voxel_graph import VoxelGraph
 from pcl_ga.scene.scores import Scores, score
 from pcl_ga.scene.segmentation.pipeline import segment
 from pcl_ga.scene.segmentation.result import Segmentation
+from pcl_ga.scene.segmentation.voxel_graph import VoxelGraph
 from pcl_ga.scene.walker import segment_from_seeds
 
 SEEDINGS = 50

@@ -5,12 +5,15 @@ from .api.describing import (
     plot_keypoints as plot_keypoints,
     plot_signature as plot_signature,
 )
+from .api.detecting import SceneObject as SceneObject, recognize_scene as recognize_scene
 from .api.estimators import CloudClassifier as CloudClassifier, CloudDescriber as CloudDescriber
 from .api.evaluating import compare as compare, evaluate as evaluate
 from .api.evolving import demo as demo, evolve as evolve
 from .api.extracting import extract as extract
 from .api.housekeeping import cache as cache, doctor as doctor
 from .api.locating import (
+    FittedObject as FittedObject,
+    LocatedObject as LocatedObject,
     fit as fit,
     fit_scene as fit_scene,
     locate as locate,
@@ -18,10 +21,10 @@ from .api.locating import (
 )
 from .api.recognizing import index as index, recognize as recognize
 from .api.scenes import (
-    recognize_scene as recognize_scene,
     segment as segment,
     surface_distances as surface_distances,
 )
+from .core.camera import Camera as Camera
 from .core.cloud import Cloud as Cloud
 from .core.geometry import (
     KdTree as KdTree,
@@ -35,6 +38,7 @@ from .datasets.simulated import (
 )
 from .datasets.washington import download_washington as download_washington
 from .descriptors import (
+    LocalFeatures as LocalFeatures,
     Recipe as Recipe,
     load_recipe as load_recipe,
     preset_names as preset_names,
@@ -49,5 +53,8 @@ from .io import (
     read_rgbd as read_rgbd,
     write as write,
 )
+from .pose.locating import Location as Location
 from .recognition.evaluation import Evaluation as Evaluation
-from .recognition.gallery import Answer as Answer, Gallery as Gallery
+from .recognition.gallery import Answer as Answer, Candidate as Candidate, Gallery as Gallery
+from .scene.segmentation.result import Segmentation as Segmentation
+from .shapes.superquadric import Superquadric as Superquadric

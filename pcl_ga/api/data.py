@@ -6,23 +6,24 @@ import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import read_folder
 from pcl_ga.datasets.sources import as_views
 from pcl_ga.errors import InputError, listed
-from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
+from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 
 
+@accepts(ReadOptions)
 def load_dataset(
     folder: str | os.PathLike[str],
     *,
     layout: str | None = None,
     every: int = 1,
-    unit: str = "m",
-    intrinsics: IntrinsicsLike | None = None,
     skip_unreadable: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> Dataset:
     """Label the clouds in a folder by their names. Print the result to see what was understood.
 
@@ -30,13 +31,13 @@ def load_dataset(
     don't. `every` keeps each n-th frame of a recording.
     """
     root = Path(folder).expanduser()
-    dataset = read_folder(root, layout=layout, unit=unit, intrinsics=intrinsics).every(every)
+    dataset = read_folder(root, layout=layout, **reading).every(every)
     if not skip_unreadable:
         return dataset
 
-    from pcl_ga.runtime.options import signature_source
+    from pcl_ga.runtime.signatures import signature_source
 
-    with signature_source(dataset.views, cache=False, memory=0) as source:
+    with signature_source(dataset.views, {"cache": False, "memory": 0}) as source:
         problems = source.unreadable()
     causes = listed(list(problems.values()), 100, " | ")
     if len(problems) == len(dataset):
@@ -46,17 +47,17 @@ def load_dataset(
     return dataset.subset(row for row in range(len(dataset)) if row not in problems)
 
 
+@accepts(ReadOptions)
 def list_clouds(
     paths: Iterable[str | os.PathLike[str]],
-    *,
-    unit: str = "m",
-    intrinsics: IntrinsicsLike | None = None,
+    **reading: Unpack[ReadOptions],
 ) -> list[View]:
     """Files, and the clouds in folders, in the order in which the other verbs take them."""
-    return as_views(list(paths), "", unit, intrinsics)
+    return as_views(list(paths), **reading)
 
 
-def info(cloud: CloudLike, **reading: Any) -> dict[str, Any]:
+@accepts(ReadOptions)
+def info(cloud: CloudLike, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
     """A cloud's size, place and colour. `reading` may give `unit` and `intrinsics`."""
     cloud = as_cloud(cloud, **reading)
     return {

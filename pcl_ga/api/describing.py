@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from pcl_ga import descriptors
 from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
 from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.descriptors.recipe_files import recipe_for
 from pcl_ga.descriptors.sampling import Sampler, object_view
-from pcl_ga.io import CloudLike, IntrinsicsLike, as_cloud
+from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.atomic import require_ending, write_array
-from pcl_ga.runtime.options import Option, signature_source
+from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.runtime.signatures import signature_source
 
 
+@accepts(ReadOptions, RunOptions)
 def describe(
     clouds: Clouds,
     descriptor: RecipeLike = "default",
     *,
     out: str | os.PathLike[str] | None = None,
-    unit: str = "m",
-    intrinsics: IntrinsicsLike | None = None,
-    **options: Option,
+    **options: Unpack[Options],
 ) -> Floats:
     """The signature of one cloud; or a row for each in a list, a folder or a data set.
 
@@ -38,7 +39,7 @@ def describe(
     (6, 380)
     """
     require_ending(out, ".npy")
-    views = as_views(clouds, "", unit, intrinsics)
+    views = as_views(clouds, **only(ReadOptions, options))
     is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
     if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
         cloud = object_view(views[0].load())
@@ -46,15 +47,16 @@ def describe(
     elif not views:
         signatures = np.empty((0, load_recipe(descriptor).length), np.float32)
     else:
-        with signature_source(views, **options) as source:
+        with signature_source(views, options) as source:
             signatures = source.signatures(source.recipe_for(descriptor)).values.copy()
     if out is not None:
         write_array(out, signatures)
     return signatures
 
 
+@accepts(ReadOptions)
 def local_features(
-    cloud: CloudLike, descriptor: RecipeLike = "default", **reading: Any
+    cloud: CloudLike, descriptor: RecipeLike = "default", **reading: Unpack[ReadOptions]
 ) -> LocalFeatures:
     """A local descriptor's keypoints, their normals, and its row at each.
 

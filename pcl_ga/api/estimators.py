@@ -18,7 +18,8 @@ from pcl_ga.descriptors import RecipeLike
 from pcl_ga.errors import InputError
 from pcl_ga.recognition.collection import augmented_signatures
 from pcl_ga.recognition.matching import Matcher
-from pcl_ga.runtime.options import CacheLike, signature_source
+from pcl_ga.runtime.options import CacheLike, RunOptions
+from pcl_ga.runtime.signatures import signature_source
 
 
 class _CloudEstimator(BaseEstimator):
@@ -35,7 +36,7 @@ class _CloudEstimator(BaseEstimator):
         tags.input_tags.three_d_array = True
         return tags
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self) -> RunOptions:
         return {"jobs": self.jobs, "cache": self.cache, "progress": False}
 
     def _signatures(self, X: Any) -> Floats:
@@ -47,7 +48,7 @@ class CloudDescriber(TransformerMixin, _CloudEstimator):
     """Turns clouds into signatures, for any estimator after it in a pipeline."""
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> CloudDescriber:
-        with signature_source(_views(X), **self._options()) as source:
+        with signature_source(_views(X), self._options()) as source:
             self.recipe_ = source.recipe_for(self.descriptor)
         return self
 
@@ -67,7 +68,7 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
         check_consistent_length(views, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        with signature_source(views, **self._options()) as source:
+        with signature_source(views, self._options()) as source:
             self.recipe_ = source.recipe_for(self.descriptor)
             copies = augmented_signatures(self.recipe_, source)
             self.matcher_ = Matcher.fit(self.recipe_, list(copies), labels)

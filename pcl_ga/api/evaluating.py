@@ -5,25 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
+from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import Recipe, RecipeLike, preset_names
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.recognition.evaluation import Evaluation, evaluate_recipe
-from pcl_ga.runtime.options import Option, signature_source
+from pcl_ga.runtime.options import RunOptions
+from pcl_ga.runtime.signatures import signature_source
 
 DEFAULT_PEERS = ("default", "shotcolor", "pfhrgb")
 
 
+@accepts(RunOptions)
 def evaluate(
     data: DatasetLike,
     descriptor: RecipeLike = "default",
     *,
     test: str | int | None = None,
     distance: Literal["chi2", "l1", "learnt"] | None = None,
-    **options: Option,
+    **options: Unpack[RunOptions],
 ) -> Evaluation:
     """Match held-out views against the rest.
 
@@ -33,6 +36,7 @@ def evaluate(
     return compare(data, [descriptor], test=test, distance=distance, **options)[0]
 
 
+@accepts(RunOptions)
 def compare(
     data: DatasetLike,
     descriptors: Iterable[RecipeLike] = DEFAULT_PEERS,
@@ -40,14 +44,14 @@ def compare(
     test: str | int | None = None,
     distance: Literal["chi2", "l1", "learnt"] | None = None,
     out: str | os.PathLike[str] | None = None,
-    **options: Option,
+    **options: Unpack[RunOptions],
 ) -> list[Evaluation]:
     """Evaluate several descriptors, or "all". With `out`, write report.html and results.csv."""
     dataset = as_dataset(data)
     splits = make_splits(dataset, test)
     given = [descriptors] if isinstance(descriptors, str | Recipe) else descriptors
     names = [one for name in given for one in (preset_names() if name == "all" else [name])]
-    with signature_source(dataset.views, **options) as source:
+    with signature_source(dataset.views, options) as source:
         recipes = [source.recipe_for(name) for name in names]
         if distance:
             recipes = [recipe.with_distance(distance) for recipe in recipes]

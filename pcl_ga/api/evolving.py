@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
+from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.simulated import simulate_dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
@@ -22,14 +24,15 @@ from pcl_ga.evolution.run_file import RunFile
 from pcl_ga.evolution.search import Search, family_named
 from pcl_ga.evolution.settings import Goal, Settings
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
-from pcl_ga.runtime.options import Option, signature_source
-from pcl_ga.runtime.signatures import SignatureSource
+from pcl_ga.runtime.options import RunOptions
+from pcl_ga.runtime.signatures import SignatureSource, signature_source
 from pcl_ga.store.locks import sole_writer
 
 OPEN_POPULATION, OPEN_GENERATIONS = 24, 16
 THESIS_POPULATION, THESIS_GENERATIONS = 10, 200
 
 
+@accepts(RunOptions)
 def evolve(
     data: DatasetLike,
     family: str = "open",
@@ -45,7 +48,7 @@ def evolve(
     random_start: bool = False,
     mutation: tuple[float, float, float] = (0.3, 0.95, 0.02),
     compare_with: Sequence[RecipeLike] = (),
-    **options: Option,
+    **options: Unpack[RunOptions],
 ) -> Run:
     """Search a family for the best recipe on the training views, then test that on the rest.
 
@@ -59,7 +62,7 @@ def evolve(
     splits = make_splits(dataset, test)
     folder = None if out is None else Path(out)
     lock = sole_writer(folder / "run.h5") if folder else nullcontext()
-    with signature_source(dataset.views, **options) as source:
+    with signature_source(dataset.views, options) as source:
         chosen = family_named("shape" if family == "open" and not source.has_color() else family)
         if population is None:
             population = OPEN_POPULATION if chosen.weighs_cost else THESIS_POPULATION
@@ -92,7 +95,8 @@ def evolve(
     return run
 
 
-def demo(out: str | os.PathLike[str] | None = "runs/demo", **options: Option) -> Run:
+@accepts(RunOptions)
+def demo(out: str | os.PathLike[str] | None = "runs/demo", **options: Unpack[RunOptions]) -> Run:
     """Evolve a descriptor for simulated objects from a random start, and compare it with others."""
     dataset = simulate_dataset(objects=12, frames=8)
     peers = ["v4a", "shotcolor", "pfhrgb"]

@@ -5,23 +5,25 @@ from __future__ import annotations
 import os
 import tempfile
 import warnings
-from contextlib import closing
 from itertools import count
 from pathlib import Path
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.folders import as_recording_name
 from pcl_ga.datasets.sources import Clouds, as_views
 from pcl_ga.errors import InputError, listed
-from pcl_ga.io import IntrinsicsLike, write
+from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
-from pcl_ga.runtime.workers import Workers
+from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.scene.extraction import cut_out_object
 
 
+@accepts(ReadOptions, RunOptions)
 def extract(
     frames: Clouds,
     name: str,
@@ -31,10 +33,7 @@ def extract(
     recording: str | None = None,
     depth_range: ArrayLike | None = None,
     box: ArrayLike | None = None,
-    unit: str = "m",
-    intrinsics: IntrinsicsLike | None = None,
-    jobs: int | None = None,
-    progress: bool = True,
+    **options: Unpack[Options],
 ) -> list[Path]:
     """Cut the object `name` out of each frame, and file the views in `out` as a new recording.
 
@@ -50,7 +49,7 @@ def extract(
         raise InputError(
             f"{folder} exists already; name another `recording=`, or none for the next"
         )
-    views = as_views(frames, "", unit, intrinsics)
+    views = as_views(frames, **only(ReadOptions, options))
 
     def cut(view: View) -> Cloud | InputError:
         frame = view.load()
@@ -60,7 +59,7 @@ def extract(
             return problem
 
     require_writable_folder(Path(out))
-    with closing(Workers(jobs, progress=progress)) as workers:
+    with open_workers(options) as workers:
         results = list(workers.tracked("extracting", workers.map_here(cut, views), len(views)))
     clouds = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, Cloud)}
     causes = listed(list({str(one): 0 for one in results if not isinstance(one, Cloud)}), 3, " | ")

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
-from pcl_ga.api.scenes import OutPath, SceneObject, recognize_scene, segment
+from pcl_ga.api.detecting import SceneObject, recognize_scene
+from pcl_ga.api.scenes import OutPath, segment
 from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
-from pcl_ga.io import CloudLike, as_cloud
+from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.atomic import require_ending
 from pcl_ga.pose import locating
 from pcl_ga.pose.locating import Location
+from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.shapes.fitting import fit_superquadric
 from pcl_ga.shapes.superquadric import Superquadric
 
@@ -36,6 +39,7 @@ class FittedObject(NamedTuple):
     superquadric: Superquadric
 
 
+@accepts(ReadOptions, RunOptions)
 def locate(
     model: CloudLike,
     scene: CloudLike,
@@ -43,17 +47,21 @@ def locate(
     shape_only: bool = False,
     method: str = "pooled",
     picture: OutPath = None,
-    **reading: Any,
+    **options: Unpack[Options],
 ) -> Location:
     """Whether one view of a rigid object is in the scene, and its pose there."""
     require_ending(picture, ".png")
-    view, cloud = as_cloud(model, **reading), as_cloud(scene, **reading)
+    view, cloud = (
+        as_cloud(model, **only(ReadOptions, options)),
+        as_cloud(scene, **only(ReadOptions, options)),
+    )
     location = locating.locate(view, cloud, shape_only=shape_only, method=method)
     caption = "model" if location.found else "best fit, but not found"
     _draw(cloud, {caption: view.transformed(location.transform).points}, picture)
     return location
 
 
+@accepts(ReadOptions, RunOptions)
 def locate_objects(
     gallery: GalleryLike,
     scene: CloudLike,
@@ -61,13 +69,13 @@ def locate_objects(
     shape_only: bool = False,
     method: str = "pooled",
     picture: OutPath = None,
-    **reading: Any,
+    **options: Unpack[Options],
 ) -> list[LocatedObject]:
     """The pose of each object that the gallery recognises in the scene."""
     from pcl_ga.api.recognizing import as_gallery
 
     require_ending(picture, ".png")
-    known, cloud = as_gallery(gallery), as_cloud(scene, **reading)
+    known, cloud = as_gallery(gallery), as_cloud(scene, **only(ReadOptions, options))
     located, overlays = [], {}
     for seen in recognize_scene(known, cloud):
         if seen.answer.object is not None:
@@ -80,16 +88,18 @@ def locate_objects(
     return located
 
 
-def fit(cloud: CloudLike, *, picture: OutPath = None, **reading: Any) -> Superquadric:
+@accepts(ReadOptions, RunOptions)
+def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[Options]) -> Superquadric:
     """The superquadric that best explains one view of an object."""
     require_ending(picture, ".png")
-    view = as_cloud(cloud, **reading)
+    view = as_cloud(cloud, **only(ReadOptions, options))
     fitted = fit_superquadric(view)
     if picture is not None:
         _draw(view, {fitted.shape: fitted.surface_points()}, picture)
     return fitted
 
 
+@accepts(ReadOptions, RunOptions)
 def fit_scene(
     scene: CloudLike,
     *,
@@ -97,12 +107,12 @@ def fit_scene(
     half_axes: Sequence[float] | None = None,
     tolerance: float = 0.2,
     picture: OutPath = None,
-    **reading: Any,
+    **options: Unpack[Options],
 ) -> list[FittedObject]:
     """A superquadric for each object in a scene, or for those of that shape and size."""
     require_ending(picture, ".png")
     Superquadric(np.ones(3), np.ones(2), np.eye(4)).matches(shape, half_axes, tolerance)  # checks
-    segments = segment(scene, **reading)
+    segments = segment(scene, **options)
     fitted = []
     for label, piece in segments.objects().items():
         with suppress(InputError):  # too few points to fit

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
+from typing import Unpack
 
+from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
 from pcl_ga.descriptors import RecipeLike, load_recipe
 from pcl_ga.descriptors.sampling import DENSE_POINTS
 from pcl_ga.errors import InputError, listed, require_between
-from pcl_ga.io import IntrinsicsLike
+from pcl_ga.io import ReadOptions
 from pcl_ga.recognition.gallery import Answer, Gallery
-from pcl_ga.runtime.options import Option
-from pcl_ga.runtime.workers import Workers
+from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.store.locks import sole_writer
 
 GalleryLike = Gallery | str | os.PathLike[str]
@@ -26,6 +26,7 @@ def as_gallery(gallery: GalleryLike) -> Gallery:
     return gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
 
 
+@accepts(RunOptions)
 def index(
     data: DatasetLike | None,
     out: str | os.PathLike[str],
@@ -33,7 +34,7 @@ def index(
     *,
     remove: Iterable[str] = (),
     threshold: float | None = None,
-    **options: Option,
+    **options: Unpack[RunOptions],
 ) -> Gallery:
     """Build the gallery file `out`. If it exists: remove those objects, then add `data`.
 
@@ -59,19 +60,17 @@ def index(
     return gallery
 
 
+@accepts(ReadOptions, RunOptions)
 def recognize(
     gallery: GalleryLike,
     clouds: Clouds,
     *,
     threshold: float | None = None,
     candidates: int = 3,
-    unit: str = "m",
-    intrinsics: IntrinsicsLike | None = None,
-    jobs: int | None = None,
-    progress: bool = True,
+    **options: Unpack[Options],
 ) -> list[Answer]:
     """An answer for each cloud, or for each in a folder. See also `Gallery.recognize`."""
-    known, views = as_gallery(gallery), as_views(clouds, "", unit, intrinsics)
+    known, views = as_gallery(gallery), as_views(clouds, **only(ReadOptions, options))
 
     def answer(view: View) -> Answer | InputError:
         try:
@@ -85,7 +84,7 @@ def recognize(
             )
         return found
 
-    with closing(Workers(jobs, progress=progress)) as workers:
+    with open_workers(options) as workers:
         results = list(workers.tracked("recognising", workers.map_here(answer, views), len(views)))
     if problems := dict.fromkeys(str(one) for one in results if isinstance(one, InputError)):
         raise InputError(listed(list(problems), 100, " | "))

@@ -3,40 +3,28 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.detection.segment_naming import name_objects
-from pcl_ga.errors import InputError, require_between
-from pcl_ga.io import CloudLike, as_cloud, write
+from pcl_ga.core.keywords import accepts, only
+from pcl_ga.errors import InputError
+from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
 from pcl_ga.io.atomic import require_ending, write_array
+from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.scene.segmentation import pipeline
 from pcl_ga.scene.segmentation.result import Segmentation
 
 if TYPE_CHECKING:
-    from pcl_ga.api.recognizing import GalleryLike
-    from pcl_ga.recognition.gallery import Answer
+    pass
 
 OutPath = str | os.PathLike[str] | None
 
 
-@dataclass(frozen=True)
-class SceneObject:
-    label: int
-    """In the scene's segmentation"""
-    cloud: Cloud
-    answer: Answer
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.answer.to_dict() | placement(self.label, self.cloud)
-
-
+@accepts(ReadOptions, RunOptions)
 def segment(
     scene: CloudLike,
     *,
@@ -45,7 +33,7 @@ def segment(
     seed_labels: ArrayLike | None = None,
     out: OutPath = None,
     whole_objects: bool = False,
-    **reading: Any,
+    **options: Unpack[Options],
 ) -> Segmentation:
     """Split a scene into surfaces: by itself ("auto" or "spectral"), or by a random walker from
     `seeds`, which are points (x, y, z) or pixels (column, row).
@@ -54,7 +42,7 @@ def segment(
     With `whole_objects`, it gives all surfaces of an object one label.
     """
     require_ending(out, ".npy", ".pcd", ".ply", ".png")
-    cloud = as_cloud(scene, **reading)
+    cloud = as_cloud(scene, **only(ReadOptions, options))
     if seeds is None:
         result = pipeline.segment(cloud, method=method)
     elif method == "auto":
@@ -72,40 +60,9 @@ def surface_distances(
     scene: CloudLike, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
 ) -> NDArray[np.float64]:
     """Each point's "diffusion", "commute-time" or "biharmonic" distance from a point or pixel."""
-    from pcl_ga.scene.graph import distances
+    from pcl_ga.scene import distances
 
     return distances.surface_distances(as_cloud(scene), start, kind, time=time)
-
-
-def recognize_scene(
-    gallery: GalleryLike,
-    scene: CloudLike,
-    *,
-    threshold: float | None = None,
-    candidates: int = 3,
-    picture: OutPath = None,
-    **reading: Any,
-) -> list[SceneObject]:
-    """Segment a scene and name each object in it. `picture` is a .png to draw them in."""
-    from pcl_ga.api.recognizing import as_gallery
-    from pcl_ga.descriptors.engine import no_color
-
-    require_ending(picture, ".png")
-    require_between("the threshold", threshold or 0, 0, np.inf)
-    require_between("the number of candidates", candidates, 1, np.inf)
-    known, cloud = as_gallery(gallery), as_cloud(scene, **reading)
-    if known.recipe.needs_color and cloud.colors is None:
-        raise no_color([cloud.name], known.recipe)
-    recognize = partial(known.recognize, threshold=threshold, candidates=candidates)
-    segments, answers = name_objects(pipeline.segment(cloud), recognize)
-    pieces = segments.objects()
-    found = [SceneObject(label, pieces[label], answer) for label, answer in answers.items()]
-    if picture is not None:
-        from pcl_ga.report import plot_scene
-
-        names = {one.label: one.answer.object or "unknown" for one in found}
-        plot_scene(cloud, segments.object_labels, picture, names)
-    return found
 
 
 def placement(label: int, piece: Cloud) -> dict[str, Any]:

@@ -1,6 +1,5 @@
-"""Commands that describe clouds, and that measure and evolve descriptors."""
+"""Commands that describe clouds, and that measure descriptors."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +15,7 @@ from pcl_ga.cli.options import (
     Files,
     Folder,
     Listing,
+    OutFolder,
     Output,
     Reading,
     Test,
@@ -23,15 +23,6 @@ from pcl_ga.cli.options import (
 )
 
 Distance = Annotated[str | None, Option(help="chi2, l1 or learnt, in place of the recipe's own.")]
-OutFolder = Annotated[Path, Option(help="The folder for the results.")]
-
-
-@command
-def demo(computing: Computing, out: OutFolder = Path("runs/demo")) -> Output:
-    """Evolve and compare descriptors on simulated objects."""
-    run = pcl_ga.demo(out, **computing.options())
-    document, text = _evolved(run, out)
-    return Output(document, f"{run.data}\n{text}")
 
 
 @command
@@ -96,55 +87,3 @@ def compare(
     results = pcl_ga.compare(listing.load(folder), descriptors, out=out, **options)
     text = f"{printing.evaluations(results)}\n\nReport: {out / 'report.html'}"
     return Output([result.to_dict() for result in results], text)
-
-
-@command
-def evolve(
-    folder: Folder,
-    listing: Listing,
-    computing: Distributing,
-    family: Annotated[str, Option(help="open, shape, or the thesis's v1 to v7.")] = "open",
-    out: OutFolder = Path("runs/evolve"),
-    test: Test = None,
-    seed: Annotated[int, Option(help="One seed gives one result.")] = 0,
-    generations: Annotated[
-        int | None, Option(help="Raise it to extend a run.", show_default="16; v1 to v7: 200")
-    ] = None,
-    population: Annotated[int | None, Option(show_default="24; v1 to v7: 10")] = None,
-    patience: Annotated[int, Option(help="Stop after this many generations with no gain.")] = 40,
-    budget: Annotated[
-        float, Option(help="The most that the winner may cost, in estimated ms a view.")
-    ] = math.inf,
-    random_start: Annotated[
-        bool, Option("--random-start", help="Put no preset in the first population.")
-    ] = False,
-    protocol: Annotated[
-        str, Option(help="Fitness across 'recordings', or on the split of the 'thesis'.")
-    ] = "recordings",
-    mutation: Annotated[
-        tuple[float, float, float], Option(help="v1 to v7: first rate, its decay, its floor.")
-    ] = (0.3, 0.95, 0.02),
-) -> Output:
-    """Evolve a descriptor for a data set, or resume doing so."""
-    dataset = listing.load(folder)
-    run = pcl_ga.evolve(
-        dataset,
-        family,
-        out=out,
-        test=test,
-        protocol=protocol,
-        seed=seed,
-        generations=generations,
-        population=population,
-        patience=patience,
-        budget=budget,
-        random_start=random_start,
-        mutation=mutation,
-        **computing.options(),
-    )
-    return _evolved(run, out)
-
-
-def _evolved(run: "pcl_ga.Run", out: Path) -> Output:
-    files = f"Recipe: {out / 'best.toml'}\nReport: {out / 'report.html'}"
-    return Output(run.to_dict() | {"out": str(out)}, f"{printing.run(run)}\n\n{files}")

@@ -18,6 +18,7 @@ from pcl_ga.cli.options import (
     Reading,
     command,
 )
+from pcl_ga.cli.poses import recognized_in_scenes
 
 Threshold = Annotated[
     float | None, Option(help="Farther than this is unknown.", show_default="calibrated")
@@ -75,20 +76,7 @@ def recognize(
     if picture and not (scene and len(views) == 1):
         raise typer.BadParameter("--picture draws one scene; give --scene and one file.")
     if scene:
-        known = pcl_ga.Gallery.load(gallery)
-        found = [
-            one
-            for view in views
-            for one in pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
-        ]
-        documents = [one.to_dict() for one in found]
-        lines = [
-            f"{one.answer.file} at {one.cloud.centroid.round(3).tolist()}: {one.answer}"
-            for one in found
-        ]
-        return Output(documents, "\n".join(lines) or "No objects.")
-    answers = pcl_ga.recognize(
-        gallery, views, jobs=computing.jobs, progress=not computing.quiet, **options
-    )
+        return recognized_in_scenes(gallery, views, picture, **options, **computing.options())
+    answers = pcl_ga.recognize(gallery, views, **computing.options(), **options)
     text = "\n".join(f"{answer.file}: {answer}" for answer in answers)
     return Output([answer.to_dict() for answer in answers], text)

@@ -46,6 +46,8 @@ DESCRIPTOR_HELP = "A preset (default, fast, shape, v4a, ...), one of PCL's, or a
 Descriptor = Annotated[str, Option("--descriptor", "-d", help=DESCRIPTOR_HELP)]
 Folder = Annotated[Path, Argument(metavar="DATASET", help="A folder of labelled clouds.")]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Clouds, or folders of them.")]
+Scene = Annotated[Path, Argument(metavar="SCENE", help="A cloud, or a colour + depth frame.")]
+OutFolder = Annotated[Path, Option(help="The folder for the results.")]
 Picture = Annotated[Path | None, Option(help="A .png to draw the result in.")]
 Test = Annotated[
     str | None,
@@ -151,3 +153,12 @@ def command(function: Callable[..., Output]) -> Callable[..., Output]:
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     return list(inspect.signature(function, eval_str=True).parameters.values())
+
+
+def numbers(text: str, option: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise typer.BadParameter(
+            f"{option} takes numbers with commas between, not {text!r}."
+        ) from None

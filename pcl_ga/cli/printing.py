@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pcl_ga import Evaluation, Run
+    from pcl_ga import Evaluation
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -53,26 +52,3 @@ def evaluations(results: Sequence[Evaluation]) -> str:
         for result in results
     ]
     return f"Split: {results[0].split}. 95% intervals in brackets.\n\n{table([head, *rows])}"
-
-
-def run(result: Run) -> str:
-    counts = result.to_dict()
-    genes = ", ".join(
-        f"{key}={short(value)}" for key, value in result.parameters.items() if value != 0
-    )
-    lines = [
-        f"Family {result.family.name}: stopped after {counts['generations']} generations, "
-        f"as {result.stopped_because}.",
-        f"Chromosomes: {counts['evaluated']} evaluated "
-        f"({1000 * result.seconds_per_evaluation:.0f} ms each), {counts['reused']} reused.",
-        textwrap.fill(f"Best: {genes}", 100, subsequent_indent="  "),
-        f"Training error: {result.winner.score.error:.1f}% (protocol: {result.protocol}).",
-    ]
-    if result.kept_preset:
-        lines.append(
-            f"No recipe was clearly better than `{result.family.preset}`, so that is kept."
-        )
-    lines.append(
-        evaluations(result.evaluations) if result.evaluations else "No test: nothing held out."
-    )
-    return "\n".join(lines)

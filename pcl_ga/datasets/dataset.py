@@ -6,18 +6,20 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pcl_ga import io
 from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class View:
     """One cloud of one object. A file is read when it is needed, and not kept."""
 
@@ -25,15 +27,18 @@ class View:
     object: str = ""
     category: str = ""
     recording: str = ""
-    unit: str = "m"
-    intrinsics: io.IntrinsicsLike | None = None
+    reading: io.ReadOptions = field(default_factory=io.ReadOptions)
+    pose: Poses | None = None
+    """4 × 4, from the object's frame to the cloud's, where that is known"""
+    model: Any = None
+    """The mesh or whole cloud that the view was rendered from"""
 
     @property
     def name(self) -> str:
         return self.source.name if isinstance(self.source, Cloud) else str(self.source)
 
     def load(self) -> Cloud:
-        return io.as_cloud(self.source, unit=self.unit, intrinsics=self.intrinsics)
+        return io.as_cloud(self.source, **self.reading)
 
     def digest(self) -> bytes:
         """A hash of the content as it is now, whatever the file's name or date."""
@@ -42,7 +47,9 @@ class View:
             for array in (self.source.points, self.source.colors, self.source.viewpoint):
                 hashed.update(b"none" if array is None else array.tobytes())
         else:
-            hashed.update(f"{self.unit} {self.intrinsics}".encode())
+            given = {key: value for key, value in self.reading.items() if value is not None}
+            unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)
+            hashed.update(f"{unit} {intrinsics}{sorted(given.items()) or ''}".encode())
             try:
                 for path in io.files_of(self.source):
                     hashed.update(path.read_bytes())

@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 from pcl_ga import io
 from pcl_ga.datasets.dataset import Dataset, View, natural_order
@@ -42,8 +42,7 @@ def read_folder(
     root: Path,
     *,
     layout: str | None = None,
-    unit: str = "m",
-    intrinsics: io.IntrinsicsLike | None = None,
+    **reading: Unpack[io.ReadOptions],
 ) -> Dataset:
     """List the clouds under `root` and label them. No cloud is read yet."""
     if layout not in (None, *LAYOUTS):
@@ -72,7 +71,7 @@ def read_folder(
         category, name, recording = labels[path]
         if len(categories[name]) > 1:  # a red mug is not a red bowl
             name = f"{category}/{name}"
-        views.append(View(path, name, category, recording, unit, intrinsics))
+        views.append(View(path, name, category, recording, reading))
     return Dataset(views, str(root))
 
 

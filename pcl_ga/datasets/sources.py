@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -27,12 +27,7 @@ def as_dataset(data: DatasetLike) -> Dataset:
     return read_folder(Path(data).expanduser())
 
 
-def as_views(
-    clouds: Clouds,
-    name: str = "",
-    unit: str = "m",
-    intrinsics: io.IntrinsicsLike | None = None,
-) -> list[View]:
+def as_views(clouds: Clouds, name: str = "", **reading: Unpack[io.ReadOptions]) -> list[View]:
     """Views of one cloud or many. A folder stands for the clouds in it."""
     if isinstance(clouds, Dataset):
         return list(clouds)
@@ -41,10 +36,10 @@ def as_views(
         if isinstance(cloud, View):
             views.append(cloud)
         elif not isinstance(cloud, str | os.PathLike):
-            views.append(View(io.as_cloud(cloud, unit=unit), str(name)))
+            views.append(View(io.as_cloud(cloud, **reading), str(name)))
         else:
             files = _files_at(Path(cloud))
-            views += (View(file, str(name), unit=unit, intrinsics=intrinsics) for file in files)
+            views += (View(file, str(name), reading=reading) for file in files)
     return views
 
 

@@ -3,6 +3,7 @@
 from pcl_ga.io.files import files_of, is_cloud_file, read, read_fields
 from pcl_ga.io.foreign import CloudLike, as_cloud
 from pcl_ga.io.intrinsics import Intrinsics, IntrinsicsLike
+from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.rgbd import read_rgbd
 from pcl_ga.io.writing import write
 
@@ -10,6 +11,7 @@ __all__ = [
     "CloudLike",
     "Intrinsics",
     "IntrinsicsLike",
+    "ReadOptions",
     "as_cloud",
     "files_of",
     "is_cloud_file",

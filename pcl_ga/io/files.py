@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Unpack
 
 from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.keywords import accepts
 from pcl_ga.io import pcd, ply
-from pcl_ga.io.intrinsics import IntrinsicsLike, read_intrinsics
+from pcl_ga.io.intrinsics import read_intrinsics
 from pcl_ga.io.naming import CROP_ENDINGS, IMAGE_SUFFIXES, crop_stem, frame_of
+from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.rgbd import read_crop, read_rgbd
 from pcl_ga.io.source import FormatError, PathLike, blaming, checked_size, content_of
 from pcl_ga.io.table import Fields, Table
@@ -18,13 +21,14 @@ PARSERS = {".pcd": pcd.parse, ".ply": ply.parse}
 PREFERRED_FORMS = (".pcd", ".ply", CROP_ENDINGS[0])
 
 
-def read(path: PathLike, *, unit: str = "m", intrinsics: IntrinsicsLike | None = None) -> Cloud:
+@accepts(ReadOptions)
+def read(path: PathLike, **reading: Unpack[ReadOptions]) -> Cloud:
     """The cloud in a PCD or PLY file, a Washington crop, or a colour and depth frame.
 
     Name any one image of a crop or frame; the others are found by their names.
     `unit` is that of a PCD or PLY file. `intrinsics` are those of a frame, whose depths are mm.
     """
-    name = os.fspath(path)
+    name, unit, intrinsics = os.fspath(path), reading.get("unit") or "m", reading.get("intrinsics")
     if (stem := crop_stem(name)) is not None:
         return read_crop(*_crop_files(stem))
     if _suffix(name) not in IMAGE_SUFFIXES:

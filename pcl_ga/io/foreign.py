@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from tempfile import NamedTemporaryFile
-from typing import Any, Protocol
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.keywords import accepts
 from pcl_ga.errors import InputError
 from pcl_ga.io.files import read, read_fields
-from pcl_ga.io.intrinsics import IntrinsicsLike
+from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.source import PathLike
 from pcl_ga.io.table import Table, packed_words
 
@@ -30,9 +31,8 @@ class Open3dCloud(Protocol):
 CloudLike = Cloud | PathLike | PclCloud | Open3dCloud | ArrayLike | tuple[ArrayLike, ArrayLike]
 
 
-def as_cloud(
-    thing: CloudLike, *, unit: str = "m", intrinsics: IntrinsicsLike | None = None
-) -> Cloud:
+@accepts(ReadOptions)
+def as_cloud(thing: CloudLike, **reading: Unpack[ReadOptions]) -> Cloud:
     """A Cloud from a path, a python-pcl or Open3D cloud, an array or a (points, colors) pair.
 
     An array is structured, or has the columns x y z, x y z packed-colour, or x y z r g b.
@@ -43,7 +43,8 @@ def as_cloud(
     if isinstance(thing, Cloud):
         return thing
     if isinstance(thing, str | os.PathLike):
-        return read(thing, unit=unit, intrinsics=intrinsics)
+        return read(thing, **reading)
+    unit = reading.get("unit") or "m"
     if hasattr(thing, "to_array") and hasattr(thing, "is_dense"):
         return _from_pcl(thing, unit)
     if hasattr(getattr(thing, "point", None), "primary_key"):

@@ -6,12 +6,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.geometry import PCL_VERSION
+from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.descriptors import Recipe, RecipeLike
@@ -26,7 +27,8 @@ from pcl_ga.recognition.matching import Matcher
 from pcl_ga.recognition.metric import metric_type
 from pcl_ga.recognition.packing import unpack
 from pcl_ga.recognition.sizes import largest_sizes, with_doubt_of_size
-from pcl_ga.runtime.options import Option, signature_source
+from pcl_ga.runtime.options import RunOptions, open_workers
+from pcl_ga.runtime.signatures import signature_source
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.store.files import StoredFile, require_replaceable, write_file
 
@@ -91,12 +93,13 @@ class Gallery:
         self._sizes = sizes
 
     @classmethod
+    @accepts(RunOptions)
     def build(
-        cls, data: DatasetLike, descriptor: RecipeLike = "default", **options: Option
+        cls, data: DatasetLike, descriptor: RecipeLike = "default", **options: Unpack[RunOptions]
     ) -> Gallery:
         """From a data set, its folder, or a dict of clouds by object name."""
         dataset = as_dataset(data)
-        with signature_source(dataset.views, **options) as source:
+        with signature_source(dataset.views, options) as source:
             recipe = source.recipe_for(descriptor)
             collection = Collection.describe(recipe, source, list(range(len(dataset))))
             return cls(*_fit(recipe, collection, source.workers))
@@ -153,7 +156,8 @@ class Gallery:
             return Answer(cloud.name, None, None, best.distance, nearest)
         return Answer(cloud.name, best.object, best.category, best.distance, nearest)
 
-    def add(self, data: DatasetLike, **options: Option) -> None:
+    @accepts(RunOptions)
+    def add(self, data: DatasetLike, **options: Unpack[RunOptions]) -> None:
         """Add objects, or more views of known ones. Views that it already has are skipped."""
         old, views = self._collection(), as_dataset(data).views
         held = {(view.object, digest) for view, digest in zip(old.views, old.digests, strict=True)}
@@ -163,7 +167,7 @@ class Gallery:
             else replace(view, category=self.categories.get(view.object, ""))
             for view in views
         )
-        with signature_source(views, **options) as source:
+        with signature_source(views, options) as source:
             offered = zip(views, source.digests, strict=True)
             rows = [
                 row for row, (v, digest) in enumerate(offered) if (v.object, digest) not in held
@@ -172,7 +176,8 @@ class Gallery:
                 grown = old + Collection.describe(self.recipe, source, rows)
                 self._become(*_fit(self.recipe, grown, source.workers))
 
-    def remove(self, *objects: str, **options: Option) -> None:
+    @accepts(RunOptions)
+    def remove(self, *objects: str, **options: Unpack[RunOptions]) -> None:
         for name in objects:
             if name not in self.categories:
                 raise InputError(f"the gallery has no {name!r}{suggestion(name, self.objects)}")
@@ -180,10 +185,11 @@ class Gallery:
         rows = [row for row, view in enumerate(old.views) if view.object not in objects]
         if not rows:
             raise InputError("that would leave the gallery empty; delete its file instead")
-        with signature_source((), **options) as source:
-            self._become(*_fit(self.recipe, old.subset(rows), source.workers))
+        with open_workers(options) as workers:
+            self._become(*_fit(self.recipe, old.subset(rows), workers))
 
-    def switch_to(self, descriptor: RecipeLike, **options: Option) -> None:
+    @accepts(RunOptions)
+    def switch_to(self, descriptor: RecipeLike, **options: Unpack[RunOptions]) -> None:
         """Describe the stored views anew, with another descriptor."""
         self._become(*_describe_again(descriptor, self._collection(), **options))
 
@@ -230,8 +236,10 @@ def _fit(recipe: Recipe, collection: Collection, workers: Workers) -> _Parts:
     return recipe, matcher, sizes, dataset.category_of, threshold, collection
 
 
-def _describe_again(descriptor: RecipeLike, collection: Collection, **options: Option) -> _Parts:
-    with signature_source(collection.unpacked().views, **options) as source:
+def _describe_again(
+    descriptor: RecipeLike, collection: Collection, **options: Unpack[RunOptions]
+) -> _Parts:
+    with signature_source(collection.unpacked().views, options) as source:
         recipe = source.recipe_for(descriptor)
         described = replace(collection, signatures=augmented_signatures(recipe, source))
         return _fit(recipe, described, source.workers)

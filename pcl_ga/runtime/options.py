@@ -3,44 +3,50 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from threadpoolctl import threadpool_limits
 
-from pcl_ga.datasets.dataset import View
-from pcl_ga.runtime.signatures import SignatureSource
+from pcl_ga.io import ReadOptions
 from pcl_ga.runtime.workers import Cluster, Workers
-from pcl_ga.store.cache import Cache, default_cache_folder
 
 CacheLike = bool | str | os.PathLike[str] | None
-Option = Any
+
+
+class RunOptions(TypedDict, total=False):
+    """To run the work:
+
+    - `jobs`: threads; all cores by default.
+    - `cache`: a folder, True for the user's own, or False.
+    - `memory`: the gigabytes that may be kept to save time.
+    - `scheduler`: the address of a Dask scheduler.
+    - `progress`: False hides the progress bars.
+    """
+
+    jobs: int | None
+    cache: CacheLike
+    memory: float | None
+    scheduler: str | None
+    progress: bool
+
+
+class Options(ReadOptions, RunOptions, total=False):
+    """Both kinds, for a verb that reads clouds and computes."""
 
 
 @contextmanager
-def signature_source(
-    views: Sequence[View],
-    *,
-    jobs: int | None = None,
-    cache: CacheLike = True,
-    memory: float | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> Iterator[SignatureSource]:
-    """`cache` is a folder, True for the user's own, or False. `memory` is in gigabytes."""
-    workers = (
-        Cluster(scheduler, jobs, memory, progress=progress)
-        if scheduler
-        else Workers(jobs, memory, progress=progress)
+def open_workers(options: RunOptions) -> Iterator[Workers]:
+    jobs, memory, progress = (
+        options.get("jobs"),
+        options.get("memory"),
+        options.get("progress", True),
     )
+    if scheduler := options.get("scheduler"):
+        workers: Workers = Cluster(scheduler, jobs, memory, progress=progress)
+    else:
+        workers = Workers(jobs, memory, progress=progress)
     # BLAS on one thread: the workers use the cores, and its sums depend on its thread count.
     with closing(workers), threadpool_limits(1, "blas"):
-        yield SignatureSource(views, workers, open_cache(cache))
-
-
-def open_cache(cache: CacheLike = True) -> Cache:
-    if not cache:
-        return Cache(None)
-    return Cache(default_cache_folder() if cache is True else Path(cache).expanduser())
+        yield workers

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +20,9 @@ from pcl_ga.descriptors.recipe_files import RecipeLike, recipe_for
 from pcl_ga.descriptors.sampling import BYTES_PER_POINT, object_view
 from pcl_ga.errors import InputError, listed
 from pcl_ga.runtime.batch import BATCH_SIZE, Batch
+from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
 from pcl_ga.runtime.workers import Workers, chunked
-from pcl_ga.store.cache import Cache, key_of
+from pcl_ga.store.cache import Cache, default_cache_folder, key_of
 
 SAVE_SECONDS = 20  # the most work that an interruption can cost
 CLOUD_SHARE = 0.4  # of the memory budget; the rest is for geometry
@@ -179,3 +182,15 @@ def _features_key(recipe: Recipe, copy: int) -> bytes:
     """Weights and metric don't change a signature, so recipes that differ in those share it."""
     blocks = (block.model_dump_json(exclude={"weight"}) for block in recipe.blocks)
     return key_of(f"{ALGORITHM_VERSION} {PCL_VERSION} {copy}", *blocks)
+
+
+@contextmanager
+def signature_source(views: Sequence[View], options: RunOptions) -> Iterator[SignatureSource]:
+    with open_workers(options) as workers:
+        yield SignatureSource(views, workers, open_cache(options.get("cache", True)))
+
+
+def open_cache(cache: CacheLike = True) -> Cache:
+    if not cache:
+        return Cache(None)
+    return Cache(default_cache_folder() if cache is True else Path(cache).expanduser())

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
-from typing import Any, TypeVar
-
-from tqdm import tqdm
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pcl_ga.errors import InputError, require_between
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -70,6 +71,8 @@ class Workers:
 
     def progress(self, label: str, total: int, unit: str = "cloud", initial: int = 0) -> tqdm[Any]:
         """A bar on stderr, for work that turns out to take a while."""
+        from tqdm import tqdm
+
         return tqdm(
             desc=label,
             total=total,

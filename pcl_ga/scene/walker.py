@@ -9,10 +9,16 @@ from scipy.sparse import csgraph
 
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.errors import InputError
-from pcl_ga.scene.graph.seeds import seed_rows
-from pcl_ga.scene.graph.voxel_graph import MIN_WEIGHT, Doubles, VoxelGraph, factorised, laplacian
 from pcl_ga.scene.segmentation.background import find_background
 from pcl_ga.scene.segmentation.result import Segmentation
+from pcl_ga.scene.segmentation.seeds import seed_rows
+from pcl_ga.scene.segmentation.voxel_graph import (
+    MIN_WEIGHT,
+    Doubles,
+    VoxelGraph,
+    factorised,
+    laplacian,
+)
 
 MAX_LABEL = 65_535
 MAX_PROBABILITIES = 100_000_000  # points × labels

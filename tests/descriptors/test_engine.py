@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import pcl_ga
 from pcl_ga import Cloud, InputError, Recipe
+from pcl_ga.core.geometry import voxel_down_sample
 from pcl_ga.descriptors.recipe import MEASURES, Histogram, Sampling
 
 RINGS, BINS = (0.012, 0.03), 7
@@ -64,7 +65,7 @@ def expected_values(cloud, normals):
 
 @pytest.fixture(scope="module")
 def patch(dataset):
-    cloud = pcl_ga.geometry.voxel_down_sample(dataset[0].load(), 0.006)
+    cloud = voxel_down_sample(dataset[0].load(), 0.006)
     normals = pcl_ga.estimate_normals(cloud.points, 0.02).directions
     assert np.isfinite(normals).all()
     with np.errstate(invalid="ignore"):

@@ -6,8 +6,8 @@ from scipy import sparse
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
-from pcl_ga.scene.graph.distances import FILTERS, graph_distances, surface_distances
-from pcl_ga.scene.graph.voxel_graph import VoxelGraph, laplacian, lowest_modes, weight_matrix
+from pcl_ga.scene.distances import FILTERS, graph_distances, surface_distances
+from pcl_ga.scene.segmentation.voxel_graph import VoxelGraph, laplacian, lowest_modes, weight_matrix
 from pcl_ga.scene.walker import random_walker, segment_from_seeds
 
 

@@ -27,7 +27,7 @@ def segment(cloud: Cloud, *, method: str = "auto") -> Segmentation:
     if method == "auto":
         numbers, settled = convex_parts(cloud, voxels, voxel_of_point, planes)
     else:
-        from pcl_ga.scene.graph.spectral import spectral_clusters  # SciPy is slow to import
+        from pcl_ga.scene.segmentation.spectral import spectral_clusters  # SciPy is slow to import
 
         numbers, settled = spectral_clusters(cloud, voxels, voxel_of_point)
 

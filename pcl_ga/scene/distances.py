@@ -9,8 +9,8 @@ from scipy.sparse import csgraph
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError, require_between
-from pcl_ga.scene.graph.seeds import seed_rows
-from pcl_ga.scene.graph.voxel_graph import Doubles, VoxelGraph, lowest_modes
+from pcl_ga.scene.segmentation.seeds import seed_rows
+from pcl_ga.scene.segmentation.voxel_graph import Doubles, VoxelGraph, lowest_modes
 
 MODES = 40
 FILTERS = {

@@ -10,8 +10,8 @@ from scipy.sparse import csgraph
 from pcl_ga._native.supervoxels import supervoxels
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.voxels import Mask, Voxels
-from pcl_ga.scene.graph.voxel_graph import Doubles, edge_weights, lowest_modes, weight_matrix
 from pcl_ga.scene.segmentation.borders import Borders, settle_borders
+from pcl_ga.scene.segmentation.voxel_graph import Doubles, edge_weights, lowest_modes, weight_matrix
 
 OCTREE_LEAF, SEED_SIZE = 1.2, 5  # leaves
 REFINEMENTS = 2

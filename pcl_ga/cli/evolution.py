@@ -1,0 +1,106 @@
+"""Commands that evolve descriptors."""
+
+import math
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import pcl_ga
+from pcl_ga.cli import printing
+from pcl_ga.cli.options import (
+    Computing,
+    Distributing,
+    Folder,
+    Listing,
+    OutFolder,
+    Output,
+    Test,
+    command,
+)
+
+
+@command
+def demo(computing: Computing, out: OutFolder = Path("runs/demo")) -> Output:
+    """Evolve and compare descriptors on simulated objects."""
+    run = pcl_ga.demo(out, **computing.options())
+    document, text = _evolved(run, out)
+    return Output(document, f"{run.data}\n{text}")
+
+
+@command
+def evolve(
+    folder: Folder,
+    listing: Listing,
+    computing: Distributing,
+    family: Annotated[str, Option(help="open, shape, or the thesis's v1 to v7.")] = "open",
+    out: OutFolder = Path("runs/evolve"),
+    test: Test = None,
+    seed: Annotated[int, Option(help="One seed gives one result.")] = 0,
+    generations: Annotated[
+        int | None, Option(help="Raise it to extend a run.", show_default="16; v1 to v7: 200")
+    ] = None,
+    population: Annotated[int | None, Option(show_default="24; v1 to v7: 10")] = None,
+    patience: Annotated[int, Option(help="Stop after this many generations with no gain.")] = 40,
+    budget: Annotated[
+        float, Option(help="The most that the winner may cost, in estimated ms a view.")
+    ] = math.inf,
+    random_start: Annotated[
+        bool, Option("--random-start", help="Put no preset in the first population.")
+    ] = False,
+    protocol: Annotated[
+        str, Option(help="Fitness across 'recordings', or on the split of the 'thesis'.")
+    ] = "recordings",
+    mutation: Annotated[
+        tuple[float, float, float], Option(help="v1 to v7: first rate, its decay, its floor.")
+    ] = (0.3, 0.95, 0.02),
+) -> Output:
+    """Evolve a descriptor for a data set, or resume doing so."""
+    dataset = listing.load(folder)
+    run = pcl_ga.evolve(
+        dataset,
+        family,
+        out=out,
+        test=test,
+        protocol=protocol,
+        seed=seed,
+        generations=generations,
+        population=population,
+        patience=patience,
+        budget=budget,
+        random_start=random_start,
+        mutation=mutation,
+        **computing.options(),
+    )
+    return _evolved(run, out)
+
+
+def _evolved(run: "pcl_ga.Run", out: Path) -> Output:
+    files = f"Recipe: {out / 'best.toml'}\nReport: {out / 'report.html'}"
+    return Output(run.to_dict() | {"out": str(out)}, f"{_summary(run)}\n\n{files}")
+
+
+def _summary(result: "pcl_ga.Run") -> str:
+    counts = result.to_dict()
+    genes = ", ".join(
+        f"{key}={printing.short(value)}" for key, value in result.parameters.items() if value != 0
+    )
+    lines = [
+        f"Family {result.family.name}: stopped after {counts['generations']} generations, "
+        f"as {result.stopped_because}.",
+        f"Chromosomes: {counts['evaluated']} evaluated "
+        f"({1000 * result.seconds_per_evaluation:.0f} ms each), {counts['reused']} reused.",
+        textwrap.fill(f"Best: {genes}", 100, subsequent_indent="  "),
+        f"Training error: {result.winner.score.error:.1f}% (protocol: {result.protocol}).",
+    ]
+    if result.kept_preset:
+        lines.append(
+            f"No recipe was clearly better than `{result.family.preset}`, so that is kept."
+        )
+    lines.append(
+        printing.evaluations(result.evaluations)
+        if result.evaluations
+        else "No test: nothing held out."
+    )
+    return "\n".join(lines)

@@ -1,0 +1,89 @@
+"""Commands that place objects and fit shapes."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import pcl_ga
+from pcl_ga.cli import printing
+from pcl_ga.cli.options import Computing, Output, Picture, Reading, Scene, command, numbers
+
+
+@command
+def locate(
+    model: Annotated[Path, Argument(metavar="MODEL", help="An object's view, or a gallery (.h5).")],
+    scene: Scene,
+    reading: Reading,
+    _: Computing,
+    shape_only: Annotated[bool, Option("--shape-only", help="Ignore colour.")] = False,
+    method: Annotated[str, Option(help="pooled, voting, or one descriptor.")] = "pooled",
+    picture: Picture = None,
+) -> Output:
+    """Find where a model, or a gallery's objects, lie in a scene."""
+    options = {"shape_only": shape_only, "method": method, "picture": picture, **vars(reading)}
+    if model.suffix.lower() not in (".h5", ".hdf5"):
+        document = _plain(pcl_ga.locate(model, scene, **options))
+        return Output(document, printing.fields(document))
+    found = [
+        one.seen.to_dict() | _plain(one.location)
+        for one in pcl_ga.locate_objects(model, scene, **options)
+    ]
+    return Output(found, printing.records(found, "object", "found", "share", "transform"))
+
+
+@command
+def fit(
+    file: Annotated[Path, Argument(metavar="FILE", help="An object's view, or a scene.")],
+    reading: Reading,
+    _: Computing,
+    scene: Annotated[bool, Option("--scene", help="Fit each object in a scene.")] = False,
+    shape: Annotated[
+        str | None, Option(help="With --scene: only a box, cylinder, ellipsoid or barrel.")
+    ] = None,
+    half_axes: Annotated[str | None, Option(help="With --scene: only of size a,b,c.")] = None,
+    tolerance: Annotated[float, Option(help="Of each half-axis, as a share.")] = 0.2,
+    picture: Picture = None,
+) -> Output:
+    """Fit a superquadric: an object's size, shape and pose."""
+    from pcl_ga.api.scenes import placement
+
+    if not scene:
+        if shape or half_axes:
+            raise typer.BadParameter("--shape and --half-axes choose among objects; add --scene.")
+        solid = pcl_ga.fit(file, picture=picture, **vars(reading))
+        document = {"shape": solid.shape} | _plain(solid)
+        return Output(document, printing.fields(document))
+    size = numbers(half_axes, "--half-axes") if half_axes else None
+    fitted = pcl_ga.fit_scene(
+        file, shape=shape, half_axes=size, tolerance=tolerance, picture=picture, **vars(reading)
+    )
+    found = [
+        placement(label, piece) | {"shape": solid.shape} | _plain(solid)
+        for label, piece, solid in fitted
+    ]
+    return Output(found, printing.records(found, "label", "shape", "half_axes", "centroid"))
+
+
+def _plain(result: object) -> dict[str, Any]:
+    fields = vars(result).items()
+    return {key: value.tolist() if hasattr(value, "tolist") else value for key, value in fields}
+
+
+def recognized_in_scenes(
+    gallery: Path, views: "list[pcl_ga.View]", picture: Path | None, **options: Any
+) -> Output:
+    """What `recognize --scene` prints."""
+    known = pcl_ga.Gallery.load(gallery)
+    found = [
+        one
+        for view in views
+        for one in pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
+    ]
+    documents = [one.to_dict() for one in found]
+    lines = [
+        f"{one.answer.file} at {one.cloud.centroid.round(3).tolist()}: {one.answer}"
+        for one in found
+    ]
+    return Output(documents, "\n".join(lines) or "No objects.")

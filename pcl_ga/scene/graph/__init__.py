@@ -1,1 +1,0 @@
-"""Methods on the weighted graph of a frame's voxels."""
