@@ -108,7 +108,7 @@ def test_an_organized_cloud_keeps_the_pixel_of_each_reading(saved, encoding):
 
 def test_millimetres_are_refused_until_named(saved, refusal):
     path = saved(pcd([(axis, np.int16(values * 1000)) for axis, values in XYZ], "binary"))
-    assert "--unit mm" in refusal(path)
+    assert 'unit="mm"' in refusal(path)
     np.testing.assert_allclose(read(path, unit="mm").points, POINTS)
 
 

@@ -85,7 +85,7 @@ def test_only_a_kinect_sized_frame_needs_no_intrinsics(image, refusal):
     cloud = read(image("big.jpg", np.zeros((480, 640), np.uint8)))
     np.testing.assert_allclose(cloud.points[0], [-320 / 570.3, -240 / 570.3, 1])
     image("small.png", COLOR)
-    assert "--intrinsics" in refusal(image("small_depth.png", DEPTH))
+    assert "intrinsics=" in refusal(image("small_depth.png", DEPTH))
 
 
 @pytest.mark.parametrize(
