@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import Poses
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.errors import require_between
-from pcl_ga.io.intrinsics import KINECT
 from pcl_ga.simulation import camera, catalogue
-from pcl_ga.simulation.solids import Thing
+from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light, random_lamp
 
 MAX_OBJECTS, MAX_VIEWS, MAX_SEED = 1000, 30_000, 2**63
 TURNTABLE_DISTANCE, TABLE_DISTANCE, AIM_HEIGHT = 0.7, 0.75, 0.04
 COLOR_CAST = 0.04  # the deviation of each channel's log gain between recordings
 MAX_ON_TABLE, SPACING = 7, 0.16
-NO_READING, TABLE = 0, 1
+TABLE = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class PlacedObject:
     category: str
     label: int
     """Its value in the frame's `labels`"""
-    pose: camera.Pose
+    pose: Poses
     """4 × 4, from the object (z up, its base at the origin) to the camera"""
 
 
@@ -60,14 +61,14 @@ def simulate_dataset(
     require_between("the number of recordings", recordings, 1, MAX_VIEWS)
     require_between("objects × frames × recordings", objects * frames * recordings, 1, MAX_VIEWS)
     require_between("the seed", seed, 0, MAX_SEED)
-    make_thing = catalogue.plain_thing if plain else catalogue.textured_thing
+    make = catalogue.plain_object if plain else catalogue.textured_object
     views: list[View] = []
     for number in range(objects):
-        thing = make_thing(number, seed)
+        mesh = make(number, seed)
         for recording, elevation in enumerate(np.linspace(30, 60, recordings), start=1):
             rng = np.random.default_rng([seed, 3, number, recording])
-            light = camera.Light.random(rng, 0 if plain else COLOR_CAST)
-            views += _record(thing, str(recording), elevation, frames, light, rng)
+            light = _light(rng, 0 if plain else COLOR_CAST)
+            views += _record(mesh, str(recording), elevation, frames, light, rng)
     return Dataset(views, name="simulated plain objects" if plain else "simulated objects")
 
 
@@ -96,62 +97,50 @@ def simulate_frame(
         require_between("an object's number", number, 0, MAX_OBJECTS - 1)
 
     table_pose = camera.looking_down(elevation, TABLE_DISTANCE, AIM_HEIGHT)
-    things = [catalogue.textured_thing(number, seed) for number in objects]
-    poses = [table_pose @ camera.standing(turn) @ place for place in _ring(len(things))]
-    placed = tuple(
-        PlacedObject(thing.name, thing.category, label, pose)
-        for label, (thing, pose) in enumerate(zip(things, poses, strict=True), start=TABLE + 1)
-    )
+    canvas, placed = camera.Canvas(camera.KINECT, camera.VGA), []
+    canvas.draw(catalogue.table(), table_pose, TABLE)
+    for label, (number, place) in enumerate(zip(objects, _ring(len(objects)), strict=True), 2):
+        mesh, pose = (
+            catalogue.textured_object(number, seed),
+            table_pose @ camera.turned(turn) @ place,
+        )
+        canvas.draw(mesh, pose, label)
+        placed.append(PlacedObject(mesh.name, _category(mesh), label, pose))
     rng = np.random.default_rng([seed, 4, noise_seed])
-    return _compose([catalogue.table(), *things], [table_pose, *poses], placed, rng)
+    color, depth, labels = canvas.shoot(_light(rng, COLOR_CAST), DepthSensor(), rng)
+    cloud = Cloud.from_depth(depth, color, camera.KINECT, "a simulated frame")
+    return SimulatedFrame(
+        color, np.rint(1000 * depth).astype(np.uint16), labels, cloud, tuple(placed)
+    )
+
+
+def _light(rng: np.random.Generator, color_cast: float) -> Light:
+    lamp = random_lamp(rng, 0.3)
+    return Light(lamp, tuple(np.exp(rng.normal(0, 0.1) + rng.normal(0, color_cast, 3))))
+
+
+def _category(mesh: Mesh) -> str:
+    return mesh.name.rpartition("_")[0]
 
 
 def _record(
-    thing: Thing,
+    mesh: Mesh,
     recording: str,
     elevation: float,
     frames: int,
-    light: camera.Light,
+    light: Light,
     rng: np.random.Generator,
 ) -> Iterator[View]:
     table_pose = camera.looking_down(elevation, TURNTABLE_DISTANCE, AIM_HEIGHT)
     first_turn = rng.uniform(0, 360)
     for frame in range(frames):
-        pose = table_pose @ camera.standing(first_turn + 360 * frame / frames)
-        seen = camera.photograph(thing, pose, light, rng)
-        read = seen.millimetres > 0
-        points = camera.back_project(seen.pixels[read], seen.millimetres[read])
-        name = f"simulated {thing.name}_{recording}_{frame + 1}"
-        cloud = Cloud.from_arrays(points, seen.colors[read], name=name)
-        yield View(cloud, thing.name, thing.category, recording)
+        pose = table_pose @ camera.turned(first_turn + 360 * frame / frames)
+        cloud = camera.render_view(mesh, pose, Conditions(light), rng)
+        cloud = replace(cloud, name=f"simulated {mesh.name}_{recording}_{frame + 1}")
+        yield View(cloud, mesh.name, _category(mesh), recording)
 
 
-def _ring(count: int) -> list[camera.Pose]:
+def _ring(count: int) -> list[Poses]:
     radius = SPACING / (2 * np.sin(np.pi / count)) if count > 1 else 0
     turns = np.linspace(0, 360, count, endpoint=False)
-    return [camera.standing(turn) @ camera.standing(0, x=radius) for turn in turns]
-
-
-def _compose(
-    things: list[Thing],
-    poses: list[camera.Pose],
-    placed: tuple[PlacedObject, ...],
-    rng: np.random.Generator,
-) -> SimulatedFrame:
-    """Photograph each thing, and keep the nearest at each pixel."""
-    light = camera.Light.random(rng, COLOR_CAST)
-    shape, size = (camera.HEIGHT, camera.WIDTH), camera.HEIGHT * camera.WIDTH
-    nearest = np.full(size, np.inf, np.float32)
-    color = np.full((size, 3), 40, np.uint8)
-    depth, labels = np.zeros(size, np.uint16), np.zeros(size, np.int32)
-    for label, (thing, pose) in enumerate(zip(things, poses, strict=True), start=TABLE):
-        seen = camera.photograph(thing, pose, light, rng)
-        front = seen.true_depths < nearest[seen.pixels]
-        pixels = seen.pixels[front]
-        nearest[pixels], labels[pixels] = seen.true_depths[front], label
-        color[pixels], depth[pixels] = seen.colors[front], seen.millimetres[front]
-    labels[depth == 0] = NO_READING
-
-    image = color.reshape(*shape, 3)
-    cloud = Cloud.from_depth(depth.reshape(shape) / 1000, image, KINECT, "a simulated frame")
-    return SimulatedFrame(image, depth.reshape(shape), labels.reshape(shape), cloud, placed)
+    return [camera.turned(turn) @ camera.turned(0, x=radius) for turn in turns]

@@ -1,117 +1,121 @@
-"""A simulated Kinect: x is right, y is down and z is depth. Vectors are columns."""
+"""A simulated colour and depth camera: x is right, y is down and z is ahead."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.core.cloud import Colors, Floats, Indices
-from pcl_ga.simulation.solids import Thing
+from pcl_ga._native import render as native
+from pcl_ga.core.camera import Intrinsics
+from pcl_ga.core.cloud import Cloud, Colors, Floats, as_floats
+from pcl_ga.core.mesh import Mesh, looking_at, pinhole
+from pcl_ga.core.transforms import Poses, Vectors, rotations_from_vectors, transform_points
+from pcl_ga.errors import InputError
+from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light
 
-WIDTH, HEIGHT, FOCAL_LENGTH = 640, 480, 570.3
-CENTRE = np.array([[320], [240]], np.float32)
-INVERSE_DEPTH_STEP = 2.85e-3  # per metre: a Kinect's depths lie 1.4 mm apart at 0.7 m
-INVERSE_DEPTH_NOISE = 1.6e-3
-COLOR_NOISE = 3.0  # of 255
-GRAZING_COSINE = 0.17  # beyond 80°, a surface returns too little of the projected pattern
-AMBIENT = 0.55
-
-Pose = NDArray[np.float64]
+KINECT, VGA = Intrinsics(570.3, 570.3, 320, 240), (480, 640)
+WIDEST_VIEW = 150  # pixels across one object; descriptors thin away any more
+MARGIN = 4  # pixels around it, for blur and wandering outlines
 
 
-@dataclass(frozen=True)
-class Light:
-    direction: Floats
-    """The unit vector to the lamp, in the camera's axes"""
-    gains: Floats
-    """Exposure times white balance, for red, green and blue"""
+class Shot(NamedTuple):
+    color: Colors
+    depth: Floats
+    """Whole millimetres, in metres; 0 is no reading"""
+    labels: NDArray[np.int32]
+    """Of the surface that each reading is from; 0 is no reading"""
 
-    @classmethod
-    def random(cls, rng: np.random.Generator, color_cast: float) -> Light:
-        direction = rng.normal((0, -0.7, -0.8), 0.3)
-        gains = np.exp(rng.normal(0, 0.1) + rng.normal(0, color_cast, 3))
-        return cls(
-            (direction / np.linalg.norm(direction)).astype(np.float32), gains.astype(np.float32)
+
+class Canvas:
+    """What an ideal camera sees of the meshes drawn so far."""
+
+    def __init__(
+        self, intrinsics: Intrinsics, shape: tuple[int, int], backdrop: ArrayLike = 70
+    ) -> None:
+        self._camera = pinhole(intrinsics, shape)
+        self.depth, self.labels = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
+        self.albedo = np.full((*shape, 3), backdrop, np.uint8)
+        self._layers = self.depth, np.zeros((*shape, 3), np.float32), self.albedo, self.labels
+
+    def draw(self, mesh: Mesh, pose: Poses, label: int = 1) -> int:
+        """Returns how many pixels the mesh covers, hidden or not. A plain mesh is white."""
+        paint = mesh.vertex_normals, mesh.colors, mesh.uv, mesh.texture
+        place = as_floats(pose).reshape(4, 4)
+        return native.draw(
+            mesh.vertices, mesh.faces, *paint, place, self._camera, label, self._layers
         )
 
-
-class Readings(NamedTuple):
-    """What the camera sees of one thing."""
-
-    pixels: Indices
-    """Flat, in the whole frame"""
-    true_depths: Floats
-    millimetres: NDArray[np.uint16]
-    """0 where the surface gave no reading"""
-    colors: Colors
+    def shoot(self, light: Light, sensor: DepthSensor, rng: np.random.Generator) -> Shot:
+        """What a real camera would make of it."""
+        seed = int(rng.integers(2**32))
+        return Shot(*native.sense(self._layers, self._camera, vars(light), vars(sensor), seed))
 
 
-def looking_down(elevation: float, distance: float, height: float) -> Pose:
+def render_view(mesh: Mesh, pose: Poses, conditions: Conditions, rng: np.random.Generator) -> Cloud:
+    """A camera's view of one object, already cut out. `pose` takes the mesh to the camera."""
+    return render_together([(mesh, pose)], conditions, rng)
+
+
+def render_together(
+    placed: list[tuple[Mesh, Poses]], conditions: Conditions, rng: np.random.Generator
+) -> Cloud:
+    """One view of several meshes, which lie wholly ahead of the camera."""
+    name = f"a view of {placed[0][0].name}"
+    outline = np.vstack([transform_points(pose, mesh.extremes) for mesh, pose in placed])
+    if not outline[:, 2].min() > 0.01:
+        raise InputError(f"{name}: the pose must put all of it ahead of the camera, along z")
+    slopes = outline[:, :2] / outline[:, 2:]
+    low, span = slopes.min(axis=0), np.ptp(slopes, axis=0)
+    focal = max(min(conditions.focal_length, WIDEST_VIEW / max(span.max(), 1e-6)), 2)
+    lens = Intrinsics(focal, focal, *(MARGIN - np.floor(focal * low)))
+    width, height = (focal * span).astype(int) + 2 * MARGIN + 2
+    canvas = Canvas(lens, (height, width), rng.uniform(30, 210) * rng.uniform(0.85, 1.15, 3))
+    for mesh, pose in placed:
+        canvas.draw(mesh, pose)
+    shot = canvas.shoot(conditions.light, conditions.sensor, rng)
+    pixels = np.flatnonzero(shot.depth)
+    points = lens.back_project(shot.depth).reshape(-1, 3).take(pixels, axis=0)
+    has_color = any(mesh.has_color for mesh, _ in placed)
+    colors = shot.color.reshape(-1, 3).take(pixels, axis=0) if has_color else None
+    return Cloud(points, colors, source_shape=(len(points),), name=name)
+
+
+def random_view(
+    mesh: Mesh,
+    rng: np.random.Generator,
+    conditions: Conditions | None = None,
+    direction: Vectors | None = None,
+) -> tuple[Cloud, Poses]:
+    """A view with its pose, from `direction` in the mesh's frame. What is not given is drawn.
+
+    Where the sensor sees next to nothing, as of a blade on edge, the camera moves.
+    """
+    conditions = conditions or Conditions.random(rng)
+    side = rng.normal(size=3) if direction is None else direction
+    for attempt in range(1, 9):
+        pose = looking_at(mesh.centre, side, max(conditions.distance, 3 * mesh.radius))
+        pose = turned(rng.uniform(0, 360)) @ pose
+        pose[:2, 3] += rng.normal(0, 0.08 * conditions.distance, 2)
+        cloud = render_view(mesh, pose, conditions, rng)
+        if len(cloud) >= 60:
+            return cloud, pose
+        side = side + rng.normal(0, 0.1 * attempt, 3)
+        conditions = replace(conditions, distance=0.75 * conditions.distance)
+    raise InputError(f"{mesh.name} is too small or thin for a depth camera; check `unit=`")
+
+
+def looking_down(elevation: float, distance: float, height: float = 0) -> Poses:
     """From table to camera, for a camera aimed at a spot `height` above the table's origin."""
-    sine, cosine = np.sin(np.radians(elevation)), np.cos(np.radians(elevation))
+    angle = np.radians(elevation)
+    return looking_at([0, 0, height], np.array([0, -np.cos(angle), np.sin(angle)]), distance)
+
+
+def turned(degrees: float, x: float = 0, y: float = 0, z: float = 0) -> Poses:
+    """A turn about z, and then a shift."""
     pose = np.eye(4)
-    pose[:3, :3] = [[1, 0, 0], [0, -sine, -cosine], [0, cosine, -sine]]
-    pose[:3, 3] = (0, 0, distance) - height * pose[:3, 2]
+    pose[:3, :3] = rotations_from_vectors(np.array([0, 0, np.radians(degrees)]))
+    pose[:3, 3] = x, y, z
     return pose
-
-
-def standing(turn: float, x: float = 0, y: float = 0) -> Pose:
-    """From thing to table, for a thing at (x, y), turned by so many degrees."""
-    sine, cosine = np.sin(np.radians(turn)), np.cos(np.radians(turn))
-    return np.array([[cosine, -sine, 0, x], [sine, cosine, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
-
-
-def photograph(thing: Thing, pose: Pose, light: Light, rng: np.random.Generator) -> Readings:
-    """Cast rays at a thing that lies wholly in front of the camera; `pose` takes it there."""
-    rotation, position = pose[:3, :3].astype(np.float32), pose[:3, 3:].astype(np.float32)
-    corners = np.hstack([solid.corners for solid in thing.solids])
-    pixels = _pixels_around(rotation @ corners + position)
-    origin, rays = -rotation.T @ position, rotation.T @ _rays(pixels)
-
-    by_solid = np.array([solid.depths(origin, rays) for solid in thing.solids])
-    depths = by_solid.min(axis=0)
-    seen = np.flatnonzero(np.isfinite(depths))
-    rays, depths = rays.take(seen, axis=1), depths[seen]
-    points = origin + rays * depths
-    normals = np.empty_like(points)
-    for solid, solid_depths in zip(thing.solids, by_solid, strict=True):
-        on_it = np.flatnonzero(solid_depths[seen] == depths)
-        normals[:, on_it] = solid.normals(points.take(on_it, axis=1))
-
-    noise = rng.standard_normal((4, len(seen)), np.float32)
-    lit = AMBIENT + (1 - AMBIENT) * np.maximum(light.direction @ rotation @ normals, 0)
-    colors = 255 * thing.paint(points) * lit * light.gains[:, None] + COLOR_NOISE * noise[:3]
-    steps = np.rint((1 / depths + INVERSE_DEPTH_NOISE * noise[3]) / INVERSE_DEPTH_STEP)
-    facing = -(normals * rays).sum(axis=0) > GRAZING_COSINE
-    millimetres = np.rint(1000 / (steps * INVERSE_DEPTH_STEP)) * facing
-    return Readings(
-        pixels[seen],
-        depths,
-        millimetres.astype(np.uint16),
-        np.rint(colors.clip(0, 255)).astype(np.uint8).T,
-    )
-
-
-def back_project(pixels: Indices, millimetres: NDArray[np.uint16]) -> Floats:
-    """(N, 3) points; those with no reading lie at the sensor, where a Cloud drops them."""
-    return (_rays(pixels) * (millimetres / 1000)).astype(np.float32).T
-
-
-def _rays(pixels: Indices) -> Floats:
-    rays = np.ones((3, len(pixels)), np.float32)
-    rays[1], rays[0] = np.divmod(pixels, WIDTH)
-    rays[:2] = (rays[:2] - CENTRE) / FOCAL_LENGTH
-    return rays
-
-
-def _pixels_around(points: Floats) -> Indices:
-    columns, rows = (
-        np.arange(max(0, int(along.min())), min(size, int(along.max()) + 1), dtype=np.int32)
-        for along, size in zip(
-            FOCAL_LENGTH * points[:2] / points[2] + CENTRE, (WIDTH, HEIGHT), strict=True
-        )
-    )
-    return (rows[:, None] * WIDTH + columns).ravel()

@@ -3,46 +3,37 @@
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.simulation import camera
-from pcl_ga.simulation.solids import BOX, ELLIPSOID, UPRIGHT_CYLINDER, Solid, Thing
-
-TABLE = Solid(BOX, (0.3, 0.25, 0.01), (0, 0, -0.01))
-WALL = Solid(BOX, (0.3, 0.01, 0.17), (0, 0.26, 0.17))
+from pcl_ga.simulation import camera, solids
+from pcl_ga.simulation.conditions import DepthSensor, Light
 
 
 def box(x, y, half_size=(0.05, 0.04, 0.04), on=0.0):
-    return Solid(BOX, half_size, (x, y, on + half_size[2]))
+    return solids.moved(solids.box(half_size), (x, y, on + half_size[2]))
 
 
 def can(x, y, radius=0.035, height=0.1, on=0.0):
-    return Solid(UPRIGHT_CYLINDER, (radius, radius, height / 2), (x, y, on + height / 2))
+    return solids.moved(solids.cylinder((radius, radius, height / 2)), (x, y, on + height / 2))
 
 
 def ball(x, y, radius=0.04, on=0.0):
-    return Solid(ELLIPSOID, (radius,) * 3, (x, y, on + radius))
+    return solids.moved(solids.superquadric((radius,) * 3), (x, y, on + radius))
 
 
-def frame(*solids, distance=0.85, elevation=45, tints=None):
+TABLE = box(0, 0, (0.3, 0.25, 0.01), on=-0.02)
+WALL = box(0, 0.26, (0.3, 0.01, 0.17))
+
+
+def frame(*meshes, distance=0.85, elevation=45, tints=None, sensor=None):
     """An organized cloud, and for each of its points the number of its solid, from 1."""
-    random = np.random.default_rng(0)
-    pose = camera.looking_down(elevation, distance, 0.03) @ camera.standing(15)
-    light = camera.Light.random(random, 0)
-    size = camera.WIDTH * camera.HEIGHT
-    depths, truth = np.full(size, np.inf), np.zeros(size, int)
-    points, colors = np.zeros((size, 3), np.float32), np.zeros((size, 3), np.uint8)
+    pose = camera.looking_down(elevation, distance, 0.03) @ camera.turned(15)
     if tints is None:
-        tints = 0.2 + 0.6 * np.unpackbits(np.arange(1, 8, dtype=np.uint8)[:, None], axis=1)[:, 5:]
-    for number, (solid, tint) in enumerate(zip(solids, tints, strict=False), 1):
-        thing = Thing("", "", (solid,), lambda _, tint=tint: np.reshape(tint, (3, 1)))
-        seen = camera.photograph(thing, pose, light, random)
-        nearer = seen.true_depths < depths[seen.pixels]
-        pixels = seen.pixels[nearer]
-        depths[pixels], truth[pixels] = seen.true_depths[nearer], number
-        points[pixels] = camera.back_project(pixels, seen.millimetres[nearer])
-        colors[pixels] = seen.colors[nearer]
-    shape = (camera.HEIGHT, camera.WIDTH, 3)
-    cloud = Cloud.from_arrays(points.reshape(shape), colors.reshape(shape))
-    return cloud, truth[cloud.source_index]
+        tints = 0.2 + 0.6 * np.unpackbits(np.arange(1, 16, dtype=np.uint8)[:, None], axis=1)[:, 5:]
+    canvas = camera.Canvas(camera.KINECT, camera.VGA)
+    for number, (mesh, tint) in enumerate(zip(meshes, tints, strict=False), 1):
+        canvas.draw(solids.tinted(mesh, tint), pose, number)
+    shot = canvas.shoot(Light(), sensor or DepthSensor(), np.random.default_rng(0))
+    cloud = Cloud.from_depth(shot.depth, shot.color, camera.KINECT, "the cloud")
+    return cloud, shot.labels.ravel()[cloud.source_index]
 
 
 def cluttered(**view):
