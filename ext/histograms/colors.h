@@ -36,10 +36,13 @@ inline const auto kLinearLevel = per_level([](int level) {
   return value > 0.04045 ? std::pow((value + 0.055) / 1.055, 2.4) : value / 12.92;
 });
 
-inline Light light_of(Rgb color) {
-  const float red = kLogLevel[color.red], green = kLogLevel[color.green],
-              blue = kLogLevel[color.blue];
+// Of three log levels.
+inline Light light_of(float red, float green, float blue) {
   return {(red + green + blue) / 3, red - green, blue - (red + green) / 2};
+}
+
+inline Light light_of(Rgb color) {
+  return light_of(kLogLevel[color.red], kLogLevel[color.green], kLogLevel[color.blue]);
 }
 
 // sRGB to CIELab under D65.

@@ -39,10 +39,35 @@ cdef extern from "histograms/counting.h" namespace "pcl_ga" nogil:
     int64_t output_length(const Histogram&, int) except +
     void count(const CPairs&, const vector[Histogram]&, float*) except +
 
+cdef extern from "histograms/joints.h" namespace "pcl_ga" nogil:
+    cdef struct SampledMeasureInfo:
+        string name
+        bool needs_normals, needs_color
+    const vector[SampledMeasureInfo]& sampled_measures()
+
+    cdef cppclass Axis:
+        Axis()
+        Axis(int, int, const float*)
+
+    cdef cppclass Joint:
+        Axis first, second
+        float voxel, inner, outer
+        int pairs
+        bool by_keypoint
+        int cells()
+
+    cdef cppclass CSampledPairs "pcl_ga::SampledPairs":
+        CSampledPairs(bool)
+        void count(PointArrays, const float*, const vector[Joint]&, float*) except +
+        int64_t bytes()
+
+    void count_around(PointArrays, const float*, PointArrays, const Joint&, float*) except +
+
 cdef extern from "common/vector.h" namespace "pcl_ga":
     const char* vector_path()
 
 MEASURES = {info.pop("name").decode(): info for info in list(measures())}
+SAMPLED_MEASURES = {info.pop("name").decode(): info for info in list(sampled_measures())}
 VECTOR_PATH = vector_path().decode()
 
 
@@ -99,4 +124,60 @@ cdef class Pairs:
         if length:
             with nogil:
                 count(self.pairs.get()[0], histograms.items, &out[0])
+        return result
+
+
+cdef Axis axis_of(int measure, int bins, const float[::1] positions):
+    return Axis(measure, bins, &positions[0])
+
+
+cdef class Joints:
+    """The joint histograms to count: converted once, and used for every cloud."""
+
+    cdef vector[Joint] items
+    cdef int length
+
+    def add(self, first, second, float voxel, ring, int pairs, bool by_keypoint):
+        """An axis is its measure, its bins, and the place among them of each of 255 levels."""
+        cdef Joint item
+        item.first = axis_of(first[0], first[1], first[2])
+        item.second = axis_of(second[0], second[1], second[2])
+        item.voxel, item.pairs, item.by_keypoint = voxel, pairs, by_keypoint
+        item.inner, item.outer = ring
+        self.items.push_back(item)
+        self.length += item.cells()
+
+    def rows(self, points, colors, const float[::1] viewpoint, keypoints):
+        """The first histogram around each keypoint."""
+        cdef PointArrays view = point_arrays(points, None, colors)
+        cdef PointArrays centres = point_arrays(keypoints, None, None)
+        result = np.empty((centres.count, self.items[0].cells()), np.float32)
+        cdef float[:, ::1] out = result
+        if centres.count:
+            with nogil:
+                count_around(view, &viewpoint[0], centres, self.items[0], &out[0, 0])
+        return result
+
+
+cdef class SampledPairs:
+    cdef unique_ptr[CSampledPairs] pairs
+    cdef object arrays  # keeps what `view` points into
+    cdef PointArrays view
+    cdef const float[::1] viewpoint
+
+    def __cinit__(self, points, colors, viewpoint, bool thorough):
+        self.arrays, self.viewpoint = (points, colors), viewpoint
+        self.view = point_arrays(points, None, colors)
+        self.pairs.reset(new CSampledPairs(thorough))
+
+    @property
+    def nbytes(self):
+        return self.pairs.get().bytes()
+
+    def count(self, Joints joints):
+        """The histograms, one after the other."""
+        result = np.empty(joints.length, np.float32)
+        cdef float[::1] out = result
+        with nogil:
+            self.pairs.get().count(self.view, &self.viewpoint[0], joints.items, &out[0])
         return result

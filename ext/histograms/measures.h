@@ -21,6 +21,27 @@ struct Pair {
   Light mean;             // the whole surface's colour
 };
 
+struct Vector {
+  float x, y, z;
+};
+inline float dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+inline float length(Vector a) { return std::sqrt(dot(a, a)); }
+
+// Of a whole view. Vectors start at its centroid, with z along the sensor's line of sight.
+struct ViewTraits {
+  Light mean;
+  Vector long_axis, wide_axis, thin_axis;  // its principal axes
+  float range;
+};
+
+// A pair of a joint histogram, which also knows its neighbour's place in the view.
+struct SampledPair : Pair {
+  Vector position, normal;
+  float roughness;
+  float red, green, blue;
+  ViewTraits view;
+};
+
 enum class Reads { kPositions, kNormals, kLight, kRgb, kRgbJointly };
 
 // acos(cosine) / π, to 1e-7 (Abramowitz and Stegun, 4.4.46). std::acos does not vectorise.
@@ -104,6 +125,43 @@ inline void for_each_measure(Visit visit) {
   visit("lab_l", rgb, [](Rgb color, int bins) { return bin_of(lab(color).l / 100, bins); });
   visit("lab_a", rgb, [](Rgb color, int bins) { return bin_of(lab(color).a / 200 + 0.5f, bins); });
   visit("lab_b", rgb, [](Rgb color, int bins) { return bin_of(lab(color).b / 200 + 0.5f, bins); });
+}
+
+// A colour difference over the brightness, which shading and exposure leave alone.
+inline float tint(const SampledPair& p, float difference) {
+  return difference / (p.red + p.green + p.blue + 24);
+}
+
+// The same for the measures that only joint histograms have. All are the neighbour's own.
+template <typename Visit>
+inline void for_each_view_measure(Visit visit) {
+  using P = const SampledPair&;
+  constexpr Reads positions = Reads::kPositions, normals = Reads::kNormals, light = Reads::kLight;
+  const auto along = [](P p, Vector axis) { return std::abs(dot(p.position, axis)); };
+
+  visit("centroid_distance", positions, [](P p) { return squash(length(p.position), 0.04f); });
+  visit("depth", positions, [](P p) { return squash_signed(p.position.z, 0.015f); });
+  visit("length", positions, [=](P p) { return squash(along(p, p.view.long_axis), 0.03f); });
+  visit("width", positions, [=](P p) { return squash(along(p, p.view.wide_axis), 0.015f); });
+  visit("thickness", positions, [=](P p) { return squash(along(p, p.view.thin_axis), 0.006f); });
+
+  visit("centroid_slope", normals,
+        [](P p) { return 0.5f + 0.5f * dot(p.normal, p.position) / length(p.position); });
+  visit("centroid_height", normals,
+        [](P p) { return squash_signed(dot(p.normal, p.position), 0.02f); });
+  visit("roughness", normals, [](P p) { return squash(p.roughness, 0.02f); });
+  visit("slant", normals, [](P p) {
+    const Vector ray{p.position.x, p.position.y, p.position.z + p.view.range};
+    return 2 * half_turns(-dot(p.normal, ray) / length(ray));
+  });
+
+  visit("red_tint", light, [](P p) { return squash_signed(tint(p, p.red - p.green), 0.15f); });
+  visit("blue_tint", light,
+        [](P p) { return squash_signed(tint(p, p.blue - (p.red + p.green) / 2), 0.15f); });
+  visit("chroma", light, [](P p) {
+    const Vector tints{tint(p, p.red - p.green), tint(p, p.blue - (p.red + p.green) / 2), 0};
+    return squash(length(tints), 0.15f);
+  });
 }
 
 }  // namespace pcl_ga

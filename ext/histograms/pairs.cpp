@@ -24,28 +24,13 @@ enum Column {
   kColumnCount
 };
 
-using QuadOrder = int __attribute__((vector_size(16)));
-
-template <int first>
-ALWAYS_INLINE Quad interleave(Quad a, Quad b) {
-  return __builtin_shuffle(a, b, QuadOrder{first, first + 4, first + 1, first + 5});
-}
-
-template <int first>
-ALWAYS_INLINE Quad join(Quad a, Quad b) {
-  return __builtin_shuffle(a, b, QuadOrder{first, first + 1, first + 4, first + 5});
-}
-
 // Copies the three values of each neighbour into three columns, four neighbours at a time.
 VECTORISED void gather(const Quad* points, const int* neighbours, int count, float* columns,
                        int64_t stride) {
   int i = 0;
   for (; i + 4 <= count; i += 4) {
-    const Quad a = points[neighbours[i]], b = points[neighbours[i + 1]],
-               c = points[neighbours[i + 2]], d = points[neighbours[i + 3]];
-    const Quad low_ab = interleave<0>(a, b), low_cd = interleave<0>(c, d);
-    const Quad rows[] = {join<0>(low_ab, low_cd), join<2>(low_ab, low_cd),
-                         join<0>(interleave<2>(a, b), interleave<2>(c, d))};
+    const auto rows = transposed(points[neighbours[i]], points[neighbours[i + 1]],
+                                 points[neighbours[i + 2]], points[neighbours[i + 3]]);
     for (int axis = 0; axis < 3; ++axis)
       std::memcpy(columns + axis * stride + i, &rows[axis], sizeof(Quad));
   }

@@ -1,6 +1,7 @@
 // Keypoints paired with the surface around them: the geometry that all histograms share.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -27,6 +28,16 @@ constexpr int kCodeLanes = 16;
 
 // Three values and padding, which load as one.
 using Quad = float __attribute__((vector_size(16)));
+using IntQuad = int32_t __attribute__((vector_size(16)));
+
+inline __attribute__((always_inline)) std::array<Quad, 4> transposed(Quad a, Quad b, Quad c,
+                                                                     Quad d) {
+  constexpr IntQuad low{0, 4, 1, 5}, high{2, 6, 3, 7}, front{0, 1, 4, 5}, back{2, 3, 6, 7};
+  const Quad low_ab = __builtin_shuffle(a, b, low), low_cd = __builtin_shuffle(c, d, low);
+  const Quad high_ab = __builtin_shuffle(a, b, high), high_cd = __builtin_shuffle(c, d, high);
+  return {__builtin_shuffle(low_ab, low_cd, front), __builtin_shuffle(low_ab, low_cd, back),
+          __builtin_shuffle(high_ab, high_cd, front), __builtin_shuffle(high_ab, high_cd, back)};
+}
 
 // Rows of three. Normals and colours may be null.
 struct PointArrays {

@@ -4,6 +4,7 @@ from numpy import float32, uint8
 from numpy.typing import NDArray
 
 MEASURES: dict[str, dict[str, bool]]
+SAMPLED_MEASURES: dict[str, dict[str, bool]]
 VECTOR_PATH: str
 
 _PointsNormalsColors = tuple[NDArray[float32], NDArray[float32] | None, NDArray[uint8] | None]
@@ -31,3 +32,35 @@ class Pairs:
     def nbytes(self) -> int: ...
     def remember(self, measure: int) -> None: ...
     def count(self, histograms: Histograms) -> NDArray[float32]: ...
+
+_Axis = tuple[int, int, NDArray[float32]]
+
+class Joints:
+    def add(
+        self,
+        first: _Axis,
+        second: _Axis,
+        voxel: float,
+        ring: tuple[float, float],
+        pairs: int,
+        by_keypoint: bool,
+    ) -> None: ...
+    def rows(
+        self,
+        points: NDArray[float32],
+        colors: NDArray[uint8] | None,
+        viewpoint: NDArray[float32],
+        keypoints: NDArray[float32],
+    ) -> NDArray[float32]: ...
+
+class SampledPairs:
+    def __init__(
+        self,
+        points: NDArray[float32],
+        colors: NDArray[uint8] | None,
+        viewpoint: NDArray[float32],
+        thorough: bool,
+    ) -> None: ...
+    @property
+    def nbytes(self) -> int: ...
+    def count(self, joints: Joints) -> NDArray[float32]: ...

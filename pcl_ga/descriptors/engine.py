@@ -12,6 +12,7 @@ from pcl_ga._native import histograms as native
 from pcl_ga.core.cloud import Cloud, Floats, Indices
 from pcl_ga.core.geometry import MAX_PAIRS
 from pcl_ga.descriptors.baselines import BASELINES, baseline_rows
+from pcl_ga.descriptors.joints import Joint, joint_rows, native_joints, sampled_pairs
 from pcl_ga.descriptors.recipe import MEASURES, BaselineBlock, Block, Histogram, Recipe, Sampling
 from pcl_ga.descriptors.sampling import Sample, Sampler
 from pcl_ga.errors import InputError, listed
@@ -78,6 +79,17 @@ class _Group:
         return self._by_shells[shells]
 
 
+class _JointGroup:
+    """Joint histograms, which share their voxels, pairs and measures in one native call."""
+
+    def __init__(self, blocks: Sequence[Joint]) -> None:
+        self.blocks = blocks
+        self._joints = native_joints(blocks)
+
+    def count(self, geometry: Geometry) -> Floats:
+        return sampled_pairs(geometry.cloud).count(self._joints)
+
+
 class Plan:
     """The work that some blocks need, laid out once for many clouds."""
 
@@ -87,7 +99,9 @@ class Plan:
         for block in dict.fromkeys(blocks):
             if isinstance(block, Histogram):
                 by_sampling[block.sampling].append(block)
-        self._groups = [_Group(histograms) for histograms in by_sampling.values()]
+        self._groups: list[_Group | _JointGroup] = list(map(_Group, by_sampling.values()))
+        if joints := [block for block in dict.fromkeys(blocks) if isinstance(block, Joint)]:
+            self._groups.append(_JointGroup(joints))
         self._baselines = [block for block in blocks if isinstance(block, BaselineBlock)]
         columns, start = {}, 0
         in_order: list[Block] = [block for group in self._groups for block in group.blocks]
@@ -160,6 +174,8 @@ def local_features(cloud: Cloud, recipe: Recipe) -> LocalFeatures:
         if isinstance(block, Histogram):
             histograms = _Group([block], rows=True).histograms(block.rings)
             rows = _find_pairs(sample, block.rings).count(histograms).reshape(count, block.length)
+        elif isinstance(block, Joint):
+            rows = joint_rows(block, cloud, first.keypoints.points)
         else:
             rows = np.full((count, block.length), np.nan, np.float32)
             found, kept = baseline_rows(block.name, sample, block.radius)

@@ -11,10 +11,11 @@ from pydantic import Field, ValidationError, model_validator
 from pcl_ga._native import histograms as native
 from pcl_ga.core.cloud import Floats
 from pcl_ga.descriptors.baselines import BASELINES
+from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.settings import Length, Sampling, Settings
 from pcl_ga.errors import InputError, suggestion
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 has no joint histograms
 MAX_SIGNATURE_LENGTH = 8192
 
 
@@ -104,7 +105,7 @@ class BaselineBlock(Settings):
         return self.name not in ("esf", "vfh")  # these give one row for the whole cloud
 
 
-Block = Histogram | BaselineBlock
+Block = Histogram | Joint | BaselineBlock
 
 
 class MetricSettings(Settings):
@@ -126,13 +127,16 @@ class Recipe(Settings):
 
     name: str = "recipe"
     histogram: Annotated[tuple[Histogram, ...], Field(max_length=256)] = ()
+    joint: Annotated[tuple[Joint, ...], Field(max_length=256)] = ()
     baseline: tuple[BaselineBlock, ...] = ()
     metric: MetricSettings = Field(default_factory=MetricSettings)
 
     @model_validator(mode="after")
     def _consistent(self) -> Recipe:
         if not any(block.weight for block in self.blocks):
-            raise ValueError("a recipe needs a [[histogram]] or a [[baseline]] with some weight")
+            raise ValueError(
+                "a recipe needs a [[histogram]], [[joint]] or [[baseline]] with weight"
+            )
         if self.length > MAX_SIGNATURE_LENGTH:
             raise ValueError(f"{self.length:,} values; the limit is {MAX_SIGNATURE_LENGTH:,}")
         for block in self.baseline:
@@ -147,7 +151,7 @@ class Recipe(Settings):
 
     @property
     def blocks(self) -> tuple[Block, ...]:
-        return self.histogram + self.baseline
+        return self.histogram + self.joint + self.baseline
 
     @property
     def needs_color(self) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 import tomli_w
 from pydantic import BaseModel, ValidationError
 
+from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.recipe import (
     FORMAT_VERSION,
     BaselineBlock,
@@ -31,6 +32,7 @@ _MAX_FILE_BYTES = 1 << 20
 _TABLES: dict[str, type[BaseModel]] = {
     "sampling": Sampling,
     "histogram": Histogram,
+    "joint": Joint,
     "baseline": BaselineBlock,
     "metric": MetricSettings,
 }
@@ -78,17 +80,18 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{origin} is not valid TOML: {error}") from None
-    if (version := document.pop("format", FORMAT_VERSION)) != FORMAT_VERSION:
+    if (version := document.pop("format", FORMAT_VERSION)) not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{origin} has recipe format {version!r}, and this release reads format "
+            f"{origin} has recipe format {version!r}, and this release reads up to "
             f"{FORMAT_VERSION}; upgrade pcl_ga"
         )
     try:
         shared = document.pop("sampling", {})
         _check_shared_sampling(shared, origin)
-        for kind in ("histogram", "baseline"):
+        for kind in ("histogram", "joint", "baseline"):
             if isinstance(document.get(kind), dict):  # [histogram] for [[histogram]]
                 document[kind] = [document[kind]]
+        for kind in ("histogram", "baseline"):
             for block in document.get(kind, ()):
                 block["sampling"] = shared | block.get("sampling", {})
         return Recipe.model_validate({"name": origin.stem} | document)
@@ -100,15 +103,18 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
 
 def recipe_text(recipe: Recipe) -> str:
     """TOML that parses to the same recipe, with the commonest sampling written once."""
-    shared = Counter(block.sampling for block in recipe.blocks).most_common(1)[0][0].model_dump()
-    head = {"format": FORMAT_VERSION, "name": recipe.name}
-    sections = [tomli_w.dumps(head | {"metric": recipe.metric.model_dump(), "sampling": shared})]
+    head = {"format": 2 if recipe.joint else 1, "name": recipe.name}
+    tables = {"metric": recipe.metric.model_dump()}
+    samplings = Counter(block.sampling for block in recipe.histogram + recipe.baseline)
+    if samplings:
+        tables["sampling"] = samplings.most_common(1)[0][0].model_dump()
+    sections = [tomli_w.dumps(head | tables)]
     for block in recipe.blocks:
-        lines = [f"[[{'histogram' if isinstance(block, Histogram) else 'baseline'}]]"]
+        lines = [f"[[{next(name for name, kind in _TABLES.items() if isinstance(block, kind))}]]"]
         for key, value in block.model_dump(exclude_defaults=True, exclude={"sampling"}).items():
             lines.append(f"{key} = {_inline(value)}")
-        for key, value in block.sampling.model_dump().items():
-            if value != shared[key]:
+        for key, value in block.model_dump().get("sampling", {}).items():
+            if value != tables["sampling"][key]:
                 lines.append(f"sampling.{key} = {_inline(value)}")
         sections.append("\n".join(lines) + "\n")
     return "\n".join(sections)
@@ -122,7 +128,7 @@ def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
 def _inline(value: Any) -> str:
     """tomli_w would give each ring a line of its own."""
     if isinstance(value, tuple):
-        return str(list(value))
+        return f"[{', '.join(map(_inline, value))}]"
     return tomli_w.dumps({"value": value}).removeprefix("value = ").rstrip()
 
 

@@ -1,0 +1,64 @@
+// Joint histograms of two measures, over a sample of a view's pairs.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "histograms/surface.h"
+
+namespace pcl_ga {
+
+struct SampledMeasureInfo {
+  std::string name;
+  bool needs_normals, needs_color;
+};
+const std::vector<SampledMeasureInfo>& sampled_measures();
+
+// A measure's value from 0 to 1, as round(254 * value).
+using Level = uint8_t;
+constexpr Level kNoLevel = 255;
+
+// One side of a joint histogram.
+struct Axis {
+  Axis() = default;
+  // `positions` holds each level's place among the bins, from 0 to bins - 1.
+  Axis(int measure, int bins, const float* positions);
+
+  int measure = 0, bins = 1;
+  std::array<uint16_t, 256> sixteenths{};  // of a bin
+};
+
+struct Joint {
+  Axis first, second;
+  float voxel, inner, outer;
+  int pairs;
+  bool by_keypoint;  // counts each keypoint's mean values, not each pair's
+
+  int cells() const { return first.bins * second.bins; }
+  std::tuple<float, float, float> sample() const { return {voxel, inner, outer}; }
+};
+
+// The measures of one view's sampled pairs.
+class SampledPairs {
+ public:
+  // With `thorough`, a sample gets all its measures at once, so that later calls only count.
+  explicit SampledPairs(bool thorough) : thorough_(thorough) {}
+
+  // Writes each histogram, one after the other. Every call must bring the same view.
+  void count(PointArrays view, const float* viewpoint, const std::vector<Joint>& joints,
+             float* out);
+  int64_t bytes() const;
+
+ private:
+  bool thorough_;
+  std::map<std::tuple<float, float, float>, std::vector<std::vector<Level>>> levels_;
+};
+
+// Writes a histogram for each keypoint, of pairs drawn around it.
+void count_around(PointArrays view, const float* viewpoint, PointArrays keypoints,
+                  const Joint& joint, float* out);
+
+}  // namespace pcl_ga
