@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from pcl_ga.core.transforms import (
 )
 from pcl_ga.errors import InputError
 
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".glb")
 MAX_SAMPLES = 2_000_000
 MAX_TILES = 20_000  # that stand for a cloud; more would only slow the drawing
 MAX_ATLAS_PIXELS = 4096**2
@@ -68,7 +70,7 @@ class Mesh:
                 raise InputError(f"{self.name}: its {field} must be ({wanted}), not {array.shape}")
             if kind is np.float32 and not np.isfinite(array).all():
                 raise InputError(f"{self.name}: its {field} hold NaN or infinity; export it again")
-            object.__setattr__(self, field, array)
+            vars(self)[field] = array
 
         require("vertices", np.float32, None, 3)
         require("faces", np.int32, None, 3)
@@ -104,6 +106,12 @@ class Mesh:
     def __repr__(self) -> str:
         kind = "coloured" if self.has_color else "plain"
         return f"<Mesh {self.name!r}: {len(self.faces):,} {kind} faces>"
+
+    @property
+    def object(self) -> str:
+        """The name of the object. That of a mesh from a file is the file's, less its ending."""
+        path = PurePath(self.name)
+        return path.stem if path.suffix.lower() in (*MESH_SUFFIXES, ".pcd") else self.name
 
     @property
     def has_color(self) -> bool:

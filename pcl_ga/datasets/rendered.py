@@ -5,14 +5,12 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from pcl_ga.core.mesh import Mesh, sphere_directions
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.errors import require_between
-from pcl_ga.io.meshes import MESH_SUFFIXES
 from pcl_ga.simulation.camera import random_view
 from pcl_ga.simulation.conditions import Conditions
 
@@ -30,7 +28,7 @@ def render_views(
     light. `object` is the mesh's name unless given.
     """
     require_between("the number of views", views, 1, MAX_VIEWS)
-    object = object or object_name(mesh)
+    object = object or mesh.object
     rng = np.random.default_rng([seed, zlib.crc32(mesh.vertices.tobytes())])
     directions, rendered = sphere_directions(views), []
     for first, (recording, (distances, stereo)) in enumerate(RECORDINGS.items()):
@@ -51,9 +49,3 @@ def render_dataset(meshes: Iterable[Mesh], *, views: int = VIEWS, seed: int = 0)
     """
     rendered = (view for mesh in meshes for view in render_views(mesh, views=views, seed=seed))
     return Dataset(rendered, name="simulated views of meshes")
-
-
-def object_name(mesh: Mesh) -> str:
-    """A mesh from a file is named after it."""
-    path = Path(mesh.name)
-    return path.stem if path.suffix.lower() in (*MESH_SUFFIXES, ".pcd") else mesh.name

@@ -3,47 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.core.camera import Camera
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import Poses
+from pcl_ga.core.transforms import Poses, inverse
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.errors import require_between
 from pcl_ga.simulation import camera, catalogue
-from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light, random_lamp
+from pcl_ga.simulation.conditions import Conditions, Light, random_lamp
+from pcl_ga.simulation.frames import SimulatedFrame, category_of, photograph
 
 MAX_OBJECTS, MAX_VIEWS, MAX_SEED = 1000, 30_000, 2**63
 TURNTABLE_DISTANCE, TABLE_DISTANCE, AIM_HEIGHT = 0.7, 0.75, 0.04
 COLOR_CAST = 0.04  # the deviation of each channel's log gain between recordings
 MAX_ON_TABLE, SPACING = 7, 0.16
-TABLE = 1
-
-
-@dataclass(frozen=True, eq=False)
-class PlacedObject:
-    name: str
-    category: str
-    label: int
-    """Its value in the frame's `labels`"""
-    pose: Poses
-    """4 × 4, from the object (z up, its base at the origin) to the camera"""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SimulatedFrame:
-    color: Colors
-    """(480, 640, 3)"""
-    depth: NDArray[np.uint16]
-    """(480, 640) millimetres; 0 is no reading"""
-    labels: NDArray[np.int32]
-    """(480, 640); 0 is no reading, 1 the table, and 2 and up the objects"""
-    cloud: Cloud
-    """Organized; `labels.ravel()[cloud.source_index]` labels its points"""
-    objects: tuple[PlacedObject, ...]
 
 
 def simulate_dataset(
@@ -96,31 +72,22 @@ def simulate_frame(
     for number in objects:
         require_between("an object's number", number, 0, MAX_OBJECTS - 1)
 
-    table_pose = camera.looking_down(elevation, TABLE_DISTANCE, AIM_HEIGHT)
-    canvas, placed = camera.Canvas(camera.KINECT, camera.VGA), []
-    canvas.draw(catalogue.table(), table_pose, TABLE)
-    for label, (number, place) in enumerate(zip(objects, _ring(len(objects)), strict=True), 2):
-        mesh, pose = (
-            catalogue.textured_object(number, seed),
-            table_pose @ camera.turned(turn) @ place,
-        )
-        canvas.draw(mesh, pose, label)
-        placed.append(PlacedObject(mesh.name, _category(mesh), label, pose))
+    pose = inverse(camera.looking_down(elevation, TABLE_DISTANCE, AIM_HEIGHT))
+    placed = [
+        (catalogue.textured_object(number, seed), camera.turned(turn) @ place)
+        for number, place in zip(objects, _ring(len(objects)), strict=True)
+    ]
     rng = np.random.default_rng([seed, 4, noise_seed])
-    color, depth, labels = canvas.shoot(_light(rng, COLOR_CAST), DepthSensor(), rng)
-    cloud = Cloud.from_depth(depth, color, camera.KINECT, "a simulated frame")
-    return SimulatedFrame(
-        color, np.rint(1000 * depth).astype(np.uint16), labels, cloud, tuple(placed)
+    kinect, conditions = (
+        Camera(camera.KINECT, camera.VGA, pose),
+        Conditions(_light(rng, COLOR_CAST)),
     )
+    return photograph([catalogue.table()], placed, kinect, conditions, rng)
 
 
 def _light(rng: np.random.Generator, color_cast: float) -> Light:
     lamp = random_lamp(rng, 0.3)
     return Light(lamp, tuple(np.exp(rng.normal(0, 0.1) + rng.normal(0, color_cast, 3))))
-
-
-def _category(mesh: Mesh) -> str:
-    return mesh.name.rpartition("_")[0]
 
 
 def _record(
@@ -137,7 +104,7 @@ def _record(
         pose = table_pose @ camera.turned(first_turn + 360 * frame / frames)
         cloud = camera.render_view(mesh, pose, Conditions(light), rng)
         cloud = replace(cloud, name=f"simulated {mesh.name}_{recording}_{frame + 1}")
-        yield View(cloud, mesh.name, _category(mesh), recording)
+        yield View(cloud, mesh.name, category_of(mesh), recording)
 
 
 def _ring(count: int) -> list[Poses]:

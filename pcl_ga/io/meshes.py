@@ -16,14 +16,13 @@ from numpy.typing import NDArray
 
 from pcl_ga.core.closure import is_closed, is_one_sided
 from pcl_ga.core.cloud import METRES_PER_UNIT, Cloud, Colors, Floats
-from pcl_ga.core.mesh import Mesh, merged
+from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh, merged
 from pcl_ga.core.transforms import norms
 from pcl_ga.errors import InputError, suggestion
 from pcl_ga.io import pcd, ply
 from pcl_ga.io.atomic import require_ending, written_whole
 from pcl_ga.io.source import COPY_AGAIN, FormatError, PathLike, blaming, checked_size, content_of
 
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".glb")
 CLOUD_PARSERS = {".ply": ply.parse, ".pcd": pcd.parse}
 MAX_FACES, MAX_PARTS, MAX_BYTES = 2_000_000, 5_000, 150_000_000
 MAX_TEXTURE_PIXELS, KEPT_TEXTURE_SIDE = 8192**2, 1024

@@ -1,0 +1,131 @@
+"""Cluttered frames, and videos of moving objects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcl_ga.core.camera import Camera, Intrinsics
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import Poses, inverse, norms, rotations_from_vectors, transform_points
+from pcl_ga.errors import InputError, suggestion
+from pcl_ga.simulation import solids
+from pcl_ga.simulation.camera import VGA, looking_down, turned
+from pcl_ga.simulation.conditions import Conditions
+from pcl_ga.simulation.frames import Frames, SimulatedFrame, photograph
+from pcl_ga.simulation.furniture import SUPPORTS, furnish
+from pcl_ga.simulation.piling import Pile, resting_pose
+
+SUPPORT_SHARES = (0.5, 0.1, 0.15, 0.15, 0.1)
+FRAME_RATE = 30
+STORY = 10.0  # seconds, after which a video's comings and goings repeat
+
+
+def cluttered_frame(
+    meshes: Sequence[Mesh],
+    number: int,
+    seed: int = 0,
+    *,
+    counts: tuple[int, int] = (5, 12),
+    support: str | None = None,
+    stereo: bool | None = None,
+) -> SimulatedFrame:
+    """Frame `number` of an endless series, each with its own objects, furniture and camera.
+
+    It has from `counts[0]` to `counts[1]` objects, with copies if there are too few meshes.
+    """
+    if support not in (None, *SUPPORTS):
+        raise InputError(f"unknown support {support!r}{suggestion(str(support), SUPPORTS)}")
+    rng = np.random.default_rng([seed, 6, number])
+    chosen = _some_of(meshes, int(rng.integers(counts[0], counts[1] + 1)), rng)
+    chosen.sort(key=lambda mesh: -mesh.radius * rng.uniform(0.6, 1.4))  # the large lie below
+    drawn = rng.choice(SUPPORTS, p=SUPPORT_SHARES)
+    radii = np.array([mesh.radius for mesh in chosen])
+    depth = max(float(norms(radii)) * rng.uniform(0.65, 1), radii.max())
+    width = 1.4 * depth
+    furniture = furnish(support or drawn, width, depth, rng)
+    pile = Pile(furniture.supports, width, depth)
+    for mesh in chosen:
+        pile.put(mesh, rng)
+
+    conditions = Conditions.random(rng, stereo)
+    focal = conditions.focal_length * rng.choice([1, 1.6], p=[0.85, 0.15])
+    distance = max(0.6, (width + radii.mean()) * focal / 300 * rng.uniform(1, 1.3))
+    view = looking_down(rng.uniform(*furniture.elevations), distance, 0.03)
+    view = turned(rng.normal(0, 4)) @ view @ turned(rng.uniform(-25, 25))
+    lens = Intrinsics(focal, focal, *rng.normal((320, 240), 5))
+    still = furniture.supports + furniture.surroundings
+    return photograph(still, pile.placed, Camera(lens, VGA, inverse(view)), conditions, rng)
+
+
+def video(
+    meshes: Sequence[Mesh],
+    frames: int,
+    seed: int = 0,
+    *,
+    count: int = 5,
+    moving_camera: bool = False,
+    speed: float = 1,
+    stereo: bool | None = None,
+) -> Frames:
+    """30 frames a second of `count` objects that circle, sway and turn on a table.
+
+    They hide each other, and an arm sweeps past. One is lifted and tilted, the last arrives after
+    a second or two, and the first leaves and returns. An object keeps its label throughout.
+    At a `speed` of 1 they slide at about 0.1 m/s.
+    """
+    rng = np.random.default_rng([seed, 7])
+    chosen = _some_of(meshes, count, rng)
+    rests = [resting_pose(mesh, rng) for mesh in chosen]
+    sway = 0.015
+    outlines = (transform_points(p, m.extremes) for m, p in zip(chosen, rests, strict=True))
+    reaches = np.array([norms(outline[:, :2]).max() + 1.5 * sway for outline in outlines])
+    bearings = 360 * (np.cumsum(reaches) - reaches / 2) / reaches.sum()
+    half_turns = np.radians(np.abs(bearings[:, None] - bearings) + 180 * np.eye(count)) / 2
+    ring = ((reaches[:, None] + reaches) / (2 * np.sin(half_turns))).max()
+    extent = ring + reaches.max()
+    furniture = furnish("table", extent, extent, rng)
+    conditions = Conditions.random(rng, stereo)
+    lens = Intrinsics(conditions.focal_length, conditions.focal_length, 320, 240)
+    elevation, distance = rng.uniform(30, 45), max(0.65, 0.85 * extent * lens.fx / 270)
+    spins, phases = rng.uniform(-40, 40, count), rng.uniform(0, 2 * np.pi, (count, 2))
+    arm = solids.tinted(solids.superquadric((0.05, 0.25, 0.03), (0.8, 0.5)), (0.8, 0.6, 0.5))
+
+    def place(which: int, time: float) -> Poses:
+        x, y = sway * np.sin(np.array([2.1, 1.4]) * time + phases[which])
+        lifted = _bump(time, 3, 5.5) if which == 1 else 0
+        away = _bump(time, 5.5, 9) if which == 0 else 0
+        away = _bump(time + 1.75, 0, 3.5) if which == count - 1 > 0 else away
+        tilt = np.eye(4)
+        tilt[:3, :3] = rotations_from_vectors(np.array([0.7 * lifted, 0, 0]))
+        height = lifted * (reaches[which] + 0.03) + away * 0.7 * distance
+        on_ring = turned(bearings[which] + np.degrees(0.08 / ring) * time) @ turned(0, ring)
+        return on_ring @ turned(spins[which] * time, x, y, height) @ tilt @ rests[which]
+
+    def render(number: int) -> SimulatedFrame:
+        time = speed * number / FRAME_RATE
+        wander = moving_camera * np.sin(np.array([0.5, 0.8, 0.6, 1.3]) * time) * [25, 8, 0.1, 4]
+        view = looking_down(elevation + wander[1], distance * (1 + wander[2]), 0.04)
+        pose = inverse(turned(wander[3]) @ view @ turned(wander[0]))
+        sweep = turned(0, 0.6 * np.cos(2 * np.pi * time / STORY), 0.1, 0.55 * distance)
+        still = [arm.transformed(pose @ sweep), *furniture.supports, *furniture.surroundings]
+        placed = [(mesh, place(which, time)) for which, mesh in enumerate(chosen)]
+        flicker = 1 + 0.08 * np.sin(0.9 * time)
+        light = replace(conditions.light, gains=tuple(flicker * np.array(conditions.light.gains)))
+        noise = np.random.default_rng([seed, 8, number])
+        return photograph(
+            still, placed, Camera(lens, VGA, pose), replace(conditions, light=light), noise
+        )
+
+    return Frames(frames, render)
+
+
+def _some_of(meshes: Sequence[Mesh], count: int, rng: np.random.Generator) -> list[Mesh]:
+    return [meshes[which] for which in np.resize(rng.permutation(len(meshes)), count).tolist()]
+
+
+def _bump(time: float, start: float, end: float) -> float:
+    """Rises smoothly from 0 to 1 and falls again, between these seconds of each story."""
+    return float(np.sin(np.pi * np.clip((time % STORY - start) / (end - start), 0, 1)) ** 2)
