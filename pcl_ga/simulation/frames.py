@@ -42,6 +42,8 @@ class SimulatedFrame:
     labels: NDArray[np.int32]
     """(480, 640); 0 is no reading, 1 the table and other furniture, and 2 and up the objects"""
     objects: tuple[PlacedObject, ...]
+    true_labels: NDArray[np.int32]
+    """As `labels`, for a camera that reads every pixel exactly"""
     camera: Camera
     """Its pose is from the camera to the world, where z is up and the support is at z = 0"""
 
@@ -90,7 +92,7 @@ def photograph(
         placed.append(PlacedObject(mesh.object, category_of(mesh), label, pose, visible, mesh))
     color, metres, labels = canvas.shoot(conditions.light, conditions.sensor, rng)
     depth = np.rint(1000 * metres).astype(np.uint16)
-    return SimulatedFrame(color, depth, labels, tuple(placed), camera)
+    return SimulatedFrame(color, depth, labels, tuple(placed), canvas.labels, camera)
 
 
 def outline_area(mesh: Mesh, pose: Poses, camera: Camera) -> int:

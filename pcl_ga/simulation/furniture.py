@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.mesh import Mesh
+from pcl_ga.errors import InputError, suggestion
 from pcl_ga.simulation import textures
 from pcl_ga.simulation.solids import box, moved
 
@@ -22,6 +23,11 @@ class Furniture(NamedTuple):
     surroundings: list[Mesh]
     elevations: tuple[float, float]
     """The degrees above the horizon from which a camera sees in"""
+
+
+def require_support(kind: str | None) -> None:
+    if kind not in (None, *SUPPORTS):
+        raise InputError(f"unknown support {kind!r}{suggestion(str(kind), SUPPORTS)}")
 
 
 def furnish(kind: str, width: float, depth: float, rng: np.random.Generator) -> Furniture:

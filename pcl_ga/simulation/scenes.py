@@ -10,7 +10,6 @@ import numpy as np
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, inverse, norms, rotations_from_vectors, transform_points
-from pcl_ga.errors import InputError, suggestion
 from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import VGA, looking_down, turned
 from pcl_ga.simulation.conditions import Conditions
@@ -36,8 +35,6 @@ def cluttered_frame(
 
     It has from `counts[0]` to `counts[1]` objects, with copies if there are too few meshes.
     """
-    if support not in (None, *SUPPORTS):
-        raise InputError(f"unknown support {support!r}{suggestion(str(support), SUPPORTS)}")
     rng = np.random.default_rng([seed, 6, number])
     chosen = _some_of(meshes, int(rng.integers(counts[0], counts[1] + 1)), rng)
     chosen.sort(key=lambda mesh: -mesh.radius * rng.uniform(0.6, 1.4))  # the large lie below
