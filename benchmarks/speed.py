@@ -7,7 +7,7 @@ from common import command, print_table, run_part, seconds_of
 from plain_programs import plain_describe
 
 import pcl_ga
-from pcl_ga.runtime.workers import available_cores
+from pcl_ga.runtime.limits import available_cores
 
 RANDOM_CHROMOSOMES = 100
 ROUNDS = 3  # of ours; the median counts

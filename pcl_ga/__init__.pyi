@@ -31,7 +31,9 @@ from .core.geometry import (
     estimate_normals as estimate_normals,
     voxel_grid as voxel_grid,
 )
+from .core.mesh import Mesh as Mesh
 from .datasets.dataset import Dataset as Dataset, View as View
+from .datasets.frames import read_frames as read_frames
 from .datasets.simulated import (
     simulate_dataset as simulate_dataset,
     simulate_frame as simulate_frame,
@@ -44,7 +46,7 @@ from .descriptors import (
     preset_names as preset_names,
     save_recipe as save_recipe,
 )
-from .errors import InputError as InputError
+from .errors import EmptyCloud as EmptyCloud, InputError as InputError
 from .evolution.run import Run as Run
 from .io import (
     Intrinsics as Intrinsics,
@@ -53,6 +55,7 @@ from .io import (
     read_rgbd as read_rgbd,
     write as write,
 )
+from .io.meshes import read_mesh as read_mesh, write_mesh as write_mesh
 from .pose.locating import Location as Location
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Answer as Answer, Candidate as Candidate, Gallery as Gallery

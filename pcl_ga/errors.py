@@ -11,6 +11,10 @@ class InputError(ValueError):
     """
 
 
+class EmptyCloud(InputError):
+    """A cloud or frame without one reading. In a live loop it means that nothing is seen."""
+
+
 def require_between(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting outside [low, high]; NaN is outside."""
     if not low <= value <= high:

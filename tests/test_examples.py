@@ -1,4 +1,4 @@
-"""Every example, and every Python snippet in the docs, runs."""
+"""Every example, and every Python snippet in the docs and in the release's docs, runs."""
 
 import re
 import runpy
@@ -18,11 +18,12 @@ EXPECTED = {
     "thesis_table": "29.1 / 15.4",
 }
 SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
-PAGES = [
-    page
+RELEASED = (ROOT / "tests/release/snippets.md").read_text().split("## ")[1:]
+PAGES = {f"released {page.split()[0]}": page for page in RELEASED} | {
+    page.name: page.read_text()
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
     if SNIPPET.search(page.read_text())
-]
+}
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
@@ -33,7 +34,7 @@ def test_example(example, tmp_path, monkeypatch, capsys):
     assert EXPECTED[example.stem] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("page", PAGES)
 def test_snippets(page, dataset, folder, tmp_path, monkeypatch):
     """Snippets may use the files made here, and the names that earlier ones on the page set."""
     monkeypatch.chdir(tmp_path)
@@ -41,8 +42,9 @@ def test_snippets(page, dataset, folder, tmp_path, monkeypatch):
     frame = pcl_ga.simulate_frame([0, 3])
     Image.fromarray(frame.color).save("frame.png")
     Image.fromarray(frame.depth).save("frame_depth.png")
+    Path("intrinsics.txt").write_text("570.3 320 240")  # the changelog's upgrade step
     pcl_ga.write("mug.pcd", dataset[0].load())
     names = {}
-    for snippet in SNIPPET.findall(page.read_text()):
+    for snippet in SNIPPET.findall(PAGES[page]):
         exec(snippet, names)
     assert "pcl_ga" in names

@@ -14,6 +14,7 @@ import pytest
 from commands import document, failure, output_of, start
 
 import pcl_ga
+from pcl_ga.runtime.options import open_workers
 
 KILLS = int(os.environ.get("PCL_GA_KILLS", 6))
 SEARCH = ("--generations", 6, "--population", 6, "--random-start")
@@ -108,10 +109,13 @@ def cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     contact, processes = tmp_path / "scheduler.json", []
 
+    (tmp_path / "pcl_ga.py").write_text("raise ImportError('the scheduler has no pcl_ga')")
+
     def launch(*arguments):
         common = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        place = tmp_path if arguments[0] == "scheduler" else None
         command = [sys.executable, "-m", "dask", *arguments, *common, "--scheduler-file", contact]
-        processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=place))
 
     try:
         launch("scheduler", "--port", "0")
@@ -120,7 +124,7 @@ def cluster(tmp_path):
         with distributed.Client(scheduler_file=contact, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -128,7 +132,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, shared_folder, tmp_path):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     data = pcl_ga.load_dataset(shared_folder)
     remote = pcl_ga.describe(data, "shot", scheduler=address, cache=False, memory=0)
     assert (remote == pcl_ga.describe(data, "shot", cache=False)).all()
@@ -140,3 +144,27 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, shared_f
     output_of(process)
     document(*arguments, tmp_path / "local")
     assert stored(tmp_path / "remote" / "run.h5") == stored(tmp_path / "local" / "run.h5")
+
+
+@pytest.mark.parametrize(("lost", "cause"), [(slice(1), "was lost"), (slice(1, 3), "no workers")])
+def test_a_failing_cluster_is_one_line(cluster, lost, cause, monkeypatch):
+    address, processes = cluster
+    monkeypatch.setattr("pcl_ga.runtime.cluster.WORKERLESS_SECONDS", 1)
+    with (
+        pytest.raises(pcl_ga.InputError, match=cause),
+        open_workers({"scheduler": address}) as pool,
+    ):
+        results = pool.map(time.sleep, [pool.hold(60)])
+        for process in processes[lost]:
+            process.kill()
+        list(results)
+
+
+def test_termination_is_answered(shared_folder, tmp_path):
+    process = start("evolve", shared_folder, "--family", "v4", "--patience", 999, "--out", tmp_path)
+    wait_for((tmp_path / "run.h5").exists)
+    process.terminate()
+    assert (process.communicate()[1].splitlines()[-1], process.returncode) == (
+        "pcl-ga: terminated",
+        143,
+    )

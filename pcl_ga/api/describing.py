@@ -17,7 +17,8 @@ from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.descriptors.recipe_files import recipe_for
 from pcl_ga.descriptors.sampling import Sampler, object_view
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
-from pcl_ga.io.atomic import require_ending, write_array
+from pcl_ga.io.atomic import write_array
+from pcl_ga.io.outputs import require_output
 from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.runtime.signatures import signature_source
 
@@ -38,8 +39,8 @@ def describe(
     >>> describe(pcl_ga.simulate_dataset(objects=2, frames=1), "v4a", cache=False).shape
     (6, 380)
     """
-    require_ending(out, ".npy")
     views = as_views(clouds, **only(ReadOptions, options))
+    require_output(out, ".npy", inputs=views)
     is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
     if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
         cloud = object_view(views[0].load())
@@ -75,6 +76,7 @@ def plot_keypoints(
     """Draw a cloud as its sensor saw it, with a descriptor's keypoints."""
     from pcl_ga import report
 
+    require_output(path, ".png", inputs=[cloud])
     view = object_view(as_cloud(cloud))
     sample = Sampler(view).sample(_recipe_for(view, descriptor).blocks[0].sampling)
     report.plot_keypoints(view, sample.keypoints.points, path)
@@ -86,6 +88,7 @@ def plot_signature(
     """Draw a cloud's histograms, block by block."""
     from pcl_ga import report
 
+    require_output(path, ".png", inputs=[cloud])
     view = object_view(as_cloud(cloud))
     recipe = _recipe_for(view, descriptor)
     report.plot_signature(recipe, SignatureExtractor(recipe)(view), path)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -86,6 +89,14 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
 
 
 def _views(X: Any) -> list[View]:
-    if not (views := as_views(list(X))):
+    if isinstance(X, str | os.PathLike) or not isinstance(X, Iterable):
+        raise InputError("X must be a list of clouds or of their files; put one cloud in a list")
+    samples = [one.item() if getattr(one, "shape", ()) == (1,) else one for one in X]
+    for sample in samples:
+        if isinstance(sample, str | os.PathLike) and Path(sample).is_dir():
+            raise InputError(
+                f"X needs a row for each cloud, and {sample} is a folder; use list_clouds"
+            )
+    if not (views := as_views(samples)):
         raise InputError("X holds no clouds")
     return views

@@ -11,7 +11,7 @@ from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import Recipe, RecipeLike, preset_names
-from pcl_ga.io.atomic import require_writable_folder
+from pcl_ga.io.outputs import require_output_folder
 from pcl_ga.recognition.evaluation import Evaluation, evaluate_recipe
 from pcl_ga.runtime.options import RunOptions
 from pcl_ga.runtime.signatures import signature_source
@@ -56,7 +56,7 @@ def compare(
         if distance:
             recipes = [recipe.with_distance(distance) for recipe in recipes]
         if out is not None:
-            require_writable_folder(Path(out))
+            require_output_folder(Path(out), "report.html", "results.csv")
         evaluations = [
             evaluate_recipe(recipe, dataset, splits, source)
             for recipe in _told_apart(recipes, names)

@@ -8,9 +8,9 @@ from typing import Any
 
 from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.descriptors.engine import VECTOR_PATH
+from pcl_ga.runtime.limits import available_cores
 from pcl_ga.runtime.options import CacheLike
 from pcl_ga.runtime.signatures import open_cache
-from pcl_ga.runtime.workers import available_cores
 from pcl_ga.store.cache import KINDS
 
 _PACKAGES = ("pcl_ga", "numpy", "h5py", "pymoo", "scipy", "scikit-learn", "distributed")

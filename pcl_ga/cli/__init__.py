@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import sys
 import warnings
 from typing import NoReturn
@@ -18,6 +19,8 @@ from pcl_ga.errors import InputError
 def main() -> None:
     # Our own threads use the cores. Idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Process 1 of a container ignores a signal that it has no handler for.
+    signal.signal(signal.SIGTERM, lambda *_: _fail("terminated", 128 + signal.SIGTERM))
     warnings.formatwarning = lambda message, *_, **__: f"pcl-ga: {with_flags(str(message))}\n"
     try:
         status = app(sys.argv[1:] or ["--help"], "pcl-ga", standalone_mode=False)

@@ -1,5 +1,6 @@
 """Commands that inspect files and the installation, and that fetch data."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,7 +9,7 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Listing, Output, command
+from pcl_ga.cli.options import Listing, Output, Reading, command
 
 
 @command
@@ -18,7 +19,7 @@ def info(
 ) -> Output:
     """Show what a cloud or a data set's folder holds."""
     if not path.is_dir():
-        document = pcl_ga.info(path, unit=listing.unit, intrinsics=listing.intrinsics)
+        document = pcl_ga.info(path, **{f.name: getattr(listing, f.name) for f in fields(Reading)})
         return Output(document, printing.fields(document))
     dataset = listing.load(path)
     objects = {

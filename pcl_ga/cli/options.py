@@ -65,8 +65,21 @@ class _Printing:
 
 @dataclass
 class Reading:
-    unit: Annotated[str, Option(help="Of the files' coordinates: m, cm or mm.")] = "m"
-    intrinsics: Annotated[str | None, Option(help="fx,fy,cx,cy of colour + depth images.")] = None
+    unit: Annotated[str | None, Option(help="Of coordinates or depths: m, cm or mm.")] = None
+    intrinsics: Annotated[
+        str | None, Option(help="A frame's fx,fy,cx,cy, a calibration file, or 'kinect'.")
+    ] = None
+    depth_scale: Annotated[float | None, Option(help="Metres a count of a depth image.")] = None
+    viewpoint: Annotated[str | None, Option(help="x,y,z of the sensor, among the points.")] = None
+    color_order: Annotated[
+        str | None, Option(help="Of an array's packed colour: rgba (ZED) or bgra (PCL).")
+    ] = None
+
+    topic: Annotated[str | None, Option(help="Of a ROS bag: TOPIC, or DEPTH,COLOUR.")] = None
+
+    def __post_init__(self) -> None:
+        if self.viewpoint:
+            vars(self)["viewpoint"] = numbers(self.viewpoint, "--viewpoint")
 
 
 @dataclass

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +18,7 @@ from pcl_ga.errors import InputError
 
 @dataclass(frozen=True)
 class Intrinsics:
-    """In pixels. The top left pixel is (0, 0)."""
+    """The focal lengths `fx` and `fy` and the centre `cx`, `cy`. The top left pixel is (0, 0)."""
 
     fx: float
     fy: float
@@ -27,6 +28,8 @@ class Intrinsics:
     def __post_init__(self) -> None:
         if not (1 < self.fx < math.inf and 1 < self.fy < math.inf):
             raise InputError(f"focal lengths must be in pixels, not {self.fx:g} and {self.fy:g}")
+        if not 1 / 4 < self.fx / self.fy < 4:
+            raise InputError(f"no camera has focal lengths as unlike as {self.fx:g}, {self.fy:g}")
         if not math.isfinite(self.cx + self.cy):
             raise InputError(f"the camera's centre must be a pixel, not {self.cx:g}, {self.cy:g}")
 
@@ -37,8 +40,11 @@ class Intrinsics:
         >>> Intrinsics.parse("525,319.5,239.5")
         Intrinsics(fx=525.0, fy=525.0, cx=319.5, cy=239.5)
         """
+        plain = re.sub(r"#.*|[\[\]()]", " ", text)
+        with suppress(ValueError):  # decimal commas, as in 385,3 320 240
+            return intrinsics_from_numbers(re.findall(r"[^\s;]+", plain.replace(",", ".")))
         try:
-            return intrinsics_from_numbers(re.findall(r"[^\s,;\[\]()]+", re.sub("#.*", "", text)))
+            return intrinsics_from_numbers(re.findall(r"[^\s,;]+", plain))
         except ValueError:
             raise InputError(
                 f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}"
@@ -57,7 +63,7 @@ class Intrinsics:
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """What took a frame."""
+    """What took a frame: its `intrinsics`, the image's `shape`, and its `pose`."""
 
     intrinsics: Intrinsics
     shape: tuple[int, int]

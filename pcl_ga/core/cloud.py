@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import points as native
 from pcl_ga.core.camera import Camera, Intrinsics
+from pcl_ga.core.resection import find_camera, find_viewpoint
 from pcl_ga.core.transforms import transform_points
-from pcl_ga.errors import InputError
+from pcl_ga.errors import EmptyCloud, InputError
 
 Floats = NDArray[np.float32]
 Colors = NDArray[np.uint8]
@@ -41,38 +42,66 @@ class Cloud:
     camera: Camera | None = None
     """Known for a cloud from a depth image; `source_index` then gives each point's pixel"""
 
+    header_pose: tuple[float, ...] | None = None
+    """The seven numbers of a PCD file's VIEWPOINT, kept for writing it again"""
+    is_part: bool = False
+    """Whether `select` has left out some of the source's readings"""
+
     @classmethod
     def from_arrays(
         cls,
         points: ArrayLike,
         colors: ArrayLike | None = None,
         *,
-        viewpoint: ArrayLike = (0, 0, 0),
+        viewpoint: ArrayLike | None = None,
         unit: str = "m",
         name: str = "the cloud",
     ) -> Cloud:
-        """Check (N, 3) or (height, width, 3) arrays, and drop the points that are no reading.
+        """Check and copy (N, 3) or (height, width, 3) `points`, without those that are no reading.
 
-        Colours are integers from 0 to 255, or floats from 0 to 1.
+        `colors` are integers from 0 to 255, or floats from 0 to 1. The `viewpoint` is the origin,
+        or where an organized cloud shows it. `unit` is "m", "cm" or "mm". Errors use the `name`.
 
         >>> len(Cloud.from_arrays([[0, 0, 1], [np.nan, 0, 1], [0, 0, 0]]))
         1
         """
-        if unit not in METRES_PER_UNIT:
-            raise InputError(f"unknown unit {unit!r}; use one of {', '.join(METRES_PER_UNIT)}")
         grid = _numbers(points, f"{name}: points")
         if grid.ndim not in (2, 3) or grid.shape[-1] != 3:
             raise InputError(f"{name}: points must be an (N, 3) array, not {grid.shape}")
         if grid.size > 3 * MAX_POINTS:
             raise InputError(f"{name} has over {MAX_POINTS:,} points, the limit; crop or thin it")
-        sensor = _numbers(viewpoint, f"{name}: the viewpoint")
-        if sensor.shape != (3,) or not np.isfinite(sensor).all():
-            raise InputError(f"{name}: the viewpoint must be three finite numbers")
+        if viewpoint is None:
+            viewpoint = find_viewpoint(grid, (0, 0, 0)) if grid.ndim == 3 else (0, 0, 0)
+        grid, sensor = _in_metres(grid, unit), _sensor_position(viewpoint, unit, name)
+        camera = None
+        if grid.ndim == 3:
+            camera = find_camera(grid, sensor)
+            if sensor.any():  # zeros mark no reading there too
+                grid = np.where(grid.any(axis=2, keepdims=True), grid, sensor)
+        return cls._of_readings(grid, colors, sensor, name, camera)
 
-        xyz, sensor = (_in_metres(array, unit) for array in (grid.reshape(-1, 3), sensor))
+    @classmethod
+    def from_depth(
+        cls, metres: NDArray[Any], colors: ArrayLike | None, intrinsics: Intrinsics, name: str
+    ) -> Cloud:
+        """The organized cloud of a depth image in `metres`, with 0 for no reading, aligned
+        `colors` or None, and the camera's `intrinsics`. Errors use the `name`."""
+        grid, camera = intrinsics.back_project(metres), Camera(intrinsics, metres.shape)
+        return cls._of_readings(grid, colors, np.zeros(3, np.float32), name, camera)
+
+    @classmethod
+    def _of_readings(
+        cls,
+        grid: Floats,
+        colors: ArrayLike | None,
+        sensor: Floats,
+        name: str,
+        camera: Camera | None,
+    ) -> Cloud:
+        xyz = grid.reshape(-1, 3)
         kept, out_of_range = native.readings(xyz, sensor, MAX_RANGE)
         if len(kept) == 0:
-            raise InputError(f"{name} has no valid points: none, or all NaN or at the sensor")
+            raise EmptyCloud(f"{name} has no valid points: none, or all NaN or at the sensor")
         if 2 * out_of_range > len(kept):
             raise InputError(
                 f"{name}: most points are over {MAX_RANGE:g} m from the sensor; "
@@ -80,7 +109,8 @@ class Cloud:
             )
 
         def readings_of(rows: NDArray[Any]) -> NDArray[Any]:
-            return rows if len(kept) == len(rows) else rows.take(kept, axis=0)
+            """A copy, since capture loops reuse their buffers."""
+            return rows.copy() if len(kept) == len(rows) else rows.take(kept, axis=0)
 
         rgb = None
         if colors is not None:
@@ -88,7 +118,7 @@ class Cloud:
             if channels.shape != grid.shape:
                 raise InputError(f"{name}: colours are {channels.shape}, but points {grid.shape}")
             rgb = _eight_bit(readings_of(channels.reshape(-1, 3)), name)
-        return cls(readings_of(xyz), rgb, sensor, kept, grid.shape[:-1], name)
+        return cls(readings_of(xyz), rgb, sensor, kept, grid.shape[:-1], name, camera)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, points=as_floats(state["points"]))
@@ -105,37 +135,43 @@ class Cloud:
         return self.points.mean(axis=0, dtype=np.float64)
 
     def select(self, which: Indices | NDArray[np.bool_]) -> Cloud:
-        """The points that a mask or an index array picks."""
+        """The points that `which`, a mask or an index array, picks."""
         rows = np.arange(len(self))[which]
         return replace(
             self,
             points=self.points.take(rows, axis=0),
             colors=None if self.colors is None else self.colors.take(rows, axis=0),
             source_index=None if self.source_index is None else self.source_index[rows],
+            is_part=self.is_part or len(rows) < len(self),
         )
 
+    def seen_from(self, viewpoint: ArrayLike) -> Cloud:
+        """The same points, with the sensor at another `viewpoint`."""
+        sensor = _sensor_position(viewpoint, "m", self.name)
+        is_same = np.allclose(sensor, self.viewpoint, atol=1e-3)
+        return self if is_same else replace(self, viewpoint=sensor, camera=None, header_pose=None)
+
     def transformed(self, transform: ArrayLike) -> Cloud:
-        """The cloud and its sensor, moved by a 4 × 4 matrix."""
+        """The cloud and its sensor, moved by a 4 × 4 `transform`."""
         matrix = np.asarray(transform)
         points, viewpoint = (
             as_floats(transform_points(matrix, xyz)) for xyz in (self.points, self.viewpoint[None])
         )
         camera = self.camera and replace(self.camera, pose=matrix @ self.camera.pose)
-        return replace(self, points=points, viewpoint=viewpoint[0], camera=camera)
-
-    @classmethod
-    def from_depth(
-        cls, metres: NDArray[Any], colors: ArrayLike | None, intrinsics: Intrinsics, name: str
-    ) -> Cloud:
-        """The organized cloud of a depth image in `metres`, with 0 for no reading."""
-        cloud = cls.from_arrays(intrinsics.back_project(metres), colors, name=name)
-        return replace(cloud, camera=Camera(intrinsics, metres.shape))
+        return replace(self, points=points, viewpoint=viewpoint[0], camera=camera, header_pose=None)
 
 
 def as_floats(values: ArrayLike) -> Floats:
     """As native code needs them. Arrays cut from a network message may be unaligned."""
     array = np.ascontiguousarray(values, np.float32)
     return array if array.flags.aligned else array.copy()
+
+
+def _sensor_position(viewpoint: ArrayLike, unit: str, name: str) -> Floats:
+    sensor = _numbers(viewpoint, f"{name}: the viewpoint")
+    if sensor.shape != (3,) or not np.isfinite(sensor).all():
+        raise InputError(f"{name}: the viewpoint must be three finite numbers")
+    return _in_metres(sensor, unit).copy()
 
 
 def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
@@ -148,9 +184,15 @@ def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
     return array
 
 
+def metres_per(unit: str) -> float:
+    if unit not in METRES_PER_UNIT:
+        raise InputError(f"unknown unit {unit!r}; use one of {', '.join(METRES_PER_UNIT)}")
+    return METRES_PER_UNIT[unit]
+
+
 def _in_metres(values: NDArray[Any], unit: str) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):  # what overflows is dropped as no reading
-        scaled = values if unit == "m" else values.astype(np.float64) * METRES_PER_UNIT[unit]
+        scaled = values if unit == "m" else values.astype(np.float64) * metres_per(unit)
         return as_floats(scaled)
 
 

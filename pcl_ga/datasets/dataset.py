@@ -15,8 +15,11 @@ import numpy as np
 
 from pcl_ga import io
 from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
+from pcl_ga.io.calibration import calibration_file
+from pcl_ga.io.source import FormatError, content_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,7 @@ class View:
     reading: io.ReadOptions = field(default_factory=io.ReadOptions)
     pose: Poses | None = None
     """4 × 4, from the object's frame to the cloud's, where that is known"""
-    model: Any = None
+    model: Mesh | None = None
     """The mesh or whole cloud that the view was rendered from"""
 
     @property
@@ -47,13 +50,14 @@ class View:
             for array in (self.source.points, self.source.colors, self.source.viewpoint):
                 hashed.update(b"none" if array is None else array.tobytes())
         else:
-            given = {key: value for key, value in self.reading.items() if value is not None}
+            given: dict[str, Any] = {k: v for k, v in self.reading.items() if v is not None}
             unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)
             hashed.update(f"{unit} {intrinsics}{sorted(given.items()) or ''}".encode())
+            named = calibration_file(intrinsics)
             try:
-                for path in io.files_of(self.source):
-                    hashed.update(path.read_bytes())
-            except (OSError, InputError):
+                for path in io.files_of(self.source) + ([named] if named else []):
+                    hashed.update(content_of(path))
+            except (OSError, InputError, FormatError):
                 hashed.update(b"unreadable")  # never cached, so loading it will name the cause
         return hashed.digest()
 
@@ -90,6 +94,10 @@ class Dataset:
             f"object), objects {len(self.objects)}, categories {len(self.categories)}, "
             f"recordings {listed or 'not named'}"
         )
+
+    @property
+    def is_simulated(self) -> bool:
+        return any(view.model is not None for view in self.views)
 
     @cached_property
     def object_labels(self) -> Indices:

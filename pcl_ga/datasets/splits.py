@@ -5,12 +5,13 @@ Neighbouring frames of a recording are near copies, so they never meet as query 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pcl_ga.core.cloud import Indices
+from pcl_ga.datasets.copies import rows_without_copies
 from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.errors import InputError
 
@@ -41,8 +42,19 @@ class Split:
 
 
 def make_splits(dataset: Dataset, test: str | int | None = None) -> list[Split]:
-    """`test` is a recording's name, "each", "none", or None for each object's middle recording."""
+    """`test` is a recording's name, "each", "none", or None for each object's middle recording.
+
+    Copies of views are in no split.
+    """
+    rows = np.array(rows_without_copies(dataset))
+    splits = _splits(dataset if len(rows) == len(dataset) else dataset.subset(rows), test)
+    return [replace(split, train=rows[split.train], test=rows[split.test]) for split in splits]
+
+
+def _splits(dataset: Dataset, test: str | int | None) -> list[Split]:
     frames = dataset.frames()
+    if test is None and "test" in dataset.recordings:
+        test = "test"
     most = max(len(recordings) for recordings in frames.values())
     if test is None:
         return [_split(dataset, "middle")]

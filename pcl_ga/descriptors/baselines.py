@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.cloud import Cloud, Floats, Indices, as_floats
 from pcl_ga.core.geometry import MAX_LENGTH, MIN_LENGTH, estimate_normals
+from pcl_ga.core.transforms import Poses, rigid_transforms, rotate_vectors, unit
 from pcl_ga.descriptors.sampling import Sample
 from pcl_ga.errors import InputError, require_between
 
@@ -26,6 +27,8 @@ class Baseline:
     """Values can be negative, which rules out the χ² distance"""
     is_local: bool = True
     """One row per keypoint"""
+    reads_axes: bool = False
+    """PCL measures an angle from the cloud's x axis, so the cloud is first given axes of its own"""
 
 
 BASELINES: dict[str, Baseline] = {
@@ -35,11 +38,11 @@ BASELINES: dict[str, Baseline] = {
     "fpfh": Baseline(33),
     "shot": Baseline(352),
     "usc": Baseline(1960, needs_normals=False),
-    "3dsc": Baseline(1980),
+    "3dsc": Baseline(1980, reads_axes=True),
     "esf": Baseline(640, needs_normals=False, is_local=False),
     "rift": Baseline(32, needs_color=True),
     "cvfh": Baseline(308, is_local=False),
-    "ppf": Baseline(5, signed=True, is_local=False),
+    "ppf": Baseline(5, signed=True, is_local=False, reads_axes=True),
     "pce": Baseline(5, signed=True),
     "vfh": Baseline(308, is_local=False),
 }
@@ -73,11 +76,31 @@ def baseline_rows(name: str, sample: Sample, radius: float) -> tuple[Floats, Ind
     return rows, kept if baseline.is_local else None
 
 
+def to_own_axes(cloud: Cloud) -> Poses:
+    """The turn about the sensor that puts the view straight ahead, its longer side along y."""
+    offsets = cloud.points - cloud.centroid
+    ahead = unit(cloud.centroid - cloud.viewpoint)
+    across = offsets - np.outer(offsets @ ahead, ahead)
+    longest = np.linalg.eigh(across.T @ across)[1][:, -1]
+    down = longest * np.copysign(1, (offsets @ longest) @ (offsets @ ahead))  # its far end
+    axes = np.array([np.cross(down, ahead), down, ahead])
+    if not np.isclose(np.linalg.det(axes), 1):  # a line of sight, or seen from its middle
+        return np.eye(4)
+    return rigid_transforms(cloud.viewpoint, cloud.viewpoint, axes)
+
+
 def _unchecked_rows(name: str, sample: Sample, radius: float) -> Floats:
     from pcl_ga._native import baselines as native  # libpcl_features is slow to load
 
     baseline = BASELINES[name]
     surface, normals, keypoints = sample.surface, sample.normals, sample.keypoints
+    if baseline.reads_axes and normals is not None and sample.keypoint_normals is not None:
+        turn = to_own_axes(surface)
+        surface, keypoints = surface.transformed(turn), keypoints.transformed(turn)
+        normals = as_floats(rotate_vectors(turn, normals))
+        sample = replace(
+            sample, keypoint_normals=as_floats(rotate_vectors(turn, sample.keypoint_normals))
+        )
     if name == "ppf":  # it ignores the search surface, so the keypoints stand in for it
         chosen = np.linspace(0, len(keypoints) - 1, min(len(keypoints), MAX_PPF_KEYPOINTS))
         assert sample.keypoint_normals is not None

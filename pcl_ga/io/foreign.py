@@ -11,13 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
-from pcl_ga.errors import InputError
+from pcl_ga.errors import EmptyCloud, InputError
+from pcl_ga.io.arrays import array_table
 from pcl_ga.io.files import read, read_fields
 from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.source import PathLike
-from pcl_ga.io.table import Table, packed_words
+from pcl_ga.io.table import Table
 
-BRIGHTEST_INTENSITY = 65535
+ROS_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"], start=1))
+
+
+class PointCloud2(Protocol):
+    point_step: int
 
 
 class PclCloud(Protocol):
@@ -28,12 +33,21 @@ class Open3dCloud(Protocol):
     def get_center(self) -> Any: ...
 
 
-CloudLike = Cloud | PathLike | PclCloud | Open3dCloud | ArrayLike | tuple[ArrayLike, ArrayLike]
+CloudLike = (
+    Cloud
+    | PathLike
+    | PclCloud
+    | Open3dCloud
+    | PointCloud2
+    | ArrayLike
+    | tuple[ArrayLike, ArrayLike]
+)
 
 
 @accepts(ReadOptions)
 def as_cloud(thing: CloudLike, **reading: Unpack[ReadOptions]) -> Cloud:
-    """A Cloud from a path, a python-pcl or Open3D cloud, an array or a (points, colors) pair.
+    """A Cloud from `thing`: a path, a python-pcl or Open3D cloud, a ROS PointCloud2 message, an
+    array or a (points, colors) pair.
 
     An array is structured, or has the columns x y z, x y z packed-colour, or x y z r g b.
 
@@ -41,22 +55,37 @@ def as_cloud(thing: CloudLike, **reading: Unpack[ReadOptions]) -> Cloud:
     [[255, 128, 0]]
     """
     if isinstance(thing, Cloud):
-        return thing
+        viewpoint = reading.get("viewpoint")
+        return thing if viewpoint is None else thing.seen_from(viewpoint)
     if isinstance(thing, str | os.PathLike):
         return read(thing, **reading)
-    unit = reading.get("unit") or "m"
+    return _converted(thing, reading)
+
+
+def _converted(thing: Any, reading: ReadOptions) -> Cloud:
+    unit, viewpoint = reading.get("unit") or "m", reading.get("viewpoint")
     if hasattr(thing, "to_array") and hasattr(thing, "is_dense"):
-        return _from_pcl(thing, unit)
+        return _pcl_table(thing).to_cloud("the cloud", unit, viewpoint)
+    if hasattr(thing, "point_step") and hasattr(thing, "fields"):
+        return _point_cloud2_table(thing).to_cloud("the message", unit, viewpoint)
     if hasattr(getattr(thing, "point", None), "primary_key"):
-        return _from_open3d_tensors(thing, unit)
-    if hasattr(thing, "points") and hasattr(thing, "colors"):
-        return _from_open3d(thing, unit)
-    if isinstance(thing, tuple | list) and len(thing) == 2 and _array(thing[0]).ndim > 1:
-        return Cloud.from_arrays(thing[0], thing[1], unit=unit)
-    return _from_array(_array(thing), unit, kind=type(thing).__name__)
+        arrays = {name: tensor.cpu().numpy() for name, tensor in thing.point.items()}
+        points, colors = arrays.get("positions", np.empty((0, 3))), arrays.get("colors")
+    elif hasattr(thing, "points") and hasattr(thing, "colors"):
+        points, colors = (
+            thing.points,
+            None if thing.colors is None or not len(thing.colors) else thing.colors,
+        )
+    elif isinstance(thing, tuple | list) and len(thing) == 2 and _array(thing[0]).ndim > 1:
+        points, colors = thing
+    else:
+        array = _array(thing)
+        name = "the array" if array.ndim else f"the {type(thing).__name__}"
+        return array_table(array, name, reading).to_cloud(name, unit, viewpoint)
+    return Cloud.from_arrays(points, colors, viewpoint=viewpoint, unit=unit)
 
 
-def _from_pcl(cloud: Any, unit: str) -> Cloud:
+def _pcl_table(cloud: Any) -> Table:
     kind, rows = type(cloud).__name__, cloud.to_array()
     if kind.endswith("_Normal"):
         raise InputError(f"a {kind} has no coordinates; pass the cloud that it was computed from")
@@ -71,49 +100,31 @@ def _from_pcl(cloud: Any, unit: str) -> Cloud:
     is_organized = cloud.height > 1 and cloud.height * cloud.width == len(rows)
     shape = (cloud.height, cloud.width) if is_organized else (len(rows),)
     viewpoint = getattr(cloud, "sensor_origin", np.zeros(3))[:3]
-    return Table(fields, shape, viewpoint).to_cloud("the cloud", unit)
+    return Table(fields, shape, viewpoint)
 
 
-def _from_open3d(cloud: Any, unit: str) -> Cloud:
-    colors = np.asarray(cloud.colors)
-    return Cloud.from_arrays(cloud.points, colors if colors.size else None, unit=unit)
-
-
-def _from_open3d_tensors(cloud: Any, unit: str) -> Cloud:
-    arrays = {name: tensor.cpu().numpy() for name, tensor in cloud.point.items()}
-    points = arrays.get("positions", np.empty((0, 3)))
-    return Cloud.from_arrays(points, arrays.get("colors"), unit=unit)
-
-
-def _from_array(array: NDArray[Any], unit: str, kind: str) -> Cloud:
-    if array.dtype.names and array.ndim in (1, 2):
-        flat = array.reshape(-1)
-        fields = {name: flat[name] for name in array.dtype.names if flat[name].dtype.kind in "fiu"}
-        return Table(fields, array.shape).to_cloud("the array", unit)
-    match array.shape[-1] if array.ndim in (2, 3) and array.dtype.kind in "fiu" else None:
-        case 3:
-            return Cloud.from_arrays(array, unit=unit, name="the array")
-        case 4:
-            x, y, z, fourth = array.reshape(-1, 4).T
-            fields = {"x": x, "y": y, "z": z, "rgb": _packed_colors(fourth)}
-            return Table(fields, array.shape[:-1]).to_cloud("the array", unit)
-        case 6:
-            return Cloud.from_arrays(array[..., :3], array[..., 3:], unit=unit, name="the array")
-    found = f"{array.dtype} of shape {array.shape}" if array.ndim else kind
-    raise InputError(
-        "a cloud must be a path, an (N, 3), (N, 4) or (N, 6) array of numbers, a (points, colors) "
-        f"pair, or a python-pcl or Open3D cloud, not {found}"
-    )
-
-
-def _packed_colors(column: NDArray[Any]) -> NDArray[np.uint32]:
-    """Refuses intensities and homogeneous ones, which would pass for wrong colours."""
-    words = packed_words(column)
-    alphas = words >> 24
-    is_small_count = 0 < words.max(initial=0) <= BRIGHTEST_INTENSITY and (words == column).all()
-    if is_small_count or 2 * np.count_nonzero((alphas == 0) | (alphas == 255)) < len(words):
-        raise InputError("the array's fourth column is not a packed colour; pass array[:, :3]")
-    return words
+def _point_cloud2_table(message: Any) -> Table:
+    data, shape = np.frombuffer(bytes(message.data), np.uint8), (message.height, message.width)
+    if not data.size or not all(shape):
+        raise EmptyCloud("the message has no points")
+    row_step = message.row_step if message.height > 1 else 0  # publishers often leave it out
+    strides = row_step or message.width * message.point_step, message.point_step
+    try:
+        fields = {
+            field.name: np.ndarray(
+                shape,
+                "<>"[message.is_bigendian] + ROS_TYPES[field.datatype],
+                data,
+                field.offset,
+                strides,
+            ).reshape(-1)
+            for field in message.fields
+        }
+    except (KeyError, ValueError, TypeError):
+        raise InputError(
+            "the message's fields, steps and size don't fit its data; mend its publisher"
+        ) from None
+    return Table(fields, shape if min(shape) > 1 else (max(shape),))
 
 
 def _array(thing: Any) -> NDArray[Any]:

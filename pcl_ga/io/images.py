@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import MAX_POINTS
 from pcl_ga.errors import InputError
-from pcl_ga.io.source import COPY_AGAIN, FormatError, PathLike, blaming, content_of
+from pcl_ga.io.source import COPY_AGAIN, FormatError, PathLike, array_in, blaming, content_of
 
 ImageLike = PathLike | ArrayLike
 
-JPEG_START = b"\xff\xd8"
+Mask = NDArray[np.bool_]
 SATURATED_DEPTH = 65535  # some cameras write this for no reading
 
 
@@ -23,7 +23,7 @@ def name_of(image: ImageLike, role: str) -> str:
     return str(image) if isinstance(image, str | os.PathLike) else f"the {role} image"
 
 
-def depth_pixels(image: ImageLike) -> NDArray[np.float64]:
+def depth_pixels(image: ImageLike) -> NDArray[Any]:
     """In the image's own unit, with 0 for no reading."""
     pixels = _pixels(image, "depth")
     if pixels.shape[2] != 1 or pixels.itemsize == 1:
@@ -31,27 +31,38 @@ def depth_pixels(image: ImageLike) -> NDArray[np.float64]:
             f"{name_of(image, 'depth')} is a picture, not depths; "
             "save the camera's raw depth as one 16-bit channel"
         )
-    depths = pixels[..., 0].astype(np.float64)
-    return np.where((depths > 0) & (depths != SATURATED_DEPTH), depths, 0)
+    depths = pixels[..., 0]
+    return np.where((depths > 0) & (depths < np.inf) & (depths != SATURATED_DEPTH), depths, 0)
 
 
-def color_pixels(image: ImageLike, shape: tuple[int, ...]) -> NDArray[Any]:
-    pixels = _aligned(image, "colour", shape, palette_as="RGBA")
-    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+def color_pixels(image: ImageLike, shape: tuple[int, ...]) -> tuple[NDArray[Any], Mask | None]:
+    """The colours and, for a file with a transparent background, the opaque pixels."""
+    pixels = _aligned(image, "colour", shape)
+    colors = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+    return colors, _opaque(pixels) if isinstance(image, str | os.PathLike) else None
 
 
-def mask_pixels(image: ImageLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def mask_pixels(image: ImageLike, shape: tuple[int, ...]) -> Mask:
     pixels = _aligned(image, "mask", shape)
-    mask = pixels[..., : 3 if pixels.shape[2] >= 3 else 1].max(axis=2) > 0
+    levels = pixels[..., : 3 if pixels.shape[2] >= 3 else 1].max(axis=2)
+    is_lossy = name_of(image, "mask").lower().endswith((".jpg", ".jpeg"))
+    mask = levels > (levels.max() / 2 if is_lossy else 0)
+    if (opaque := _opaque(pixels)) is not None:
+        mask = opaque & mask if (opaque & mask).any() else opaque
     if not mask.any():
         raise InputError(f"{name_of(image, 'mask')} is all black; make the object's pixels white")
     return mask
 
 
-def _aligned(
-    image: ImageLike, role: str, shape: tuple[int, ...], palette_as: str = "P"
-) -> NDArray[Any]:
-    pixels = _pixels(image, role, palette_as)
+def _opaque(pixels: NDArray[Any]) -> Mask | None:
+    if pixels.shape[2] not in (2, 4):
+        return None
+    opaque = pixels[..., -1] > pixels[..., -1].max() / 2
+    return opaque if opaque.any() and not opaque.all() else None
+
+
+def _aligned(image: ImageLike, role: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    pixels = _pixels(image, role)
     if pixels.shape[:2] != shape:
         raise InputError(
             f"{name_of(image, role)} is {pixels.shape[1]} × {pixels.shape[0]}, but the depth image "
@@ -60,11 +71,12 @@ def _aligned(
     return pixels
 
 
-def _pixels(image: ImageLike, role: str, palette_as: str = "P") -> NDArray[Any]:
+def _pixels(image: ImageLike, role: str) -> NDArray[Any]:
     """(height, width, channels)"""
     if isinstance(image, str | os.PathLike):
         with blaming(image):
-            image = _decoded(content_of(image), palette_as)
+            is_array = os.fspath(image).lower().endswith(".npy")
+            image = (array_in if is_array else decoded)(content_of(image))
     pixels = np.asarray(image)
     is_image = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
     if not (is_image and pixels.size and pixels.dtype.kind in "fiub"):
@@ -75,16 +87,21 @@ def _pixels(image: ImageLike, role: str, palette_as: str = "P") -> NDArray[Any]:
     return np.atleast_3d(pixels)
 
 
-def _decoded(content: bytes, palette_as: str) -> NDArray[Any]:
+def decoded(content: bytes) -> NDArray[Any]:
     from PIL.JpegImagePlugin import JpegImageFile
     from PIL.PngImagePlugin import PngImageFile
+    from PIL.TiffImagePlugin import TiffImageFile
 
     # Image.open would warn on the console of a huge image, before we could refuse it.
-    decoder = JpegImageFile if content.startswith(JPEG_START) else PngImageFile
+    decoders: dict[bytes, Any] = {
+        b"\xff\xd8": JpegImageFile,
+        b"II": TiffImageFile,
+        b"MM": TiffImageFile,
+    }
     try:
-        image = decoder(BytesIO(content))
+        image = decoders.get(content[:2], PngImageFile)(BytesIO(content))
         if image.width * image.height > MAX_POINTS:
             raise FormatError(f"the image has over {MAX_POINTS:,} pixels, the limit; scale it down")
-        return np.asarray(image.convert(palette_as) if image.mode == "P" else image)
-    except (OSError, SyntaxError, ValueError) as error:
-        raise FormatError(f"this is not a whole PNG or JPEG image; {COPY_AGAIN}") from error
+        return np.asarray(image.convert("RGBA") if image.mode in ("P", "CMYK") else image)
+    except (OSError, SyntaxError, ValueError, TypeError) as error:
+        raise FormatError(f"this is not a whole PNG, JPEG or TIFF image; {COPY_AGAIN}") from error

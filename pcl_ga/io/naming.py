@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import os
 import re
+from bisect import bisect
 from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
-from pcl_ga.io.intrinsics import FILE_NAMES as INTRINSICS_NAMES
+from pcl_ga.io.calibration import FILE_NAMES as CALIBRATION_NAMES
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+COLOR_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+IMAGE_SUFFIXES = (*COLOR_SUFFIXES, ".npy")
+MASK_WORDS = ("mask", "masks", "Mask", "MASK")
+MAX_SECONDS_APART = 0.02  # of a colour and a depth image that are named by their times
 COLOR_WORDS = ("color", "rgb", "colour")
 CROP_ENDINGS = ("_crop.png", "_depthcrop.png", "_maskcrop.png", "_loc.txt")
 
@@ -44,14 +51,44 @@ def frame_of(path: str) -> Frame | None:
     for before, role, after in namings:
         plain = [before[:-1]] if before.endswith("_") and not after else []
         colors = [*(before + word + after for word in COLOR_WORDS), *plain]
-        depth = path if role == "depth" else _first_image([f"{before}depth{after}"], [".png"])
-        color = depth and (path if role != "depth" else _first_image(colors, IMAGE_SUFFIXES))
+        depth = path if role == "depth" else _first_image([f"{before}depth{after}"], DEPTH_SUFFIXES)
+        color = path if role != "depth" else _first_image(colors, COLOR_SUFFIXES)
+        if after and is_timestamp(name):
+            depth = depth or _nearest_in_time([f"{before}depth"], name)
+            color = color or _nearest_in_time([before + word for word in COLOR_WORDS], name)
         if depth and color:
-            mask = _first_image([f"{before}mask{after}", f"{before}masks{after}"], [".png"])
-            folders = [folder, before] if after else [folder]
-            calibration = _first(place + name for place in folders for name in INTRINSICS_NAMES)
-            return Frame(color, depth, mask, calibration)
+            mask = _first_image([before + word + after for word in MASK_WORDS], COLOR_SUFFIXES)
+            return Frame(color, depth, mask, calibration_beside(depth))
     return None
+
+
+def calibration_beside(depth: str) -> str | None:
+    """In the frame's own folder, or in the one above it."""
+    folder = Path(os.path.abspath(depth)).parent  # noqa: PTH100
+    places = [folder, *folder.parents[: 2 if folder.name == "depth" else 1]]
+    return _first(f"{place}/{name}" for place in places for name in CALIBRATION_NAMES)
+
+
+def is_timestamp(stem: str) -> bool:
+    return re.fullmatch(r"[0-9]{1,19}\.[0-9]{3,9}", stem) is not None
+
+
+def _nearest_in_time(folders: Iterable[str], stem: str) -> str | None:
+    for folder in map(Path, filter(os.path.isdir, folders)):
+        times, names = _timeline(folder, folder.stat().st_mtime_ns)
+        after = bisect(times, float(stem))
+        near = [(abs(times[n] - float(stem)), n) for n in (after - 1, after) if 0 <= n < len(times)]
+        if near and min(near)[0] <= MAX_SECONDS_APART:
+            return str(folder / names[min(near)[1]])
+    return None
+
+
+@lru_cache(maxsize=8)
+def _timeline(folder: Path, _changed_at: int) -> tuple[list[float], list[str]]:
+    images = sorted(
+        (float(one.stem), one.name) for one in folder.iterdir() if is_timestamp(one.stem)
+    )
+    return [time for time, _ in images], [name for _, name in images]
 
 
 def _first_image(stems: Iterable[str], suffixes: Iterable[str]) -> str | None:

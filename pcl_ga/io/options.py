@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from numpy.typing import ArrayLike
 
-from pcl_ga.io.intrinsics import IntrinsicsLike
+from pcl_ga.io.calibration import IntrinsicsLike
 
 
 class ReadOptions(TypedDict, total=False):
@@ -17,6 +17,7 @@ class ReadOptions(TypedDict, total=False):
     - `depth_scale`: the metres that one count of a depth image stands for.
     - `viewpoint`: where the sensor stood, as (x, y, z) in the cloud's frame and unit.
     - `color_order`: "bgra" (PCL's) or "rgba" (ZED's), the bytes of an array's packed colour.
+    - `topic`: of a ROS bag with several cameras, the one to read, or its "depth,colour" pair.
     """
 
     unit: str | None
@@ -24,3 +25,4 @@ class ReadOptions(TypedDict, total=False):
     depth_scale: float | None
     viewpoint: ArrayLike | None
     color_order: str | None
+    topic: str | None

@@ -11,7 +11,7 @@ import numpy as np
 from pcl_ga._native import files as native
 from pcl_ga.io.rows import MAX_ROW_VALUES, Column, Cursor, row_count, whole_number
 from pcl_ga.io.source import COPY_AGAIN, FormatError
-from pcl_ga.io.table import Fields, Table, interleaved
+from pcl_ga.io.table import UPRIGHT, Fields, Table, interleaved
 
 Words = tuple[str, ...]
 Header = dict[str, Words]
@@ -43,7 +43,7 @@ def parse(content: bytes) -> Table:
                 f"DATA must be ascii, binary or binary_compressed, not {other[:30]!r}"
             )
     fields.pop(PADDING, None)
-    return Table(fields, shape, _viewpoint(header))
+    return Table(fields, shape, *_viewpoint(header))
 
 
 def encode(table: Table) -> bytes:
@@ -58,7 +58,10 @@ def encode(table: Table) -> bytes:
         "COUNT": [1] * len(types),
         "WIDTH": [len(rows) // height],
         "HEIGHT": [height],
-        "VIEWPOINT": [*np.asarray(table.viewpoint, np.float32), 1, 0, 0, 0],
+        "VIEWPOINT": [
+            *np.asarray(table.viewpoint, np.float32),
+            *(f"{q:.9g}" for q in table.orientation),
+        ],
         "POINTS": [len(rows)],
         "DATA": ["binary"],
     }
@@ -109,10 +112,10 @@ def _shape(header: Header) -> tuple[int, tuple[int, ...]]:
     return rows, (height, width) if height > 1 and width else (rows,)
 
 
-def _viewpoint(header: Header) -> list[float]:
+def _viewpoint(header: Header) -> tuple[list[float], tuple[float, ...]]:
     try:
-        x, y, z = header.get("VIEWPOINT", ("0", "0", "0"))[:3]
-        return [float(x), float(y), float(z)]
+        x, y, z, *turn = map(float, header.get("VIEWPOINT", ("0", "0", "0"))[:7])
+        return [x, y, z], tuple(turn) if len(turn) == 4 and np.isfinite(turn).all() else UPRIGHT
     except ValueError:
         raise FormatError(
             "VIEWPOINT must be numbers, like 0 0 0 1 0 0 0; mend the header"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": "
 TYPE_NAMES = {
     "int8": "char", "uint8": "uchar", "int16": "short", "uint16": "ushort",
     "int32": "int", "uint32": "uint", "float32": "float", "float64": "double",
+    "int64": "long", "uint64": "ulong",
 }  # fmt: skip
 TYPES = {
     word: np.dtype(sized).str[1:] for sized, name in TYPE_NAMES.items() for word in (sized, name)
@@ -50,7 +52,18 @@ def parse(content: bytes) -> Table:
         )
     camera = found.get("camera", {})
     viewpoint = [camera[axis][0] if axis in camera else 0 for axis in VIEWPOINT]
-    return Table(found["vertex"], (rows,), viewpoint)
+    return Table(found["vertex"], _shape(content, camera, rows), viewpoint)
+
+
+def _shape(content: bytes, camera: Fields, rows: int) -> tuple[int, ...]:
+    """PCL gives an organized cloud's size in the camera element, or else as obj_info."""
+    info = dict(re.findall(rb"obj_info num_(rows|cols) ([0-9]{1,9})", content[:1000]))
+    height, width = (
+        camera[port][0] if port in camera else int(info.get(key, 1))
+        for port, key in (("viewporty", b"rows"), ("viewportx", b"cols"))
+    )
+    is_organized = min(height, width) > 1 and float(height) * float(width) == rows
+    return (int(height), int(width)) if is_organized and not height % 1 + width % 1 else (rows,)
 
 
 def encode(table: Table) -> bytes:

@@ -6,6 +6,12 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pcl_ga.errors import InputError
 
@@ -53,3 +59,11 @@ def checked_size(status: os.stat_result) -> int:
             f"the file is over {MAX_FILE_BYTES / 1e9:g} GB, the limit; crop or thin it"
         )
     return status.st_size
+
+
+def array_in(content: bytes) -> NDArray[Any]:
+    """Of a .npy file."""
+    try:
+        return np.lib.format.read_array(BytesIO(content), allow_pickle=False)
+    except (ValueError, TypeError, SyntaxError, OverflowError, TokenError):
+        raise FormatError(f"this is not a whole .npy file of numbers; {COPY_AGAIN}") from None

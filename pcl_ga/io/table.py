@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import files as native
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, metres_per
+from pcl_ga.core.resection import find_viewpoint
+from pcl_ga.core.transforms import rotations_from_vectors, unit as unit_vector
 from pcl_ga.errors import InputError
+from pcl_ga.io.options import ReadOptions
 
 Fields = dict[str, NDArray[Any]]
 
-PACKED_COLORS = ("rgb", "rgba")
-SEPARATE_COLORS = (
-    ("red", "green", "blue"),
-    ("r", "g", "b"),
-    ("diffuse_red", "diffuse_green", "diffuse_blue"),
-)
+PACKED_COLORS = ("rgb", "rgba", "color", "colour", "colors", "scalar_rgb")
+COLOR_PREFIXES = ("", "diffuse_", "scalar_", "color_", "colour_", "vertex_")
+SEPARATE_COLORS = [
+    [prefix + channel for channel in channels]
+    for prefix in COLOR_PREFIXES
+    for channels in (("red", "green", "blue"), "rgb", ("rf", "gf", "bf"))
+]
+UPRIGHT = (1.0, 0.0, 0.0, 0.0)
+WIDEST_COSINE = 0.45  # no depth camera sees further than 63° from its axis
 
 
 class Table(NamedTuple):
@@ -27,8 +34,10 @@ class Table(NamedTuple):
     shape: tuple[int, ...]
     """(rows,), or (height, width) if organized"""
     viewpoint: ArrayLike = (0, 0, 0)
+    orientation: tuple[float, ...] = UPRIGHT
+    """The sensor's, as a quaternion w, x, y, z"""
 
-    def to_cloud(self, name: str, unit: str) -> Cloud:
+    def to_cloud(self, name: str, unit: str | None, viewpoint: ArrayLike | None = None) -> Cloud:
         columns = {key.lower(): values for key, values in self.fields.items() if values.ndim == 1}
         if not columns.keys() >= {"x", "y", "z"}:
             raise InputError(
@@ -36,10 +45,40 @@ class Table(NamedTuple):
                 "save it with its coordinates"
             )
         points = _side_by_side([columns[axis] for axis in "xyz"]).reshape(*self.shape, 3)
-        colors = _colors(columns, name)
+        colors = _colors({key.lower(): values for key, values in self.fields.items()}, name)
         if colors is not None:
             colors = colors.reshape(points.shape)
-        return Cloud.from_arrays(points, colors, viewpoint=self.viewpoint, unit=unit, name=name)
+        unit = unit or "m"
+        if viewpoint is not None:
+            return Cloud.from_arrays(points, colors, viewpoint=viewpoint, unit=unit, name=name)
+        cloud = Cloud.from_arrays(
+            points, colors, viewpoint=self._sensor(points), unit=unit, name=name
+        )
+        if self.orientation == UPRIGHT:
+            return cloud
+        place = np.multiply(self.viewpoint, metres_per(unit)).tolist()
+        return replace(cloud, header_pose=(*place, *self.orientation))
+
+    def _sensor(self, points: NDArray[Any]) -> ArrayLike:
+        """PCL states where the sensor is among the points. ROS and CloudCompare state its pose on
+        a robot, and leave the points in the sensor's own frame."""
+        if not np.isfinite(self.viewpoint).all():
+            return self.viewpoint
+        if points.ndim == 3:
+            return find_viewpoint(points, self.viewpoint)
+        if self.orientation == UPRIGHT:
+            return self.viewpoint
+        w, *axis = unit_vector(np.array(self.orientation))
+        turn = rotations_from_vectors(
+            2 * np.arccos(np.clip(w, -1, 1)) * unit_vector(np.array(axis))
+        )
+        some = points[:: 1 + len(points) // 500]
+        some = some[np.isfinite(some).all(axis=1) & some.any(axis=1)]
+        # A camera looks along its z axis, or along x on a robot.
+        in_view = unit_vector(some - self.viewpoint) @ turn > WIDEST_COSINE
+        faces_them = in_view[:, 0].all() or in_view[:, 2].all()
+        is_ahead = (unit_vector(some)[:, 2] > WIDEST_COSINE).all()
+        return (0, 0, 0) if is_ahead and not faces_them else self.viewpoint
 
 
 def interleaved(fields: Fields) -> NDArray[Any]:
@@ -60,9 +99,12 @@ def packed_words(values: NDArray[Any]) -> NDArray[np.uint32]:
 def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
     for key in PACKED_COLORS:
         if key in columns:
-            return _unpack_colors(columns[key], name)
+            if columns[key].shape[1:] in ((3,), (4,)):
+                return columns[key][:, :3]
+            if columns[key].ndim == 1 and (columns[key].itemsize >= 4 or key.startswith("rgb")):
+                return _unpack_colors(columns[key], name)
     for keys in SEPARATE_COLORS:
-        if columns.keys() >= set(keys):
+        if all(key in columns and columns[key].ndim == 1 for key in keys):
             channels = _side_by_side([columns[key] for key in keys])
             is_16_bit = channels.dtype.type is np.uint16 and channels.max(initial=0) > 255
             return channels >> 8 if is_16_bit else channels

@@ -18,9 +18,10 @@ from pcl_ga.io.table import Fields, Table
 
 
 def write(path: PathLike, cloud: Cloud, *, labels: ArrayLike | None = None) -> None:
-    """Save points, colours and viewpoint, and a `label` field given one label per point.
+    """Save a `cloud` at `path`, with a `label` field if there are `labels`, one per point.
 
-    A labelled PCD matches the cloud's source row for row, with NaN and 0 where it has no point.
+    A PCD with labels, or of a whole organized frame, matches the cloud's source row for row, with
+    NaN and 0 where it has no point.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".pcd", ".ply"):
@@ -36,12 +37,17 @@ def write(path: PathLike, cloud: Cloud, *, labels: ArrayLike | None = None) -> N
     shape: tuple[int, ...] = (len(cloud),)
     if labels is not None:
         fields["label"] = _checked_labels(labels, len(cloud))
-        if suffix == ".pcd" and cloud.source_index is not None:
-            fields = {name: _as_in_source(name, values, cloud) for name, values in fields.items()}
-            shape = cloud.source_shape
+    is_frame = len(cloud.source_shape) == 2 and not cloud.is_part
+    if cloud.source_index is not None and suffix == ".pcd" and (is_frame or labels is not None):
+        fields = {name: _as_in_source(name, values, cloud) for name, values in fields.items()}
+        shape = cloud.source_shape
+    table = Table(fields, shape, cloud.viewpoint)
+    # A pose on a robot is safe to state only where the pixels show the sensor's own place.
+    if (pose := cloud.header_pose) and (len(shape) == 2 or np.allclose(pose[:3], cloud.viewpoint)):
+        table = Table(fields, shape, pose[:3], pose[3:])
     encode = pcd.encode if suffix == ".pcd" else ply.encode
     with written_whole(path) as temporary:
-        temporary.write_bytes(encode(Table(fields, shape, cloud.viewpoint)))
+        temporary.write_bytes(encode(table))
 
 
 def _checked_labels(labels: ArrayLike, count: int) -> NDArray[np.uint32]:

@@ -52,7 +52,8 @@ class Evaluation:
     @property
     def split(self) -> str:
         names = [fold.split for fold in self.folds]
-        return names[0] if len(names) == 1 else _in_turn(names)
+        simulated = ", of simulated views" * self.dataset.is_simulated
+        return (names[0] if len(names) == 1 else _in_turn(names)) + simulated
 
     @property
     def object_error(self) -> float:
@@ -83,6 +84,7 @@ class Evaluation:
         return {
             "descriptor": self.descriptor,
             "split": self.split,
+            "simulated": self.dataset.is_simulated,
             "object_error": self.object_error,
             "object_interval": self.object_interval,
             "category_error": self.category_error,

@@ -13,7 +13,7 @@ import jinja2
 from pcl_ga.descriptors.recipe_files import recipe_text
 from pcl_ga.errors import InputError
 from pcl_ga.evolution.run import Run
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.outputs import SEAL, write_sealed
 from pcl_ga.io.source import PathLike
 from pcl_ga.recognition.evaluation import Evaluation
 from pcl_ga.report import charts, confusions
@@ -56,8 +56,7 @@ def _write_page(template: str, folder: PathLike, **values: Any) -> Path:
     )
     page = environment.get_template(template).render(values)
     path = Path(folder) / "report.html"
-    with written_whole(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="replace")
+    write_sealed(path, f"{page}\n<!-- {SEAL} -->\n")
     return path
 
 

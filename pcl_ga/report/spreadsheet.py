@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Sequence
+from io import StringIO
 from pathlib import Path
 
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.outputs import SEAL, write_sealed
 from pcl_ga.recognition.evaluation import Evaluation
 from pcl_ga.report.confusions import worst_mistakes
 
@@ -15,13 +16,11 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def write_results(evaluations: Sequence[Evaluation], path: Path) -> None:
     rows = [_row(evaluation) for evaluation in evaluations]
-    with (
-        written_whole(path) as temporary,
-        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(rows[0])
-        writer.writerows([_cell(value) for value in row.values()] for row in rows)
+    text = StringIO()
+    writer = csv.writer(text)
+    writer.writerow(rows[0])
+    writer.writerows([_cell(value) for value in row.values()] for row in rows)
+    write_sealed(path, text.getvalue())
 
 
 def _row(evaluation: Evaluation) -> dict[str, str | float]:
@@ -42,6 +41,7 @@ def _row(evaluation: Evaluation) -> dict[str, str | float]:
         "mistaken_for": mistakes[0].match.object if mistakes else "",
         "dataset": evaluation.dataset.name,
         "split": evaluation.split,
+        "checksum": SEAL,
     }
 
 

@@ -10,7 +10,7 @@ from typing import TypedDict
 from threadpoolctl import threadpool_limits
 
 from pcl_ga.io import ReadOptions
-from pcl_ga.runtime.workers import Cluster, Workers
+from pcl_ga.runtime.workers import Workers
 
 CacheLike = bool | str | os.PathLike[str] | None
 
@@ -44,6 +44,8 @@ def open_workers(options: RunOptions) -> Iterator[Workers]:
         options.get("progress", True),
     )
     if scheduler := options.get("scheduler"):
+        from pcl_ga.runtime.cluster import Cluster
+
         workers: Workers = Cluster(scheduler, jobs, memory, progress=progress)
     else:
         workers = Workers(jobs, memory, progress=progress)

@@ -24,6 +24,7 @@ from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
 from pcl_ga.runtime.workers import Workers, chunked
 from pcl_ga.store.cache import Cache, default_cache_folder, key_of
 
+PREPARATION_VERSION = 2  # raise it when reading a file, or varying a view, gives another cloud
 SAVE_SECONDS = 20  # the most work that an interruption can cost
 CLOUD_SHARE = 0.4  # of the memory budget; the rest is for geometry
 _READING_CHUNK = 64
@@ -181,7 +182,7 @@ class SignatureSource:
 def _features_key(recipe: Recipe, copy: int) -> bytes:
     """Weights and metric don't change a signature, so recipes that differ in those share it."""
     blocks = (block.model_dump_json(exclude={"weight"}) for block in recipe.blocks)
-    return key_of(f"{ALGORITHM_VERSION} {PCL_VERSION} {copy}", *blocks)
+    return key_of(f"{ALGORITHM_VERSION} {PREPARATION_VERSION} {PCL_VERSION} {copy}", *blocks)
 
 
 @contextmanager

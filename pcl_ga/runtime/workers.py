@@ -1,15 +1,15 @@
-"""Runs a function over chunks of work, on this machine's threads or on a Dask cluster."""
+"""Runs a function over chunks of work, on this machine's threads."""
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pcl_ga.errors import InputError, require_between
+from pcl_ga.errors import require_between
+from pcl_ga.runtime.limits import available_bytes, available_cores
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -19,11 +19,6 @@ Result = TypeVar("Result")
 
 GIGABYTE = 10**9
 DEFAULT_MEMORY = 2.5 * GIGABYTE
-CONNECT_SECONDS = 10
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def chunked(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
@@ -34,6 +29,7 @@ class Workers:
     """Threads. Results come in the order of the items, so none depends on the number of jobs."""
 
     see_our_files = True
+    machines = 1
 
     def __init__(
         self, jobs: int | None = None, memory: float | None = None, *, progress: bool = True
@@ -42,8 +38,7 @@ class Workers:
         self.jobs = available_cores() if jobs is None else jobs
         require_between("`jobs=`", self.jobs, 1, 1024)
         if memory is None:
-            installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-            memory = min(DEFAULT_MEMORY, installed / 3) / GIGABYTE
+            memory = min(DEFAULT_MEMORY, available_bytes() / 3) / GIGABYTE
         require_between("`memory=`, in gigabytes,", memory, 0, 100_000)
         self.memory = int(memory * GIGABYTE)
         self.shows_progress = progress
@@ -52,7 +47,7 @@ class Workers:
     @property
     def total_memory(self) -> int:
         """The bytes that all held items may take."""
-        return self.memory
+        return self.memory * self.machines
 
     def map_here(
         self, function: Callable[..., Result], items: Iterable[Any], *shared: Any
@@ -92,48 +87,3 @@ class Workers:
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
-
-
-class Cluster(Workers):
-    """A Dask cluster. Items travel with their tasks, so workers need no disk, and the scheduler
-    can hand a lost worker's items to another. `memory` is per worker."""
-
-    see_our_files = False
-
-    def __init__(
-        self, address: str, jobs: int | None, memory: float | None, *, progress: bool = True
-    ) -> None:
-        super().__init__(jobs, memory, progress=progress)
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError('`scheduler=` needs Dask: pip install ".[cluster]"') from None
-        try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError:
-            raise InputError(f"the scheduler at {address} has no workers; start some") from None
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-        self._worker_count = len(self._client.nthreads())
-
-    @property
-    def total_memory(self) -> int:
-        return self.memory * self._worker_count
-
-    def hold(self, item: Any) -> Any:
-        return self._client.submit(_same, item, pure=False)
-
-    def map(
-        self, function: Callable[..., Result], held: Sequence[Any], *shared: Any
-    ) -> Iterator[Result]:
-        futures = [self._client.submit(function, item, *shared, pure=False) for item in held]
-        return (future.result() for future in futures)
-
-    def close(self) -> None:
-        self._client.close()
-        super().close()
-
-
-def _same(item: Item) -> Item:
-    return item

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import json
+import os
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,6 +45,35 @@ def write_file(path: Path, kind: str, settings: Mapping[str, Any], arrays: Array
         temporary.write_bytes(image.getbuffer())
 
 
+class _Handle(io.FileIO):
+    """Keeps its position to itself, since forked processes share the system's."""
+
+    _position = 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        starts = (0, self._position, whence == os.SEEK_END and os.fstat(self.fileno()).st_size)
+        self._position = starts[whence] + offset
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        count = os.preadv(self.fileno(), [buffer], self._position)
+        self._position += count
+        return count
+
+
+def _close(file: h5py.File, handle: _Handle) -> None:
+    file.close()
+    handle.close()
+
+
+def identity_of(status: os.stat_result) -> tuple[int, int, int]:
+    """It changes whenever a file is written."""
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 class StoredFile:
     """An open file. It keeps its content even if a newer file takes its name."""
 
@@ -51,7 +82,11 @@ class StoredFile:
         if not path.is_file():
             raise InputError(f"there is no {kind} at {path}")
         with self._reading():
-            self._file = h5py.File(path, "r", locking=False)
+            # Given the name, HDF5 would clash with the user's own h5py over its flags.
+            handle = _Handle(path)
+            self.identity = identity_of(os.fstat(handle.fileno()))
+            self._file = h5py.File(handle, "r")
+            self._close = weakref.finalize(self, _close, self._file, handle)
             found = self._file.attrs.get("kind", b"")
             version = int(self._file.attrs.get("format_version", 0))
         if found != f"pcl_ga {kind}".encode():
@@ -67,7 +102,7 @@ class StoredFile:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._file.close()
+        self._close()
 
     def read(self, name: str, rows: slice = slice(None)) -> NDArray[Any]:
         with self._reading():
@@ -92,7 +127,7 @@ class StoredFile:
             yield
         except PermissionError:
             raise InputError(f"can't read {self.path}: permission denied") from None
-        except (OSError, KeyError, RuntimeError, ValueError, TypeError):
+        except (OSError, OverflowError, KeyError, RuntimeError, ValueError, TypeError):
             raise DamagedFile(
                 f"{self.path} is damaged, or is not a file of pcl_ga's; it is left as it is, "
                 "so restore it from a copy, or move it away and build it again"

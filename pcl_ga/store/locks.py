@@ -15,8 +15,9 @@ def sole_writer(path: Path) -> Iterator[None]:
     """The system drops the lock when its process dies, so none is ever stale."""
     import filelock  # it imports asyncio
 
-    require_writable_folder(path.parent)
-    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+    target = path.resolve()  # every link to a file shares its lock
+    require_writable_folder(target.parent)
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
     try:
         lock.acquire()
     except filelock.Timeout:

@@ -31,6 +31,10 @@ def understood(root, *names, **options):
         ("fruit/pear/1/a.pcd saw/1/a.pcd", "fruit|pear|1 saw|saw|1"),
         ("bowl/red/1/a.pcd mug/red/1/a.pcd", "bowl|bowl/red|1 mug|mug/red|1"),
         ("mug/a.pcd mug/._a.pcd mug/notes.txt .trash/x/a.pcd", "mug|mug|"),
+        ("test/mug/a.pcd train/mug/a.pcd", "mug|mug|test mug|mug|train"),
+        ("test/cups/mug/a.pcd train/cups/mug/a.pcd", "cups|mug|test cups|mug|train"),
+        ("mug/mug-high/a.pcd mug/mug-low/a.pcd", "mug|mug|mug-high mug|mug|mug-low"),
+        ("mug/mug_1/a.pcd mug/mug_2/a.pcd", "mug|mug_1| mug|mug_2|"),
         ("mug/rgb/1.png mug/depth/1.png", "mug|mug|"),
     ],
 )
@@ -47,6 +51,24 @@ def test_an_ambiguous_layout_is_asked_about(tmp_path):
 def test_a_folder_can_be_one_object(tmp_path):
     assert understood(tmp_path / "mug", "a.pcd") == ["mug|mug|"]
     assert understood(tmp_path / "cup", "1/a.pcd", layout="recording") == ["cup|cup|1"]
+
+
+def test_numbered_folders_are_recordings_only_if_that_shows(tmp_path):
+    with pytest.raises(InputError, match="layout='recording'"):
+        understood(tmp_path / "banana", "1/a.pcd", "2/a.pcd")
+    assert understood(tmp_path / "lime", "1/a.pcd", "4/a.pcd") == ["lime|lime|1", "lime|lime|4"]
+    assert understood(tmp_path / "x/mug", "7/0000.pcd", "8/0000.pcd") == ["mug|mug|7", "mug|mug|8"]
+
+
+def test_a_copied_recording_changes_no_error(folder):
+    before = pcl_ga.evaluate(folder, "v1a", test="each")
+    for recording in list(folder.glob("*/*/2")):
+        recording.with_name("latest").symlink_to(recording)
+    with pytest.warns(UserWarning, match="24 copies"):
+        assert pcl_ga.evaluate(folder, "v1a", test="each").object_error == before.object_error > 0
+    (folder / "can" / "twin").symlink_to(folder / "can" / "can_1")
+    with pytest.raises(InputError, match="same cloud"):
+        pcl_ga.evaluate(folder, "v1a")
 
 
 def test_frames_come_in_natural_order_and_can_be_thinned(tmp_path):

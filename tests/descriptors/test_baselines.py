@@ -59,10 +59,13 @@ def save_for_pcl(cloud, path):
 
 
 @pytest.mark.parametrize("name", BASELINES)
-def test_equals_a_direct_call_of_pcl(name, plain_describe, tmp_path):
+def test_equals_a_direct_call_of_pcl(name, plain_describe, tmp_path, monkeypatch):
     thinning = load_recipe(name).blocks[0].sampling.thinning
-    (expected,), _ = plain_describe(name, [save_for_pcl(hills(), tmp_path / "a.pcd")], thinning)
-    rows = rows_of(name, hills()).astype(np.float64)
+    cloud = hills()
+    if BASELINES[name].reads_axes:  # plain PCL keeps the file's
+        monkeypatch.setattr("pcl_ga.descriptors.baselines.to_own_axes", lambda _: np.eye(4))
+    (expected,), _ = plain_describe(name, [save_for_pcl(cloud, tmp_path / "a.pcd")], thinning)
+    rows = rows_of(name, cloud).astype(np.float64)
     pooled = np.r_[rows.mean(axis=0), rows.std(axis=0, ddof=int(len(rows) > 1))]
     # Plain ESF is seeded by the clock. Two points that tie as 3DSC's nearest turn its frame.
     tolerance = {"esf": 0.25, "3dsc": 1e-2}.get(name, 1e-4)

@@ -119,4 +119,4 @@ def test_what_is_no_cloud_file_is_refused_without_waiting(tmp_path, saved, refus
     assert "name a file" in refusal(tmp_path)
     assert "No such file" in refusal(tmp_path / "missing.pcd")
     assert "the limit" in refusal(tmp_path / "huge.pcd")
-    assert "unknown kind" in refusal(saved(b"1 2 3", "points.xyz"))
+    assert "unknown kind" in refusal(saved(b"1 2 3", "points.las"))

@@ -38,12 +38,13 @@ def test_arrays_are_back_projected():
     np.testing.assert_array_equal(cloud.colors, COLOR.reshape(-1, 3)[[0, 2, 4]])
 
 
-def test_depths_in_another_unit_are_refused_until_named():
+def test_float_depths_show_their_unit():
     metres = np.float32([[1, np.nan, 2], [-1, 0.5, np.inf]])
-    with pytest.raises(InputError, match="depth_unit"):
-        read_rgbd(COLOR, metres, intrinsics=CAMERA)
-    cloud = read_rgbd(COLOR, metres, intrinsics=(100, 200, 1, 0.5), depth_unit="m")
-    np.testing.assert_allclose(cloud.points, MASKED_POINTS)
+    with pytest.raises(InputError, match="depth_scale"):
+        read_rgbd(COLOR, metres, intrinsics=CAMERA, depth_unit="mm")
+    for depths in (metres, 1000 * metres):
+        cloud = read_rgbd(COLOR, depths, intrinsics=(100, 200, 1, 0.5))
+        np.testing.assert_allclose(cloud.points, MASKED_POINTS, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -80,9 +81,11 @@ def test_a_listing_counts_each_view_once(tmp_path):
     assert [path.name for path in cloud_files(tmp_path)] == views
 
 
-def test_only_a_kinect_sized_frame_needs_no_intrinsics(image, refusal):
+def test_no_camera_is_assumed(image, refusal):
     image("big_depth.png", np.full((480, 640), 1000, np.uint16))
-    cloud = read(image("big.jpg", np.zeros((480, 640), np.uint8)))
+    color = image("big.jpg", np.zeros((480, 640), np.uint8))
+    assert "intrinsics=" in refusal(color, naming="big_depth.png")
+    cloud = read(color, intrinsics="kinect")
     np.testing.assert_allclose(cloud.points[0], [-320 / 570.3, -240 / 570.3, 1])
     image("small.png", COLOR)
     assert "intrinsics=" in refusal(image("small_depth.png", DEPTH))
@@ -124,6 +127,7 @@ def test_a_faulty_frame_is_refused_with_the_cause(image, saved, refusal):
     ]:
         image("a_depth.png", DEPTH)
         assert cause in refusal(color, naming=image(name, pixels), intrinsics=CAMERA)
+    image("a_mask.png", MASK)
     assert "camera matrix" in refusal(color, naming=saved(b'{"fx": 5}', "intrinsics.json"))
     assert "not a whole PNG" in refusal(saved(color.read_bytes()[:50], "a.png"), intrinsics=CAMERA)
 

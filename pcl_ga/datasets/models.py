@@ -1,0 +1,53 @@
+"""Meshes among a user's files, and the labelled views that stand for them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.datasets.dataset import View
+from pcl_ga.datasets.rendered import render_views
+from pcl_ga.errors import InputError
+from pcl_ga.io.meshes import MESH_SUFFIXES, is_whole_model, read_mesh
+
+Labelled = tuple[Mesh | Path, str, str]
+"""A model, its object and its category"""
+
+
+def model_files(files: Iterable[tuple[Path, tuple[str, ...]]]) -> dict[Path, tuple[str, ...]]:
+    """Those of the files that are whole models. Of a subfolder's clouds, the first tells."""
+    models, has_views = {}, set()
+    for path, folders in files:
+        suffix = path.suffix.lower()
+        if suffix in (".ply", ".pcd") and folders in has_views:
+            continue
+        if suffix in (*MESH_SUFFIXES, ".pcd") and is_whole_model(path):
+            models[path] = folders
+        elif suffix in (".ply", ".pcd") and folders:
+            has_views.add(folders)
+    return models
+
+
+def labelled(models: dict[Path, tuple[str, ...]]) -> list[Labelled]:
+    """Each is named after its file or, where files share a name like textured.obj, its folder."""
+    uses = Counter(path.stem for path in models)
+    named: dict[str, Labelled] = {}
+    for path, folders in models.items():
+        name = folders[0] if folders and uses[path.stem] > 1 else path.stem
+        if name in named:
+            raise InputError(f"{named[name][0]} and {path} would both be {name!r}; keep one")
+        named[name] = path, name, folders[0] if folders else name
+    return list(named.values())
+
+
+def rendered_views(models: Sequence[Labelled], unit: str | None = None) -> list[View]:
+    def render(model: Labelled) -> list[View]:
+        source, name, category = model
+        mesh = source if isinstance(source, Mesh) else read_mesh(source, unit=unit)
+        return render_views(mesh, name, category)
+
+    with ThreadPoolExecutor(2) as pool:  # most of a render holds the GIL
+        return [view for views in pool.map(render, models) for view in views]

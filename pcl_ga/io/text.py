@@ -1,0 +1,64 @@
+"""Clouds exported as plain text: a point a line, with or without the columns' names."""
+
+from __future__ import annotations
+
+import re
+from itertools import dropwhile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcl_ga.core.transforms import norms
+from pcl_ga.io.rows import Column, Cursor, row_count
+from pcl_ga.io.source import FormatError
+from pcl_ga.io.table import Fields, Table
+
+_ROW = re.compile(rb"\s*(([-+]?(nan|inf|[0-9.][0-9.e+-]*))(\s+|$)){3}", re.IGNORECASE)
+_MAX_HEADER_LINES = 100
+
+
+def parse(content: bytes) -> Table:
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise FormatError("it is UTF-16 text; save it as UTF-8")
+    content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    last = content.rstrip(b"\n\t ,;").rpartition(b"\n")[2]
+    has_decimal_commas = b"." not in last and re.search(rb"[0-9][; \t]+[-+0-9]", last)
+    comma = b"." if has_decimal_commas else b" "
+    content = content.translate(bytes.maketrans(b',;"', comma + b"  "))
+    head = content.split(b"\n", _MAX_HEADER_LINES)[:_MAX_HEADER_LINES]
+    first = next((number for number, line in enumerate(head) if _ROW.match(line)), None)
+    if first is None:
+        raise FormatError("it has no rows of x, y and z; export the cloud again, or as PLY")
+    # The header's lines stay, blank, so that errors count lines as an editor does.
+    body = b"\n" * first + content.split(b"\n", first)[-1]
+    rows = row_count(len(re.findall(rb"(?m)^[ \t]*\S", body)))
+    width = len(head[first].split())
+    values = Cursor(body).text_rows([Column("row", np.dtype(float), width)], rows)["row"]
+    for line in head[:first]:
+        words = re.findall(r"[\w.]+", re.sub(r"[(\[].*?[)\]]", "", line.decode(errors="replace")))
+        names = list(dropwhile(lambda word: word.lower() != "x", words))
+        if 3 <= len(names) <= width:
+            return Table(dict(zip(names, values[:, -len(names) :].T, strict=True)), (rows,))
+    return Table(_unnamed_fields(values), (rows,))
+
+
+def _unnamed_fields(values: NDArray[np.float64]) -> Fields:
+    """After x, y and z, tools write colours, normals and intensities in any order."""
+    extras = values[:, 3:]
+    starts = range(extras.shape[1] - 2)
+    for start in starts:
+        normals = extras[:, start : start + 3]
+        if np.abs(norms(normals) - 1).max() < 0.02:
+            extras = np.delete(extras, slice(start, start + 3), axis=1)
+            break
+    if extras.shape[1] == 4:  # with alpha after, or a scanner's intensity before
+        extras = extras[:, :3] if np.ptp(extras[:, 3]) == 0 else extras[:, 1:]
+        if np.ptp(values[:, -1]) and 0 <= values[:, 3].min() <= values[:, 3].max() <= 255:
+            extras = values[:, 3:]
+    if extras.shape[1] not in (0, 1, 3):
+        raise FormatError(
+            f"can't tell which of its {values.shape[1]} columns are colours; "
+            "name them in a first line, like x y z i r g b"
+        )
+    fields = dict(zip("xyz", values.T, strict=False))
+    return fields | dict(zip("rgb", extras.T, strict=True)) if extras.shape[1] == 3 else fields
