@@ -24,6 +24,7 @@ from .api.scenes import (
     segment as segment,
     surface_distances as surface_distances,
 )
+from .api.simulating import simulate as simulate
 from .core.camera import Camera as Camera
 from .core.cloud import Cloud as Cloud
 from .core.geometry import (
@@ -61,3 +62,5 @@ from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Answer as Answer, Candidate as Candidate, Gallery as Gallery
 from .scene.segmentation.result import Segmentation as Segmentation
 from .shapes.superquadric import Superquadric as Superquadric
+from .simulation.frames import SimulatedFrame as SimulatedFrame
+from .simulation.random_objects import random_object as random_object

@@ -14,7 +14,6 @@ from pcl_ga.core.cloud import Cloud, metres_per
 from pcl_ga.core.resection import find_viewpoint
 from pcl_ga.core.transforms import rotations_from_vectors, unit as unit_vector
 from pcl_ga.errors import InputError
-from pcl_ga.io.options import ReadOptions
 
 Fields = dict[str, NDArray[Any]]
 
