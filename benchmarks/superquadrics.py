@@ -16,8 +16,9 @@ from pcl_ga.core.transforms import Vectors
 from pcl_ga.io import read
 from pcl_ga.shapes.fitting import fit_superquadric
 from pcl_ga.simulation import camera, solids
+from pcl_ga.simulation.conditions import Conditions
 
-ROUND_AXES = {"box": solids.BOX, "cylinder": solids.UPRIGHT_CYLINDER, "ellipsoid": solids.ELLIPSOID}
+SOLIDS = {"box": solids.box, "cylinder": solids.cylinder, "ellipsoid": solids.superquadric}
 TRIALS, OUTLIER_SHARE, DISTANCE = 100, 0.1, 0.8
 SHOWN_SPAN = 0.9  # a half-axis is shown if the view spans this much of the solid along it
 
@@ -27,12 +28,9 @@ def simulated_view(shape: str, random: np.random.Generator) -> tuple[Cloud, Vect
     half_axes = random.uniform(0.025, 0.1, 3)
     if shape == "cylinder":
         half_axes[1] = half_axes[0]
-    solid = solids.Solid(ROUND_AXES[shape], tuple(half_axes), (0, 0, 0))
     pose = np.eye(4)
     pose[:3, :3], pose[2, 3] = Rotation.from_quat(random.normal(size=4)).as_matrix(), DISTANCE
-    thing = solids.Thing(shape, shape, (solid,), np.ones_like)
-    seen = camera.photograph(thing, pose, camera.Light.random(random, 0), random)
-    points = Cloud.from_arrays(camera.back_project(seen.pixels, seen.millimetres)).points
+    points = camera.render_view(SOLIDS[shape](half_axes), pose, Conditions(), random).points
     shown = np.ptp(points @ pose[:3, :3], axis=0) > SHOWN_SPAN * 2 * half_axes
     count = round(len(points) * OUTLIER_SHARE / (1 - OUTLIER_SHARE))
     outliers = random.uniform(points.min(axis=0) - 0.02, points.max(axis=0) + 0.02, (count, 3))
@@ -41,7 +39,7 @@ def simulated_view(shape: str, random: np.random.Generator) -> tuple[Cloud, Vect
 
 def simulated(_: Path) -> None:
     rows = []
-    for shape in ROUND_AXES:
+    for shape in SOLIDS:
         errors, right, seconds = [], [], []
         for trial in range(TRIALS):
             cloud, half_axes, shown = simulated_view(shape, np.random.default_rng(trial))

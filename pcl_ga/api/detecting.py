@@ -12,10 +12,11 @@ from pcl_ga.api.scenes import OutPath, placement
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.detection.segment_naming import name_objects
-from pcl_ga.errors import require_between
+from pcl_ga.errors import EmptyCloud, require_between
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.atomic import require_ending
 from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.runtime.workers import available_cores
 from pcl_ga.scene.segmentation import pipeline
 
 if TYPE_CHECKING:
@@ -64,3 +65,17 @@ def recognize_scene(
         names = {one.label: one.answer.object or "unknown" for one in found}
         plot_scene(cloud, segments.object_labels, picture, names)
     return found
+
+
+def scene_or_none(scene: CloudLike, options: ReadOptions) -> Cloud | None:
+    """None for a frame without a valid depth, in which nothing is seen."""
+    try:
+        return as_cloud(scene, **options)
+    except EmptyCloud:
+        return None
+
+
+def thread_count(options: RunOptions) -> int:
+    jobs = options.get("jobs")
+    require_between("`jobs=`", 1 if jobs is None else jobs, 1, 1024)
+    return jobs or available_cores()

@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pcl_ga.api.detecting import SceneObject, recognize_scene
+from pcl_ga.api.detecting import SceneObject, recognize_scene, scene_or_none, thread_count
 from pcl_ga.api.scenes import OutPath, segment
+from pcl_ga.core.closure import is_closed
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.mesh import Mesh
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.atomic import require_ending
+from pcl_ga.io.meshes import is_whole_model, read_mesh
 from pcl_ga.pose import locating
-from pcl_ga.pose.locating import Location
+from pcl_ga.pose.location import Location, as_pose
+from pcl_ga.pose.model import ObjectModel
 from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.shapes.fitting import fit_superquadric
 from pcl_ga.shapes.superquadric import Superquadric
 
 if TYPE_CHECKING:
     from pcl_ga.api.recognizing import GalleryLike
+
+ModelLike = CloudLike | Mesh | ObjectModel
 
 
 class LocatedObject(NamedTuple):
@@ -32,6 +42,9 @@ class LocatedObject(NamedTuple):
     location: Location
     """From that view to the scene"""
 
+    def to_dict(self) -> dict[str, Any]:
+        return self.seen.to_dict() | self.location.to_dict()
+
 
 class FittedObject(NamedTuple):
     label: int
@@ -39,26 +52,98 @@ class FittedObject(NamedTuple):
     superquadric: Superquadric
 
 
-@accepts(ReadOptions, RunOptions)
-def locate(
-    model: CloudLike,
-    scene: CloudLike,
-    *,
-    shape_only: bool = False,
-    method: str = "pooled",
-    picture: OutPath = None,
-    **options: Unpack[Options],
-) -> Location:
-    """Whether one view of a rigid object is in the scene, and its pose there."""
-    require_ending(picture, ".png")
-    view, cloud = (
-        as_cloud(model, **only(ReadOptions, options)),
-        as_cloud(scene, **only(ReadOptions, options)),
-    )
-    location = locating.locate(view, cloud, shape_only=shape_only, method=method)
-    caption = "model" if location.found else "best fit, but not found"
-    _draw(cloud, {caption: view.transformed(location.transform).points}, picture)
-    return location
+class LocateOptions(TypedDict, total=False):
+    """To search:
+
+    - `initial_guess`: a 4 × 4 pose from model to scene. A copy near it comes first, and is found
+      without a search. Where symmetry leaves a pose open, the one nearest to it is given.
+    - `shape_only`: ignore colour.
+    - `method`: what proposes poses. "pairs" is point-pair voting. For a model that is one view,
+      "pooled", "voting", "angles", "relief", "shot" and "texture" match local descriptors.
+    - `model_unit`, `scene_unit`: "m", "cm" or "mm" for one input; `unit` is for both.
+    - `picture`: a .png to draw the result in.
+    """
+
+    initial_guess: ArrayLike | None
+    shape_only: bool
+    method: str
+    model_unit: str | None
+    scene_unit: str | None
+    picture: OutPath
+
+
+class _AllOptions(LocateOptions, Options, total=False):
+    pass
+
+
+@accepts(LocateOptions, ReadOptions, RunOptions)
+def locate(model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]) -> Location:
+    """Whether a rigid object is in the scene, and the pose of its surest copy.
+
+    `model` is a view, a cloud of all its sides, a mesh, or the result of `load_model`.
+    """
+    return _locate(model, scene, 1, options)[0]
+
+
+@accepts(LocateOptions, ReadOptions, RunOptions)
+def locate_all(
+    model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
+) -> list[Location]:
+    """The pose of each copy of the object that is found; `model` is as for `locate`."""
+    return [location for location in _locate(model, scene, None, options) if location.found]
+
+
+@accepts(ReadOptions)
+def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
+    """A view, a whole cloud or a mesh, prepared once for many calls of `locate`."""
+    return _readings(model, options)[0]
+
+
+def _locate(
+    model: ModelLike, scene: CloudLike, limit: int | None, options: _AllOptions
+) -> list[Location]:
+    require_ending(picture := options.get("picture"), ".png")
+    guess = options.get("initial_guess")
+    guess = None if guess is None else as_pose(guess, "`initial_guess=`")
+    with _unit_from("model_unit", options) as reading:
+        models = _readings(model, reading | {"viewpoint": None})
+    with _unit_from("scene_unit", options) as reading:
+        cloud = scene_or_none(scene, reading)
+    if cloud is None:
+        return [Location()]
+    if options.get("shape_only"):
+        models = [one.without_color for one in models]
+    method, threads = options.get("method", "pairs"), thread_count(options)
+    search = locating.locate(models, cloud, method=method, initial_guess=guess, threads=threads)
+    locations = list(islice(search, limit))
+    if picture is not None:
+        from pcl_ga.report.poses import Drawn, plot_poses
+
+        name = Path(models[0].name).stem
+        plot_poses(cloud, [Drawn(name, None, models[0], at) for at in locations], picture)
+    return locations
+
+
+@contextmanager
+def _unit_from(keyword: str, options: Mapping[str, Any]) -> Iterator[ReadOptions]:
+    """How to read one of two inputs. Advice about its unit names its own keyword."""
+    try:
+        yield only(ReadOptions, options) | {"unit": options.get(keyword) or options.get("unit")}
+    except InputError as problem:
+        raise type(problem)(str(problem).replace("`unit=", f"`{keyword}=")) from None
+
+
+def _readings(model: ModelLike, options: ReadOptions) -> list[ObjectModel]:
+    if isinstance(model, ObjectModel):
+        return [model]
+    if isinstance(model, str | os.PathLike) and is_whole_model(model):
+        model = read_mesh(model, unit=options.get("unit"))
+    if isinstance(model, Mesh):
+        return [ObjectModel.from_mesh(model)]
+    cloud = as_cloud(model, **options)
+    if is_closed(cloud):
+        return [ObjectModel.from_mesh(Mesh.from_cloud(cloud))]
+    return locating.readings_of(cloud)
 
 
 @accepts(ReadOptions, RunOptions)
@@ -67,7 +152,7 @@ def locate_objects(
     scene: CloudLike,
     *,
     shape_only: bool = False,
-    method: str = "pooled",
+    method: str = "pairs",
     picture: OutPath = None,
     **options: Unpack[Options],
 ) -> list[LocatedObject]:

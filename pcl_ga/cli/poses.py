@@ -10,27 +10,47 @@ import pcl_ga
 from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, Output, Picture, Reading, Scene, command, numbers
 
+POSE_COLUMNS = ("found", "score", "ambiguous", "transform")
+
 
 @command
 def locate(
-    model: Annotated[Path, Argument(metavar="MODEL", help="An object's view, or a gallery (.h5).")],
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="A view, a whole cloud, a mesh, or a gallery (.h5).")
+    ],
     scene: Scene,
     reading: Reading,
-    _: Computing,
+    computing: Computing,
+    every_copy: Annotated[bool, Option("--all", help="List every copy of the model.")] = False,
+    initial_guess: Annotated[
+        str | None, Option(help="A pose to start from: 16 numbers with commas, row by row.")
+    ] = None,
+    model_unit: Annotated[str | None, Option(help="m, cm or mm, for the model alone.")] = None,
+    scene_unit: Annotated[str | None, Option(help="m, cm or mm, for the scene alone.")] = None,
     shape_only: Annotated[bool, Option("--shape-only", help="Ignore colour.")] = False,
-    method: Annotated[str, Option(help="pooled, voting, or one descriptor.")] = "pooled",
+    method: Annotated[
+        str, Option(help="pairs; or for a view pooled, voting, or one descriptor.")
+    ] = "pairs",
     picture: Picture = None,
 ) -> Output:
     """Find where a model, or a gallery's objects, lie in a scene."""
-    options = {"shape_only": shape_only, "method": method, "picture": picture, **vars(reading)}
-    if model.suffix.lower() not in (".h5", ".hdf5"):
-        document = _plain(pcl_ga.locate(model, scene, **options))
-        return Output(document, printing.fields(document))
-    found = [
-        one.seen.to_dict() | _plain(one.location)
-        for one in pcl_ga.locate_objects(model, scene, **options)
-    ]
-    return Output(found, printing.records(found, "object", "found", "share", "transform"))
+    options: dict[str, Any] = {"shape_only": shape_only, "method": method, "picture": picture}
+    options |= vars(reading) | computing.options()
+    if model.suffix.lower() in (".h5", ".hdf5"):
+        if initial_guess or model_unit:
+            raise typer.BadParameter("--initial-guess and --model-unit are not for a gallery.")
+        options["unit"] = scene_unit or reading.unit
+        found = [one.to_dict() for one in pcl_ga.locate_objects(model, scene, **options)]
+        return Output(found, printing.records(found, "object", *POSE_COLUMNS))
+    guess = numbers(initial_guess, "--initial-guess") if initial_guess else None
+    options |= {"initial_guess": guess, "model_unit": model_unit, "scene_unit": scene_unit}
+    if every_copy:
+        found = [one.to_dict() for one in pcl_ga.locate_all(model, scene, **options)]
+        return Output(found, printing.records(found, *POSE_COLUMNS))
+    document = pcl_ga.locate(model, scene, **options).to_dict()
+    return Output(
+        document, printing.fields({k: v for k, v in document.items() if k != "alternatives"})
+    )
 
 
 @command

@@ -16,6 +16,7 @@ from scipy import ndimage
 from pcl_ga.core.cloud import Cloud, Colors
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike
+from pcl_ga.report.labels import tag_boxes
 from pcl_ga.report.rendering import EMPTY, Doubles, Rendering
 from pcl_ga.report.style import INK, save_png, shortened, styled_figure
 
@@ -29,8 +30,8 @@ def plot_keypoints(cloud: Cloud, keypoints: ArrayLike, path: PathLike) -> None:
     """Write a PNG of the cloud with its (K, 3) keypoints marked."""
     places = _points(keypoints, "keypoints")
     rendering = Rendering(cloud, OBJECT_SIZE)
-    caption = f"{_title(cloud)}: {len(places):,} keypoints"
-    with _picture(rendering.image(), caption, path) as axes:
+    caption = f"{title_of(cloud)}: {len(places):,} keypoints"
+    with picture_axes(rendering.image(), caption, path) as axes:
         area = min(36, 8000 / max(len(places), 1))
         columns, rows = rendering.pixels_of(places).T
         axes.scatter(columns, rows, area, "white", edgecolors=INK, lw=area / 36)
@@ -50,7 +51,7 @@ def plot_scene(
             f"not {given.dtype} of shape {given.shape}"
         )
     values, segments = np.unique(given, return_inverse=True)
-    tints = _distinct_colors(len(values))
+    tints = distinct_colors(len(values))
     rendering = Rendering(cloud, SCENE_SIZE)
     shown = np.where(rendering.shown == EMPTY, EMPTY, segments[rendering.shown])
 
@@ -62,23 +63,28 @@ def plot_scene(
     strength = np.where(outline[tinted], 1, TINT)[:, None]
     image[tinted] = (1 - strength) * image[tinted] + strength * 255 * tints[shown[tinted]]
 
-    caption = f"{_title(cloud)}: {np.count_nonzero(values):,} segments"
-    with _picture(image, caption, path) as axes:
+    caption = f"{title_of(cloud)}: {np.count_nonzero(values):,} segments"
+    with picture_axes(image, caption, path) as axes:
         boxes = ndimage.find_objects(shown + 1, len(values))
+        tags = []
         for label, box, tint in zip(values.tolist(), boxes, tints, strict=True):
             if names and label in names and box:
                 rows, columns = box
                 _name_box(axes, (columns.start, rows.start), (columns.stop, rows.stop), tint)
-                _name_tag(axes, (columns.start, rows.start), names[label], tint)
+                tags.append(
+                    ((columns.start, rows.start, columns.stop, rows.stop), names[label], tint)
+                )
+        tag_boxes(axes, tags)
 
 
 def plot_overlay(scene: Cloud, overlays: Mapping[str, Cloud | ArrayLike], path: PathLike) -> None:
     """Write a PNG of the scene with named sets of points, in the scene's frame, laid over it."""
     rendering = Rendering(scene, SCENE_SIZE)
     paled = (0.7 * rendering.image() + 0.3 * 255).round().astype(np.uint8)
-    with _picture(paled, _title(scene), path) as axes:
+    with picture_axes(paled, title_of(scene), path) as axes:
+        tags = []
         for (name, overlay), tint in zip(
-            overlays.items(), _distinct_colors(len(overlays)), strict=True
+            overlays.items(), distinct_colors(len(overlays)), strict=True
         ):
             points = _points(overlay, f"the overlay {name!r}")
             pixels = rendering.pixels_of(np.random.default_rng(0).permutation(points)[:MAX_DOTS])
@@ -89,11 +95,12 @@ def plot_overlay(scene: Cloud, overlays: Mapping[str, Cloud | ArrayLike], path: 
                 axes.scatter(
                     pixels[:, 0], pixels[:, 1], np.clip(area, 1, 12), color=0.85 * tint, lw=0
                 )
-                _name_tag(axes, pixels.min(axis=0), name, tint)
+                tags.append(((*pixels.min(axis=0), *pixels.max(axis=0)), name, tint))
+        tag_boxes(axes, tags)
 
 
 @contextmanager
-def _picture(image: Colors, caption: str, path: PathLike) -> Iterator[Axes]:
+def picture_axes(image: Colors, caption: str, path: PathLike) -> Iterator[Axes]:
     """Axes in the image's pixels, to draw on before it is saved."""
     rows, columns = image.shape[:2]
     width, height = max(columns, OBJECT_SIZE), rows + CAPTION_HEIGHT
@@ -110,7 +117,7 @@ def _picture(image: Colors, caption: str, path: PathLike) -> Iterator[Axes]:
         save_png(figure, path, DPI)
 
 
-def _title(cloud: Cloud) -> str:
+def title_of(cloud: Cloud) -> str:
     return shortened(Path(cloud.name).name, 40)
 
 
@@ -120,21 +127,7 @@ def _name_box(axes: Axes, corner: ArrayLike, opposite: ArrayLike, tint: Doubles)
     axes.add_patch(Rectangle((left, top), width, height, fill=False, color=tint, lw=1.4))
 
 
-def _name_tag(axes: Axes, corner: ArrayLike, name: str, tint: Doubles) -> None:
-    """A tag above a top left corner, kept inside the picture."""
-    left, top = np.asarray(corner)
-    tag = axes.text(
-        left + 3,
-        max(top - 4, 26),
-        shortened(name),
-        va="bottom",
-        bbox={"facecolor": 0.55 + 0.45 * tint, "edgecolor": tint, "pad": 1.5},
-    )
-    overhang = tag.get_window_extent().transformed(axes.transData.inverted()).x1 + 4
-    tag.set_x(left + 3 - max(overhang - axes.get_xlim()[1], 0))
-
-
-def _distinct_colors(count: int) -> Doubles:
+def distinct_colors(count: int) -> Doubles:
     """Hues a golden angle apart, so that labels near in number are far in colour."""
     hues = (0.58 + 0.381966 * np.arange(count)) % 1
     return np.array([colorsys.hsv_to_rgb(hue, 0.8, 0.95) for hue in hues]).reshape(-1, 3)

@@ -1,4 +1,4 @@
-"""Names beside the points of a chart, placed so that they cover nothing."""
+"""Names in charts and pictures, placed so that they cover nothing."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
-from pcl_ga.report.style import GREY
+from pcl_ga.report.style import GREY, shortened
 
 # In typographic points.
 FONT_SIZE, LETTER_WIDTH, MARKER_RADIUS = 8.5, 5.3, 4.0
@@ -42,3 +43,26 @@ def label_points(axes: Axes, points: np.ndarray, names: Sequence[str]) -> None:
             axes.plot(*at(np.array([places[index], edge]) / to_points).T, c=GREY, lw=0.6, zorder=1)
         x, y = at(options[choice] / to_points)
         axes.text(x, y, names[index], size=FONT_SIZE, ha="center", va="center_baseline")
+
+
+def tag_boxes(axes: Axes, tags: Sequence[tuple[ArrayLike, str, np.ndarray]]) -> None:
+    """For each (left, top, right, bottom) in a picture's pixels, a name on a tint. It takes the
+    nearest free place above or below its box, with a line to the box."""
+    size = np.array([axes.get_xlim()[1], axes.get_ylim()[0]])
+    centres, halves = np.empty((0, 2)), np.empty((0, 2))
+    for box, name, tint in tags:
+        left, top, right, bottom = np.asarray(box, float)
+        style = {"facecolor": 0.55 + 0.45 * tint, "edgecolor": tint, "pad": 1.5}
+        text = axes.text(
+            0, 0, shortened(name), size=FONT_SIZE, ha="center", va="center", bbox=style
+        )
+        half = np.array(text.get_window_extent().size) / 2 + 5
+        rises = half[1] * np.arange(1, 24, 2)
+        rows = np.column_stack([top - rises, bottom + rises]).ravel()
+        options = np.column_stack([np.full_like(rows, (left + right) / 2), rows])
+        options = np.minimum(np.maximum(options, half), size - half)
+        covered = (np.abs(options[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
+        x, y = options[covered.argmin()]
+        text.set_position((x, y))
+        axes.plot([x, np.clip(x, left, right)], [y, np.clip(y, top, bottom)], color=tint, lw=1)
+        centres, halves = np.vstack([centres, [x, y]]), np.vstack([halves, half])

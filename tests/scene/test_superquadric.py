@@ -9,31 +9,30 @@ from pcl_ga.io import read
 from pcl_ga.shapes.fitting import fit_superquadric
 from pcl_ga.shapes.superquadric import Superquadric, gauge
 from pcl_ga.simulation import camera, solids
+from pcl_ga.simulation.conditions import Conditions
 
 POSE = np.eye(4)
 POSE[:3] = np.c_[Rotation.from_euler("zx", (35, 125), degrees=True).as_matrix(), [0.05, 0, 0.8]]
 CAN = Superquadric(np.array([0.03, 0.03, 0.08]), np.array([0.1, 1.0]), POSE)
 
 
-def noisy_view(round_axes, half_axes):
+def noisy_view(solid, half_axes):
     random = np.random.default_rng(0)
-    thing = solids.Thing("", "", (solids.Solid(round_axes, half_axes, (0, 0, 0)),), np.ones_like)
-    seen = camera.photograph(thing, POSE, camera.Light.random(random, 0), random)
-    points = Cloud.from_arrays(camera.back_project(seen.pixels, seen.millimetres)).points
+    points = camera.render_view(solid(half_axes), POSE, Conditions(), random).points
     outliers = random.uniform(points.min(0) - 0.02, points.max(0) + 0.02, (len(points) // 9, 3))
     return Cloud.from_arrays(np.concatenate([points, outliers]))
 
 
 @pytest.mark.parametrize(
-    ("shape", "round_axes", "half_axes"),
+    ("shape", "solid", "half_axes"),
     [
-        ("box", solids.BOX, (0.03, 0.05, 0.09)),
-        ("cylinder", solids.UPRIGHT_CYLINDER, (0.035, 0.035, 0.08)),
-        ("ellipsoid", solids.ELLIPSOID, (0.04, 0.055, 0.08)),
+        ("box", solids.box, (0.03, 0.05, 0.09)),
+        ("cylinder", solids.cylinder, (0.035, 0.035, 0.08)),
+        ("ellipsoid", solids.superquadric, (0.04, 0.055, 0.08)),
     ],
 )
-def test_measures_a_solid_from_one_noisy_view(shape, round_axes, half_axes):
-    cloud = noisy_view(round_axes, half_axes)
+def test_measures_a_solid_from_one_noisy_view(shape, solid, half_axes):
+    cloud = noisy_view(solid, half_axes)
     fitted = fit_superquadric(cloud)
     assert fitted.shape == shape
     assert np.sort(fitted.half_axes) == pytest.approx(half_axes, rel=0.05)

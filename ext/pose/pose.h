@@ -1,0 +1,106 @@
+// The loops that find and check poses, on plain arrays. Lengths are metres. A pose is 16 doubles,
+// row by row, from a model's frame to the camera's. No result depends on the number of threads.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "pose/rigid.h"
+
+namespace pcl_ga {
+
+// A small piece of surface. Colours run from 0 to 255.
+struct Surfel {
+  Vec3 point, normal, color;
+};
+
+// Surfels about `spacing` apart. A model's are shuffled, so that its first few stand for all.
+struct Surface {
+  const Surfel* surfels;
+  int count;
+  float spacing;
+};
+
+struct Pinhole {
+  float fx, fy, cx, cy;
+  int width, height;
+};
+
+// A surfel for each pixel, in the camera's frame; all zeros where there is no reading.
+struct DepthImage {
+  const Surfel* pixels;
+  Pinhole camera;
+};
+
+// How far a right model may lie off the measured surface: base + growth · depth².
+struct Tolerance {
+  float base, growth;
+  float at(float depth) const { return base + growth * depth * depth; }
+};
+
+// Fills a zeroed image with the mean of each pixel's nearest points, and their normals. Writes each
+// point's pixel, or -1 if it is out of sight. `colors` may be null. Returns the noise of 1 / depth.
+float project(const float* points, const uint8_t* colors, int count, const double* to_camera,
+              Pinhole camera, int threads, Surfel* pixels, int* pixel_of_point);
+
+// Merges the surfels that are within `spacing` and face alike, and counts each one's members.
+void thin(const Surfel* surfels, int count, float spacing, std::vector<Surfel>& merged,
+          std::vector<int>& members);
+
+// A model's pairs of surfels, by their distance and three angles (Drost et al., 2010).
+class PairTable {
+ public:
+  static constexpr int kMaxSurfels = 2048;
+
+  PairTable(Surface model, float diameter, int max_pairs_per_key);
+
+  // `scene` is sorted by x.
+  // Each reference's pairs with the scene vote for where on the model it lies. Writes the `peaks`
+  // best poses of each, and their votes. A like colour multiplies votes by up to 1 + `color_gain`.
+  void vote(Surface scene, const Surfel* references, int reference_count, int peaks,
+            float color_gain, int threads, double* poses, float* votes) const;
+
+ private:
+  std::vector<Surfel> surfels_;
+  float step_, reach_;
+  std::vector<int> starts_;        // of each key's entries
+  std::vector<uint16_t> entries_;  // a pair's first surfel, and its turn about that one's normal
+};
+
+struct Schedule {
+  int points, steps;
+  float first_reach, last_reach;  // the gap at which a pair of points loses its weight
+  float shade_weight;             // tolerances of height that cost one deviation of brightness
+};
+
+// Point-to-plane ICP of the surfels that face the camera; moves the poses in place. Writes a rough
+// score for each, and the 6 × 6 information of a small turn about the camera and a shift.
+void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedule, int count,
+           int threads, double* poses, float* scores, double* information);
+
+// What the image says of a pose. All but the last group are numbers of pixels.
+struct Evidence {
+  float agreeing;   // the sensor saw the model's surface
+  float clashing;   // it saw another surface at about that depth
+  float pierced;    // it saw through the model
+  float hidden;     // it saw something well in front
+  float blank;      // it gave no reading
+  float outside;    // out of the image
+  float rim;        // pixels on the model's outline
+  float outline;    // those of them that agree
+  float continued;  // those of them past which the scene's surface simply goes on
+  float detached;   // and those past which it falls away
+
+  float misfit;       // the mean height of the scene over the model, in tolerances
+  float relief;       // how much the agreeing normals spread: 0 for a plane
+  float pattern;      // the correlation of the colours; near 0 if either side is plain
+  float contrast;     // the deviation of the model's colours, over their brightness
+  float tint_gap;     // the mean distance between the chromaticities
+  float log_exposure; // of the scene's brightness over the model's
+};
+
+// Draws the model at each pose and compares. `explained`, unless null, gets each one's pixels.
+void verify(Surface model, DepthImage image, Tolerance tolerance, const double* poses, int count,
+            int threads, Evidence* evidence, std::vector<int>* explained);
+
+}  // namespace pcl_ga
