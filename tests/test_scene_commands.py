@@ -13,6 +13,7 @@ OBJECTS = (0, 3, 6)
 
 def save(frame, stem):
     stem.parent.mkdir(exist_ok=True)
+    stem.with_name("intrinsics.txt").write_text("570.3 570.3 320 240")
     Image.fromarray(frame.color).save(f"{stem}.png")
     Image.fromarray(frame.depth).save(f"{stem}_depth.png")
     return f"{stem}.png"

@@ -1,6 +1,7 @@
 // Point-to-plane ICP against a depth image, with brightness as a second cue (Park et al., 2017).
 #include <algorithm>
 
+#include "pose/likeness.h"
 #include "pose/parallel.h"
 #include "pose/pose.h"
 
@@ -166,20 +167,48 @@ ALWAYS_INLINE void add_pairs(const DepthImage& image, const Rigid& pose, float r
   }
 }
 
-// The share that fits, less the share seen through; a pose that shows more of the model wins ties.
+// The share of eight directions in which the scene's surface goes on past the model's last point.
+ALWAYS_INLINE float continued_share(const DepthImage& image, const std::vector<Surfel>& placed,
+                                    float slack) {
+  constexpr float kDiagonal = 0.7071f;
+  const FloatLanes right = {1, 0, -1, 0, kDiagonal, -kDiagonal, -kDiagonal, kDiagonal};
+  const FloatLanes down = {0, 1, 0, -1, kDiagonal, kDiagonal, -kDiagonal, -kDiagonal};
+  FloatLanes farthest = FloatLanes{} - INFINITY;
+  IntLanes last = {};
+  for (int i = 0; i < int(placed.size()); ++i) {
+    const Vec3 p = placed[i].point;
+    const FloatLanes along = right * (p.x / p.z) + down * (p.y / p.z);
+    last = along > farthest ? IntLanes{} + i : last, farthest = along > farthest ? along : farthest;
+  }
+  int continued = 0;
+  for (int side = 0; side < kLanes; ++side) {
+    const Vec3 point = placed[last[side]].point;
+    const float stride = 0.12f * (farthest[side] + farthest[side ^ 2]) + 3 / image.camera.fx;
+    const Surfel* own = pixel_at(image, point);
+    const Surfel* beyond = pixel_at(image, point + stride * point.z * Vec3{right[side], down[side], 0});
+    continued += own && beyond && goes_on(*own, *beyond, slack) && !is_color_edge(*own, *beyond);
+  }
+  return float(continued) / kLanes;
+}
+
+// The share that fits, less the share seen through. More of the model in sight, a like colour and
+// an outline that the scene has too all raise it. Moves `facing` into the camera's frame.
 ALWAYS_INLINE float rough_score(const DepthImage& image, const Rigid& pose, float slack,
-                                const std::vector<Surfel>& facing, int passed) {
+                                float color_gain, std::vector<Surfel>& facing, int passed) {
   float area = 1e-9f, support = 0;
-  for (const Surfel& surfel : facing) {
-    const Vec3 point = pose(surfel.point), normal = pose.turn(surfel.normal);
+  for (Surfel& surfel : facing) {
+    const Vec3 point = surfel.point = pose(surfel.point), normal = pose.turn(surfel.normal);
     const float cosine = std::max(-dot(normal, unit(point)), 0.f);
     area += cosine;
     const Surfel* pixel = pixel_at(image, point);
     if (!pixel || pixel->point.z == 0) continue;
     const float height = dot(pixel->point - point, normal) / slack;
     if (height < -1.5f) support -= cosine;
-    if (dot(pixel->normal, normal) > kAlike) support += cosine * std::max(1 - square(height), 0.f);
+    if (dot(pixel->normal, normal) < kAlike) continue;
+    const float gain = 1 + color_gain * color_likeness(surfel.color, pixel->color);
+    support += cosine * std::max(1 - square(height), 0.f) * gain / (1 + color_gain);
   }
+  if (support > 0) support *= 1.1f - continued_share(image, facing, slack);
   return support / std::sqrt(area * passed);
 }
 
@@ -209,7 +238,10 @@ VECTORISED float align_one(Surface model, const DepthImage& image, Tolerance tol
   }
   pose.write(matrix);
   equations.write_information(information);
-  return rough_score(image, pose, std::max(slack, schedule.last_reach / 2), scratch.facing, passed);
+  // Where the noise is as large as the model, anything fits.
+  const float sharpness = 1 / (1 + square(slack / equations.arm));
+  return sharpness * rough_score(image, pose, std::max(slack, schedule.last_reach / 2),
+                                 schedule.color_gain, scratch.facing, passed);
 }
 
 }  // namespace

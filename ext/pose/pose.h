@@ -71,6 +71,7 @@ struct Schedule {
   int points, steps;
   float first_reach, last_reach;  // the gap at which a pair of points loses its weight
   float shade_weight;             // tolerances of height that cost one deviation of brightness
+  float color_gain;               // a like colour multiplies the score by up to 1 + this
 };
 
 // Point-to-plane ICP of the surfels that face the camera; moves the poses in place. Writes a rough
@@ -78,29 +79,18 @@ struct Schedule {
 void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedule, int count,
            int threads, double* poses, float* scores, double* information);
 
-// What the image says of a pose. All but the last group are numbers of pixels.
+// What the image says of a pose. pcl_ga/pose/evidence.py explains each field.
 struct Evidence {
-  float agreeing;   // the sensor saw the model's surface
-  float clashing;   // it saw another surface at about that depth
-  float pierced;    // it saw through the model
-  float hidden;     // it saw something well in front
-  float blank;      // it gave no reading
-  float outside;    // out of the image
-  float rim;        // pixels on the model's outline
-  float outline;    // those of them that agree
-  float continued;  // those of them past which the scene's surface simply goes on
-  float detached;   // and those past which it falls away
-
-  float misfit;       // the mean height of the scene over the model, in tolerances
-  float relief;       // how much the agreeing normals spread: 0 for a plane
-  float pattern;      // the correlation of the colours; near 0 if either side is plain
-  float contrast;     // the deviation of the model's colours, over their brightness
-  float tint_gap;     // the mean distance between the chromaticities
-  float log_exposure; // of the scene's brightness over the model's
+  float agreeing, clashing, pierced, hidden, blank, outside;
+  float rim, outline, continued, seamless, detached;
+  float misfit, tilt, relief;
+  float pattern, contrast, scene_contrast, tint_gap, hue_gap, saturation, saturation_gap;
+  float log_exposure;
 };
 
-// Draws the model at each pose and compares. `explained`, unless null, gets each one's pixels.
-void verify(Surface model, DepthImage image, Tolerance tolerance, const double* poses, int count,
+// Draws the model at each pose and compares. `explained` gets each one's pixels. `seen_from` is the
+// direction of the one view that the model consists of, or zero.
+void verify(Surface model, Vec3 seen_from, DepthImage image, Tolerance tolerance, const double* poses, int count,
             int threads, Evidence* evidence, std::vector<int>* explained);
 
 }  // namespace pcl_ga

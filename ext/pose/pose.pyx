@@ -8,6 +8,8 @@ from libcpp.vector cimport vector
 
 cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
     cppclass Evidence
+    struct Vec3:
+        float x, y, z
     cppclass Surfel:
         pass
     struct Surface:
@@ -24,7 +26,7 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
         float base, growth
     struct Schedule:
         int points, steps
-        float first_reach, last_reach, shade_weight
+        float first_reach, last_reach, shade_weight, color_gain
 
     float c_project "pcl_ga::project"(
         const float*, const uint8_t*, int, const double*, Pinhole, int, Surfel*, int*) except +
@@ -32,13 +34,14 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
     void c_align "pcl_ga::align"(
         Surface, DepthImage, Tolerance, Schedule, int, int, double*, float*, double*) except +
     void c_verify "pcl_ga::verify"(
-        Surface, DepthImage, Tolerance, const double*, int, int, Evidence*, vector[int]*) except +
+        Surface, Vec3, DepthImage, Tolerance, const double*, int, int, Evidence*, vector[int]*
+    ) except +
     cppclass CPairTable "pcl_ga::PairTable":
         CPairTable(Surface, float, int) except +
         void vote(Surface, const Surfel*, int, int, float, int, double*, float*) except +
 
 cdef enum:
-    EVIDENCE_FIELDS = 16
+    EVIDENCE_FIELDS = 22
 
 
 cdef Surface surface(const float[:, ::1] surfels, float spacing) noexcept nogil:
@@ -115,12 +118,13 @@ def align(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolera
 
 
 def verify(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolerance tolerance,
-           const double[:, :, ::1] poses, int threads):
+           const double[::1] seen_from, const double[:, :, ::1] poses, int threads):
     evidence = np.empty((poses.shape[0], EVIDENCE_FIELDS), np.float32)
     cdef DepthImage image = depth_image(pixels, intrinsics)
     cdef float[:, ::1] out = evidence
     cdef vector[vector[int]] explained = vector[vector[int]](poses.shape[0])
     with nogil:
-        c_verify(surface(surfels, spacing), image, tolerance, &poses[0, 0, 0], poses.shape[0],
-                 threads, <Evidence*> &out[0, 0], explained.data())
+        c_verify(surface(surfels, spacing), Vec3(seen_from[0], seen_from[1], seen_from[2]), image,
+                 tolerance, &poses[0, 0, 0], poses.shape[0], threads,
+                 <Evidence*> &out[0, 0], explained.data())
     return evidence, [as_array(explained[i]) for i in range(poses.shape[0])]

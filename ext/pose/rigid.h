@@ -24,12 +24,6 @@ ALWAYS_INLINE Vec3 cross(Vec3 a, Vec3 b) {
   return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-// A colour without its brightness. Dark colours, whose hue is mostly noise, come out near grey.
-ALWAYS_INLINE Vec3 chromaticity(Vec3 color) {
-  constexpr float kDark = 15;
-  return 1 / (sum(color) + 3 * kDark) * (color + Vec3{kDark, kDark, kDark});
-}
-
 struct Rigid {
   Vec3 rows[3], shift;
 

@@ -1,6 +1,7 @@
 // Draws a model where a pose puts it, and compares that with what the sensor saw.
 #include <algorithm>
 
+#include "pose/likeness.h"
 #include "pose/parallel.h"
 #include "pose/pose.h"
 
@@ -9,10 +10,10 @@ namespace {
 
 constexpr float kDiscRadius = 0.85f;  // spacings; such discs leave few holes
 constexpr float kGrazing = 0.3f;      // at a lesser cosine, a sensor may see anything or nothing
+constexpr float kHorizon = 0.55f;     // a view's outermost normals have no greater one
 constexpr float kAlike = 0.6f;        // the cosine between normals that agree
 constexpr float kInFront = 3;         // tolerances by which an occluder leads
 constexpr int kBeyond = 3;            // pixels past the outline: clear of a normal's window
-constexpr float kSmooth = 0.9f;       // the cosine between normals of a surface that goes on
 constexpr float kColorNoise = 8;      // of 255
 constexpr int kMaxDiscPixels = 16;
 
@@ -81,10 +82,11 @@ struct Likeness {
 
   static ALWAYS_INLINE Vec3 times(Vec3 a, Vec3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 
-  ALWAYS_INLINE void add(Vec3 normal, Vec3 our, Vec3 their) {
-    count += 1, normals += normal, ours += our, theirs += their;
-    our_squares += times(our, our), their_squares += times(their, their);
-    products += times(our, their), tint_gap += norm(chromaticity(our) - chromaticity(their));
+  ALWAYS_INLINE void add(Vec3 normal, Vec3 our, Vec3 their, float weight) {
+    count += weight, normals += weight * normal, ours += weight * our, theirs += weight * their;
+    our_squares += weight * times(our, our), their_squares += weight * times(their, their);
+    products += weight * times(our, their);
+    tint_gap += weight * norm(chromaticity(our) - chromaticity(their));
   }
 
   ALWAYS_INLINE void write(Evidence& evidence) const {
@@ -96,13 +98,18 @@ struct Likeness {
     evidence.relief = 1 - norm(normals) / count;
     evidence.pattern = (sum(products) / count - dot(a, b)) / scale;
     evidence.contrast = std::sqrt(ours_varies) / (norm(a) + 10 * kColorNoise);
+    evidence.scene_contrast = std::sqrt(theirs_varies) / (norm(b) + 10 * kColorNoise);
+    const Vec3 grey{1 / 3.f, 1 / 3.f, 1 / 3.f}, our = chromaticity(a) - grey, their = chromaticity(b) - grey;
+    const Vec3 hue = unit(our + their);
+    evidence.saturation = norm(our), evidence.saturation_gap = dot(their - our, hue);
+    evidence.hue_gap = norm(cross(their - our, hue));
     evidence.tint_gap = tint_gap / count;
     evidence.log_exposure = std::log((sum(b) + 3 * kColorNoise) / (sum(a) + 3 * kColorNoise));
   }
 };
 
-VECTORISED Evidence verify_one(Surface model, const DepthImage& image, Tolerance tolerance,
-                               const Rigid& pose, Drawing& drawing, std::vector<int>* explained) {
+VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& image, Tolerance tolerance,
+                               const Rigid& pose, Drawing& drawing, std::vector<int>& explained) {
   const Pinhole& camera = image.camera;
   draw(model, pose, camera, drawing);
   auto pixel_at = [&](int row, int column) -> const Surfel* {
@@ -121,14 +128,14 @@ VECTORISED Evidence verify_one(Surface model, const DepthImage& image, Tolerance
     auto is_drawn = [&](const int* side, int far) {
       return drawing.shown[at + far * (side[0] * drawing.width + side[1])] >= 0;
     };
-    bool on_rim = false;
-    for (const int* side : kSides) on_rim |= !is_drawn(side, 1);
+    bool on_rim = false, near_rim = false;
+    for (const int* side : kSides) on_rim |= !is_drawn(side, 1), near_rim |= !is_drawn(side, 2);
     auto is_outline = [&](const int* side) {  // and no hole between discs
       return !(is_drawn(side, 1) || is_drawn(side, 2) || is_drawn(side, kBeyond));
     };
     for (const int* side : kSides) evidence.rim += on_rim && is_outline(side);
     // Discs overhang the true outline, and sensors blur it.
-    const float blame = (on_rim ? 0.2f : 1.f) * (cosine < kGrazing ? 0.3f : 1.f);
+    const float blame = (on_rim ? 0.2f : near_rim ? 0.6f : 1.f) * (cosine < kGrazing ? 0.3f : 1.f);
 
     const Surfel* pixel = pixel_at(row, column);
     if (!pixel || pixel->point.z == 0) {
@@ -145,39 +152,44 @@ VECTORISED Evidence verify_one(Surface model, const DepthImage& image, Tolerance
       }
       continue;
     }
-    if (explained) explained->push_back(pixel - image.pixels);
+    explained.push_back(pixel - image.pixels);
     if (dot(pixel->normal, disc.normal) < kAlike) {
       evidence.clashing += blame / 2;
       continue;
     }
     evidence.agreeing += 1, evidence.misfit += std::abs(height);
-    if (!on_rim) {
-      likeness.add(disc.normal, disc.color, pixel->color);
-      continue;
-    }
+    evidence.tilt += 1 - dot(pixel->normal, disc.normal);
+    likeness.add(disc.normal, disc.color, pixel->color, on_rim ? 0.1f : 1.f);
+    if (!on_rim) continue;
+    // A view of a curved thing ends at its horizon, and from another side more is seen.
+    const float cosine_then = dot(disc.normal, pose.turn(seen_from));
+    const bool was_horizon = dot(seen_from, seen_from) > 0 && cosine_then < std::min(kHorizon, cosine);
     for (const int* side : kSides) {
       if (!is_outline(side)) continue;
       const Surfel* beyond = pixel_at(row + kBeyond * side[0], column + kBeyond * side[1]);
-      if (!beyond) continue;
+      if (!beyond || was_horizon) continue;
       const Vec3 step = beyond->point - pixel->point;
       evidence.outline += 1;
       evidence.detached += beyond->point.z == 0 || dot(step, pixel->normal) < -slack;
-      evidence.continued += dot(beyond->normal, pixel->normal) > kSmooth &&
-                            std::abs(dot(step, unit(beyond->normal + pixel->normal))) < slack / 2;
+      // The colour comes from further in, as it blurs too, and may miss the depth by a pixel.
+      const Surfel* within = pixel_at(row - side[0], column - side[1]);
+      const bool is_edge = within && beyond->point.z > 0 && is_color_edge(*within, *beyond);
+      const bool is_smooth = goes_on(*pixel, *beyond, slack);
+      evidence.continued += is_smooth, evidence.seamless += is_smooth && !is_edge;
     }
   }
-  evidence.misfit /= evidence.agreeing + 1e-9f;
+  evidence.misfit /= evidence.agreeing + 1e-9f, evidence.tilt /= evidence.agreeing + 1e-9f;
   likeness.write(evidence);
   return evidence;
 }
 
 }  // namespace
 
-void verify(Surface model, DepthImage image, Tolerance tolerance, const double* poses, int count,
+void verify(Surface model, Vec3 seen_from, DepthImage image, Tolerance tolerance, const double* poses, int count,
             int threads, Evidence* evidence, std::vector<int>* explained) {
   parallel_for<Drawing>(count, threads, [&](int i, Drawing& drawing) {
-    evidence[i] = verify_one(model, image, tolerance, Rigid::read(poses + 16 * i), drawing,
-                             explained ? explained + i : nullptr);
+    evidence[i] = verify_one(model, seen_from, image, tolerance, Rigid::read(poses + 16 * i), drawing,
+                             explained[i]);
   });
 }
 

@@ -1,6 +1,7 @@
 // Point-pair voting. Each key and turn votes once for a reference (Hinterstoisser et al., 2016).
 #include <algorithm>
 
+#include "pose/likeness.h"
 #include "pose/parallel.h"
 #include "pose/pose.h"
 
@@ -12,7 +13,6 @@ constexpr int kAngles = 11;  // odd, so that right angles, the commonest, lie mi
 constexpr int kTurns = 32, kMaxDistances = 40;
 constexpr int kKeys = kMaxDistances * kAngles * kAngles * kAngles;
 constexpr float kWidestCosine = -0.5f;  // a camera hardly ever sees normals further apart
-constexpr float kLikeTint = 0.1f;       // the distance in chromaticity at which likeness halves
 
 // Within 0.01 rad.
 ALWAYS_INLINE float arc_cosine(float x) {
@@ -134,8 +134,6 @@ void PairTable::vote(Surface scene, const Surfel* references, int reference_coun
                      float color_gain, int threads, double* poses, float* votes) const {
   Columns columns;  // the scene comes sorted by x
   for (int i = 0; i < scene.count; ++i) columns.push(scene.surfels[i]);
-  std::vector<Vec3> tints;
-  for (const Surfel& surfel : surfels_) tints.push_back(chromaticity(surfel.color));
   const int rows = surfels_.size();
 
   parallel_for<Ballot>(reference_count, threads, [&](int item, Ballot& ballot) {
@@ -155,10 +153,8 @@ void PairTable::vote(Surface scene, const Surfel* references, int reference_coun
     }
 
     find_row_peaks(tally, rows, ballot.best.data());
-    const Vec3 tint = chromaticity(reference.color);
-    for (int row = 0; row < rows; ++row) {
-      const Vec3 gap = tints[row] - tint;
-      ballot.best[row] *= 1 + color_gain / (1 + dot(gap, gap) / square(kLikeTint));
+    for (int row = 0; row < rows && color_gain > 0; ++row) {
+      ballot.best[row] *= 1 + color_gain * color_likeness(surfels_[row].color, reference.color);
     }
     const Rigid to_scene = Rigid::facing(reference.point, reference.normal).inverse();
     for (int slot = item * peaks; slot < (item + 1) * peaks; ++slot) {

@@ -40,6 +40,7 @@ def verify(
     pixels: _Floats,
     intrinsics: _Lens,
     tolerance: Mapping[str, float],
+    seen_from: _Doubles,
     poses: _Doubles,
     threads: int,
 ) -> tuple[_Floats, list[_Ints]]: ...

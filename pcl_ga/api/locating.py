@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
@@ -20,8 +21,8 @@ from pcl_ga.core.keywords import accepts, only
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
-from pcl_ga.io.atomic import require_ending
 from pcl_ga.io.meshes import is_whole_model, read_mesh
+from pcl_ga.io.outputs import require_output
 from pcl_ga.pose import locating
 from pcl_ga.pose.location import Location, as_pose
 from pcl_ga.pose.model import ObjectModel
@@ -102,7 +103,7 @@ def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
 def _locate(
     model: ModelLike, scene: CloudLike, limit: int | None, options: _AllOptions
 ) -> list[Location]:
-    require_ending(picture := options.get("picture"), ".png")
+    require_output(picture := options.get("picture"), ".png", inputs=[model, scene])
     guess = options.get("initial_guess")
     guess = None if guess is None else as_pose(guess, "`initial_guess=`")
     with _unit_from("model_unit", options) as reading:
@@ -112,7 +113,7 @@ def _locate(
     if cloud is None:
         return [Location()]
     if options.get("shape_only"):
-        models = [one.without_color for one in models]
+        models, cloud = [one.without_color for one in models], replace(cloud, colors=None)
     method, threads = options.get("method", "pairs"), thread_count(options)
     search = locating.locate(models, cloud, method=method, initial_guess=guess, threads=threads)
     locations = list(islice(search, limit))
@@ -159,7 +160,7 @@ def locate_objects(
     """The pose of each object that the gallery recognises in the scene."""
     from pcl_ga.api.recognizing import as_gallery
 
-    require_ending(picture, ".png")
+    require_output(picture, ".png", inputs=[scene])
     known, cloud = as_gallery(gallery), as_cloud(scene, **only(ReadOptions, options))
     located, overlays = [], {}
     for seen in recognize_scene(known, cloud):
@@ -176,7 +177,7 @@ def locate_objects(
 @accepts(ReadOptions, RunOptions)
 def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[Options]) -> Superquadric:
     """The superquadric that best explains one view of an object."""
-    require_ending(picture, ".png")
+    require_output(picture, ".png", inputs=[cloud])
     view = as_cloud(cloud, **only(ReadOptions, options))
     fitted = fit_superquadric(view)
     if picture is not None:
@@ -195,7 +196,7 @@ def fit_scene(
     **options: Unpack[Options],
 ) -> list[FittedObject]:
     """A superquadric for each object in a scene, or for those of that shape and size."""
-    require_ending(picture, ".png")
+    require_output(picture, ".png", inputs=[scene])
     Superquadric(np.ones(3), np.ones(2), np.eye(4)).matches(shape, half_axes, tolerance)  # checks
     segments = segment(scene, **options)
     fitted = []

@@ -9,7 +9,7 @@ from pcl_ga.core.cloud import Floats
 from pcl_ga.core.transforms import Poses, Vectors
 from pcl_ga.pose.depth_image import DepthImage
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.pose.settings import Schedule
+from pcl_ga.pose.settings import VOTING, Schedule
 
 
 class Aligned(NamedTuple):
@@ -27,6 +27,11 @@ def align(
     in_metres = vars(schedule) | {
         "first_reach": schedule.first_reach * model.diameter,
         "last_reach": schedule.last_reach * model.diameter,
+        "color_gain": color_gain(model, image),
     }
     scene = image.pixels, image.lens, image.tolerance(model.diameter)
     return Aligned(*native.align(model.surfels, model.spacing, *scene, in_metres, guesses, threads))
+
+
+def color_gain(model: ObjectModel, image: DepthImage) -> float:
+    return VOTING.color_gain * (model.has_color and image.cloud.colors is not None)

@@ -76,6 +76,10 @@ class DepthImage:
         return self.surfels[:, 2] > 0
 
     @cached_property
+    def readings(self) -> int:
+        return int(np.count_nonzero(self.has_reading))
+
+    @cached_property
     def from_cloud(self) -> Poses:
         """The motion from the cloud's frame to the camera's."""
         return inverse(self.camera.pose)
@@ -101,7 +105,7 @@ def _binned(camera: Camera, focal_length: float) -> Camera:
     fx, fy, cx, cy = _lens(camera)
     height, width = camera.shape
     least = math.sqrt(height * width / RESOLUTION.max_pixels)
-    size = math.ceil(max(min(fx / focal_length - 0.25, fx / 2), least))
+    size = math.ceil(max(min(fx / focal_length - 0.4, fx / 2), least))
     lens = Intrinsics(fx / size, fy / size, (cx + 0.5) / size - 0.5, (cy + 0.5) / size - 0.5)
     return Camera(lens, (-(-height // size), -(-width // size)), camera.pose)
 

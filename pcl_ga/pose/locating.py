@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats, as_floats
+from pcl_ga.core.cloud import Cloud, as_floats
 from pcl_ga.core.transforms import Poses, bulge, dot, rigid_transforms, transform_points
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, suggestion
@@ -16,7 +16,7 @@ from pcl_ga.pose.alignment import align
 from pcl_ga.pose.depth_image import DepthImage
 from pcl_ga.pose.foreground import foreground
 from pcl_ga.pose.location import Location, location_of
-from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.model import ObjectModel, facing_direction
 from pcl_ga.pose.refinement import refine, settle
 from pcl_ga.pose.settings import WIDE
 from pcl_ga.pose.verification import Fit, compete
@@ -47,10 +47,8 @@ def locate(
     def settled(fits: list[Fit]) -> list[Fit]:
         best_first = sorted(fits, key=lambda fit: -fit.rank)
         rivals = compete(best_first, taken.copy())
-        kept = [fit for i, fit in enumerate(rivals) if i < 2 or fit.log_odds > -2]
-        return sorted(
-            (settle(fit, image, preferred, threads) for fit in kept), key=lambda f: -f.rank
-        )
+        kept = [fit for i, fit in enumerate(rivals) if i < 2 or fit.log_odds > -3]
+        return sorted((settle(fit, preferred, threads) for fit in kept), key=lambda f: -f.rank)
 
     def searches() -> Iterator[list[Fit]]:
         if initial_guess is not None:
@@ -62,10 +60,10 @@ def locate(
 
     for number, fits in enumerate(map(settled, searches())):
         found = compete([fit for fit in fits if fit.log_odds >= 0], taken)
-        yield from (location_of(fit, image, fit.log_odds) for fit in found)
+        yield from (location_of(fit, fit.log_odds) for fit in found)
         if not found and (number or initial_guess is None):
             if not taken.any():
-                yield location_of(fits[0], image, fits[0].log_odds) if fits else Location()
+                yield location_of(fits[0], fits[0].log_odds) if fits else Location()
             return
 
 
@@ -76,9 +74,8 @@ def readings_of(view: Cloud) -> list[ObjectModel]:
     """
     view = object_view(view)
     stated = ObjectModel.from_view(view)
-    eye: Floats = as_floats(
-        stated.centre + 4 * stated.diameter * bulge(stated.points, stated.normals)
-    )
+    side = facing_direction(stated.normals, bulge(stated.points, stated.normals))
+    eye = as_floats(stated.centre + 4 * stated.diameter * side)
     if np.mean(dot(stated.normals, eye - stated.points) > 0) > 0.9:
         return [stated]
     return [stated, ObjectModel.from_view(replace(view, viewpoint=eye))]

@@ -11,8 +11,6 @@ from numpy.typing import ArrayLike
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.transforms import Poses, dot, rotate_vectors, transform_points
 from pcl_ga.errors import InputError
-from pcl_ga.pose.depth_image import DepthImage
-from pcl_ga.pose.surfels import POINT
 from pcl_ga.pose.verification import Fit
 
 
@@ -46,12 +44,13 @@ class Location:
         return vars(self) | {"ambiguous": self.ambiguous} | arrays
 
 
-def location_of(fit: Fit, image: DepthImage, log_odds: float) -> Location:
-    model, to_scene = fit.model, image.camera.pose
+def location_of(fit: Fit, log_odds: float) -> Location:
+    model, image, to_scene = fit.model, fit.image, fit.image.camera.pose
     places = transform_points(fit.pose, model.points[:500])
     facing = dot(rotate_vectors(fit.pose, model.normals[:500]), places) < 0
-    scene = image.surfels[fit.pixels if len(fit.pixels) else image.has_reading][POINT]
-    gaps = np.sqrt(KdTree(scene).nearest(places)[1][:, 0])
+    scene = image.cloud.points[image.points_in(fit.pixels) if len(fit.pixels) else slice(None)]
+    tree = KdTree(scene[:: 1 + len(scene) // 20_000])
+    gaps = np.sqrt(tree.nearest(transform_points(to_scene, places))[1][:, 0])
     reach = image.tolerance(model.diameter)["base"] + image.pixel_size
     return Location(
         found=bool(log_odds >= 0),

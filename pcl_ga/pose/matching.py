@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, as_floats
-from pcl_ga.core.transforms import Poses, unit
+from pcl_ga.core.transforms import Poses
 from pcl_ga.descriptors import LocalFeatures, Recipe, local_features
 from pcl_ga.descriptors.recipe import BaselineBlock, Histogram, Sampling
 from pcl_ga.errors import InputError
@@ -46,7 +46,7 @@ def match_poses(model: ObjectModel, region: Region, method: str) -> Poses:
     scene = down_sample(region.image.surfels[region.pixels], leaf)
     if len(scene) < 30:
         return np.empty((0, 4, 4))
-    eye = model.centre + 5 * model.diameter * unit(model.normals.mean(axis=0))
+    eye = model.centre + 5 * model.diameter * model.seen_from
     ours = _describe(
         _cloud(down_sample(model.surfels, leaf), eye), names, leaf, MAX_MODEL_KEYPOINTS
     )

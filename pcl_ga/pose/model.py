@@ -12,7 +12,7 @@ from pcl_ga._native import pose as native
 from pcl_ga.core.cloud import Cloud, Colors, Floats
 from pcl_ga.core.geometry import MIN_LENGTH, KdTree, estimate_normals, voxel_down_sample
 from pcl_ga.core.mesh import Mesh, sphere_directions
-from pcl_ga.core.transforms import Poses, Vectors, norms
+from pcl_ga.core.transforms import Poses, Vectors, norms, unit
 from pcl_ga.errors import InputError
 from pcl_ga.pose.settings import RESOLUTION, VOTING
 from pcl_ga.pose.surfels import (
@@ -111,6 +111,11 @@ class ObjectModel:
         return bool(norms(self.normals.mean(axis=0)) > ONE_SIDED)
 
     @cached_property
+    def seen_from(self) -> Vectors:
+        """The direction that a one-sided model faces; zero for any other."""
+        return facing_direction(self.normals, self.normals.mean(axis=0)) * self.is_one_sided
+
+    @cached_property
     def symmetry(self) -> Symmetry:
         return find_symmetry(self.surfels, self.spacing, self.diameter, self.is_one_sided)
 
@@ -134,6 +139,13 @@ class ObjectModel:
     def transformed(self, transform: Poses) -> Cloud:
         """Its points under a 4 × 4 matrix, such as a `Location`'s."""
         return Cloud(self.points, self.colors, name=self.name).transformed(transform)
+
+
+def facing_direction(normals: Floats, side: Vectors) -> Vectors:
+    """Towards that side, the direction from which the fewest normals graze, whatever their sign."""
+    directions = sphere_directions(200)
+    directions = directions[directions @ unit(side + 1e-6) > 0.7]
+    return directions[(1 / (np.abs(directions @ normals[:300].T) + 0.2)).sum(axis=1).argmin()]
 
 
 def spacing_for(area: float, diameter: float) -> float:

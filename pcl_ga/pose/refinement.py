@@ -30,10 +30,10 @@ def refine(
     return sorted(verify(model, image, poses, threads), key=lambda fit: -fit.evidence.merit)
 
 
-def settle(fit: Fit, image: DepthImage, preferred: Poses, threads: int = 1) -> Fit:
+def settle(fit: Fit, preferred: Poses, threads: int = 1) -> Fit:
     """The best of the poses that symmetry makes alike, aligned exactly. Of those that the image
     can't tell apart, it is the one that is turned least from `preferred`."""
-    model, symmetry = fit.model, fit.model.symmetry
+    model, image, symmetry = fit.model, fit.image, fit.model.symmetry
     start = align(model, image, fit.pose[None], FINAL).poses[0]
     poses = start @ symmetry.near
     if len(poses) == 1:
@@ -60,9 +60,11 @@ def settle(fit: Fit, image: DepthImage, preferred: Poses, threads: int = 1) -> F
 def _tied(rivals: list[Fit]) -> list[Fit]:
     merits, tie = np.array([rival.evidence.merit for rival in rivals]), TIE
     if rivals[0].model.is_one_sided:  # its outline is not the object's, and its area varies
-        seen = [rival.evidence._replace(continued=0) for rival in rivals]
+        seen = [rival.evidence._replace(seamless=0) for rival in rivals]
         shown = np.array([evidence.exposed for evidence in seen])
-        merits = np.array([evidence.merit for evidence in seen]) / np.maximum(shown, shown.max() / 2)
+        merits = np.array([evidence.merit for evidence in seen]) / np.maximum(
+            shown, shown.max() / 2
+        )
         tie = VIEW_TIE
     least = merits.max() - tie * abs(merits.max())
     return [rival for rival, merit in zip(rivals, merits, strict=True) if merit >= least]

@@ -31,8 +31,8 @@ class Voting:
     max_references: int = 4000
     peaks: int = 2
     """Poses that each reference proposes"""
-    color_gain: float = 1.0
-    """A like colour multiplies votes by up to 1 + this"""
+    color_gain: float = 2.0
+    """A like colour multiplies votes and rough scores by up to 1 + this"""
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,35 @@ class Tolerance:
     """Deviations of the depth noise, as measured in the frame"""
 
 
-RESOLUTION, VOTING, TOLERANCE = Resolution(), Voting(), Tolerance()
+@dataclass(frozen=True)
+class Registration:
+    """A fit's quality is the share of the surface that agrees, and up to twice that by pattern."""
+
+    least: float = 0.3
+    """The quality under which a view is not placed"""
+    good: float = 0.7
+    """The quality from which the expected motion is taken without a search"""
+    surprise: float = 200
+    """Degrees off the expected motion that cost a quality of 1, so that boxes don't flip"""
+    least_cosine: float = 0.35
+    """Surface that slants more to its camera is too noisy to keep"""
+    overlap_cosine: float = 0.6
+    """Between the directions of two views that share enough to be aligned"""
+    links: int = 6
+    """Such views for each"""
+    rounds: int = 2
+    """Of aligning and adjusting; the second starts with the loops closed"""
+    judges: int = 8
+    """Views that decide how a chain joins the model"""
+    fused_views: int = 48
+    """More would only take longer"""
+    rare: float = 0.2
+    """A surfel with under this share of the usual number of readings is noise"""
+
+
+RESOLUTION, VOTING, TOLERANCE, REGISTRATION = Resolution(), Voting(), Tolerance(), Registration()
 ROUGH = Schedule(points=48, steps=4, first_reach=0.08, last_reach=0.03)
 FINE = Schedule(points=200, steps=8, first_reach=0.05, last_reach=0.015, shade_weight=0.3)
 FINAL = Schedule(points=800, steps=8, first_reach=0.02, last_reach=0.01, shade_weight=0.3)
 WIDE = Schedule(points=150, steps=10, first_reach=0.25, last_reach=0.05)
+LINK = Schedule(points=250, steps=7, first_reach=0.08, last_reach=0.015, shade_weight=0.3)

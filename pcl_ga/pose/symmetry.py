@@ -25,7 +25,7 @@ ROUND = 0.035  # of the radius: how far a turn of a radian may lift a round surf
 NOISY_ROUND = 0.08  # the same for one view, whose normals are rougher
 EXACT, NEAR = 0.95, 0.7  # the shares of the surface that must land on itself
 STEPS = 24  # in which a round shape's turns are listed
-SAMPLES, MAX_MOTIONS = 160, 24
+SAMPLES, MAX_MOTIONS = 160, 40
 APART = 0.1  # diameters by which two poses must move the surface, to be two
 
 
@@ -75,9 +75,10 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
     else:
         motions = _about(centre, rotations_from_vectors(_likely_turns(points - centre, normals)))
         motions = itself.best_of(motions)
-        products = (motions[:, None] @ motions).reshape(-1, 4, 4)
-        if len(new := distinct(products, points, APART * diameter, 2 * MAX_MOTIONS)) > len(motions):
-            motions = itself.best_of(products[new])
+        for _ in range(2):  # one symmetry after another is a symmetry too
+            products = (motions[:, None] @ motions).reshape(-1, 4, 4)
+            if len(new := distinct(products, points, APART * diameter, MAX_MOTIONS)) > len(motions):
+                motions = itself.best_of(products[new])
     return Symmetry(motions, itself.overlaps(motions), centre, axes)
 
 
@@ -101,7 +102,8 @@ class _Overlay:
         motions = motions[distinct(motions, self.points, APART * self.diameter, MAX_MOTIONS)]
         for _ in range(2 * (len(motions) > 1)):
             motions[1:] = self._step(motions[1:]) @ motions[1:]
-        return motions[self.overlaps(motions) >= NEAR]
+        motions = motions[self.overlaps(motions) >= NEAR]
+        return motions[distinct(motions, self.points, APART * self.diameter, MAX_MOTIONS)]
 
     def _step(self, motions: Poses) -> Poses:
         places, normals, heights, is_paired = self._pairs(motions, SAMPLES)
@@ -110,7 +112,9 @@ class _Overlay:
         weighted = (slopes * is_paired[..., None]).swapaxes(1, 2)
         steps = np.linalg.solve(weighted @ slopes + 0.05 * np.eye(6), weighted @ heights[..., None])
         turns, shifts = np.split(steps[..., 0], 2, axis=1)
-        return rigid_transforms(pivot, pivot + shifts, rotations_from_vectors(turns / self.diameter))
+        return rigid_transforms(
+            pivot, pivot + shifts, rotations_from_vectors(turns / self.diameter)
+        )
 
     def _pairs(self, motions: Poses, samples: int) -> tuple[Vectors, Vectors, Vectors, Vectors]:
         """Moved points and normals, the surface's heights over them, and whether it is there."""

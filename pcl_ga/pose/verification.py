@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,66 +14,22 @@ from pcl_ga.core.cloud import Indices
 from pcl_ga.core.transforms import Poses
 from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.depth_image import DepthImage
+from pcl_ga.pose.evidence import Evidence
 from pcl_ga.pose.model import ObjectModel
 
 MAX_SHARED = 0.3  # of its pixels, that a pose may share with better ones
+ALONE = 3.0  # log-odds for a model that fills its scene, where no clutter can fit by chance
 
-
-class Evidence(NamedTuple):
-    """From drawing the model into the image. The first ten count pixels."""
-
-    agreeing: float
-    """The sensor saw the model's surface"""
-    clashing: float
-    """It saw another surface at about that depth"""
-    pierced: float
-    """It saw through the model"""
-    hidden: float
-    """It saw something well in front"""
-    blank: float
-    """It gave no reading"""
-    outside: float
-    """Out of the image"""
-    rim: float
-    """Pixels on the model's outline"""
-    outline: float
-    """Those of them that agree"""
-    continued: float
-    """Those past which the scene's surface simply goes on, as round a small box on a large one"""
-    detached: float
-    """Those past which it falls away"""
-    misfit: float
-    """The mean height of the scene over the agreeing surface, in tolerances"""
-    relief: float
-    """How much the agreeing normals spread: 0 for a plane"""
-    pattern: float
-    """The correlation of the two sides' colours; near 0 if either is plain"""
-    contrast: float
-    """The deviation of the model's colours, over their brightness"""
-    tint_gap: float
-    """The mean distance between the two sides' chromaticities"""
-    log_exposure: float
-    """Of the scene's brightness over the model's"""
-
-    @property
-    def drawn(self) -> float:
-        return sum(self[:6]) + 1e-9
-
-    @property
-    def exposed(self) -> float:
-        """The pixels in which the sensor should have seen the model."""
-        return self.agreeing + self.clashing + self.pierced + self.blank + 1e-9
-
-    @property
-    def support(self) -> float:
-        """The pixels for the pose, less those against it."""
-        against = self.clashing + 3 * self.pierced + self.blank / 4 + 3 * self.continued
-        return self.agreeing * (1 - self.misfit / 2) - against
-
-    @property
-    def merit(self) -> float:
-        """What ranks the poses of one model."""
-        return self.support + abs(self.support) * max(self.pattern, 0)
+# The log-odds that each cue is worth: logistic regressions, from benchmarks/fit_verdicts.py.
+BY_DEPTH = {
+    "prior": -5.5, "clashing": -6.7, "pierced": -2.8, "blank": -0.7, "seen": 2.4,
+    "continued": -12.0, "flat and seamless": -3.5, "misfit": -3.9, "relief": 1.3, "detail": 1.3,
+}  # fmt: skip
+BY_DEPTH_AND_COLOR = {
+    "prior": -6.9, "clashing": -4.9, "pierced": -2.1, "blank": -0.5, "seen": 3.0,
+    "continued": -4.4, "seamless": -14.7, "flat and seamless": -2.3, "misfit": -5.5,
+    "relief": 1.7, "detail": 1.3, "pattern": 5.2, "like tint": 1.2,
+}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +37,7 @@ class Fit:
     """A model at a pose in an image."""
 
     model: ObjectModel
+    image: DepthImage
     pose: Poses
     """To the camera"""
     evidence: Evidence
@@ -90,36 +46,73 @@ class Fit:
     alternatives: Poses = field(default_factory=lambda: np.empty((0, 4, 4)))
     """Poses that symmetry makes just as good"""
 
+    @cached_property
+    def cues(self) -> dict[str, float]:
+        """The evidence, free of the object's size and range."""
+        seen, depth = self.evidence, float(self.pose[2, :3] @ self.model.centre + self.pose[2, 3])
+        tolerance = self.image.tolerance(self.model.diameter)
+        slack = tolerance["base"] + tolerance["growth"] * depth**2
+        area = seen.agreeing * (depth / self.image.camera.intrinsics.fx) ** 2
+        seamless = (seen.seamless + 1) / (seen.outline + 2)
+        return {
+            "prior": 1,
+            "clashing": seen.clashing / seen.exposed,
+            "pierced": seen.pierced / seen.exposed,
+            "blank": seen.blank / seen.exposed,
+            "seen": seen.agreeing / seen.drawn,
+            "continued": (seen.continued + 1) / (seen.outline + 2),
+            "seamless": seamless,
+            "flat and seamless": math.exp(-seen.relief / 0.05) * min(seamless, 0.25),
+            "misfit": seen.misfit,
+            "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
+            # Independent readings: any shape fits where the noise is as large as it is.
+            "detail": math.log1p(min(area / slack**2, 300)),
+            "pattern": max(seen.pattern, 0),
+            "like tint": self.compares_color * math.exp(-seen.tint_gap / 0.1),
+        }
+
     @property
-    def rank(self) -> float:
-        """What orders fits of one object anywhere in the image: sure, and large."""
-        return min(self.log_odds, 2) + 4 * math.log(max(self.evidence.merit, 1))
+    def compares_color(self) -> bool:
+        return self.model.has_color and self.image.cloud.colors is not None
 
     @cached_property
     def log_odds(self) -> float:
-        e = self.evidence
-        return (
-            10 * (e.support / e.exposed - 0.5)
-            + 3 * (e.agreeing / e.drawn - 0.7)
-            - 10 * max(e.continued / (e.outline + 1) - 0.15, 0)
-        )
+        """That the model's shape is there. Its colours can speak for that, but not against."""
+        weights = BY_DEPTH if self.image.cloud.colors is None else BY_DEPTH_AND_COLOR
+        filled = len(self.pixels) / max(self.image.readings, 1)
+        return weighed(self.cues, weights) + ALONE * filled
+
+    @property
+    def rank(self) -> float:
+        """What orders rival fits: sure, and large."""
+        return self.log_odds + math.log(max(self.evidence.merit, 1))
 
 
 def verify(model: ObjectModel, image: DepthImage, poses: Poses, threads: int = 1) -> list[Fit]:
     scene = image.pixels, image.lens, image.tolerance(model.diameter)
     poses = np.ascontiguousarray(poses, np.float64)
-    rows, pixels = native.verify(model.surfels, model.spacing, *scene, poses, threads)
+    rows, pixels = native.verify(
+        model.surfels, model.spacing, *scene, model.seen_from, poses, threads
+    )
     return [
-        Fit(model, pose, Evidence(*row), own)
+        Fit(model, image, pose, Evidence(*row), own)
         for pose, row, own in zip(poses, rows.tolist(), pixels, strict=True)
     ]
+
+
+def weighed(cues: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return sum(weight * cues[name] for name, weight in weights.items())
+
+
+def is_free(fit: Fit, taken: Mask) -> bool:
+    return np.count_nonzero(taken[fit.pixels]) < MAX_SHARED * len(fit.pixels)
 
 
 def compete(best_first: Iterable[Fit], taken: Mask) -> list[Fit]:
     """The fits whose pixels no better one explains. Marks theirs as taken."""
     winners = []
     for fit in best_first:
-        if np.count_nonzero(taken[fit.pixels]) < MAX_SHARED * len(fit.pixels):
+        if is_free(fit, taken):
             taken[fit.pixels] = True
             winners.append(fit)
     return winners

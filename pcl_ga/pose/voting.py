@@ -6,6 +6,7 @@ import numpy as np
 
 from pcl_ga.core.cloud import Indices
 from pcl_ga.core.transforms import Poses
+from pcl_ga.pose.alignment import color_gain
 from pcl_ga.pose.depth_image import DepthImage
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.settings import VOTING
@@ -38,8 +39,7 @@ def vote(model: ObjectModel, region: Region, among: Region, threads: int = 1) ->
         return np.empty((0, 4, 4))
     count = min(max(len(samples) // VOTING.samples_per_reference, 4), VOTING.max_references)
     references = samples[np.linspace(0, len(samples), 2 * count + 1)[1::2].astype(int)]
-    has_color = model.has_color and region.image.cloud.colors is not None
     poses, votes = model.pair_table.vote(
-        scene, references, VOTING.peaks, VOTING.color_gain * has_color, threads
+        scene, references, VOTING.peaks, color_gain(model, region.image), threads
     )
     return poses[votes > 0]

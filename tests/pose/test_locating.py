@@ -92,12 +92,11 @@ def test_an_object_that_is_half_hidden_is_found():
     assert_placed(locate(STEPS, scene), STEPS.centre, poses[0])
 
 
-@pytest.mark.parametrize(
-    "model", [BALL, ROD, solids.box((0.03, 0.02, 0.002)), solids.box((0.02, 0.02, 0.02))]
-)
-def test_shapes_that_fit_on_part_of_a_larger_one_are_absent(model, table):
-    assert not locate(model, table[0]).found
-    assert locate_all(model, table[0]) == []
+@pytest.mark.parametrize("model", [BALL, ROD, solids.box((0.03, 0.02, 0.002)), BOX])
+def test_shapes_that_fit_on_part_of_a_larger_one_are_absent(model):
+    scene, _ = on_table((solids.moved(solids.box((0.1, 0.08, 0.1)), (0, 0, 0.1)), 30, 0, 0.05))
+    assert not locate(model, scene).found
+    assert locate_all(model, scene) == []
 
 
 def test_a_model_may_have_lost_its_viewpoint_and_its_colour():
