@@ -66,7 +66,7 @@ class Registration:
 
     least: float = 0.3
     """The quality under which a view is not placed"""
-    good: float = 0.7
+    good: float = 0.6
     """The quality from which the expected motion is taken without a search"""
     surprise: float = 200
     """Degrees off the expected motion that cost a quality of 1, so that boxes don't flip"""

@@ -60,7 +60,7 @@ class Symmetry:
 
 def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: bool) -> Symmetry:
     points, normals = surfels[POINT].astype(np.float64), surfels[NORMAL].astype(np.float64)
-    centre, axes = _round_axes(points[:2000], normals[:2000], NOISY_ROUND if one_sided else ROUND)
+    centre, axes = round_axes(surfels, one_sided)
     turns = np.arange(STEPS)[:, None] * 2 * np.pi / STEPS
     itself = _Overlay(points, normals, spacing, diameter)
     if len(axes) == 3:
@@ -128,9 +128,11 @@ class _Overlay:
         return places, normals, dot(gaps, normals), is_near & (cosines.max(axis=2) > 0.5)
 
 
-def _round_axes(points: Vectors, normals: Vectors, limit: float) -> tuple[Vectors, Vectors]:
-    """The rotations that move the surface least off itself (Gelfand and Guibas, 2004). A third
-    of the surface, such as a handle, may disagree."""
+def round_axes(surfels: Surfels, one_sided: bool) -> tuple[Vectors, Vectors]:
+    """The rotations that move the surface least off itself (Gelfand and Guibas, 2004). A small
+    part, such as a handle, may disagree. Returns a point on the axes, and the axes."""
+    points, normals = (surfels[:2000][part].astype(np.float64) for part in (POINT, NORMAL))
+    limit = NOISY_ROUND if one_sided else ROUND
     middle = points.mean(axis=0)
     radius = np.sqrt(dot(points - middle, points - middle).mean())
     levers, kept = np.cross(points - middle, normals) / radius, np.ones(len(points), bool)

@@ -105,7 +105,7 @@ def weighed(cues: Mapping[str, float], weights: Mapping[str, float]) -> float:
 
 
 def is_free(fit: Fit, taken: Mask) -> bool:
-    return np.count_nonzero(taken[fit.pixels]) < MAX_SHARED * len(fit.pixels)
+    return int(np.count_nonzero(taken[fit.pixels])) < MAX_SHARED * len(fit.pixels)
 
 
 def compete(best_first: Iterable[Fit], taken: Mask) -> list[Fit]:

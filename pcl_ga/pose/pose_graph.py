@@ -1,0 +1,81 @@
+"""The poses of many views that best agree with the motions measured between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga.core.transforms import Poses, Vectors, inverse, rigid_transforms, rotations_from_vectors
+from pcl_ga.core.voxels import Mask
+
+STEPS = 6
+STIFFNESS, ARM = 0.05, 0.05  # each view stays put as if so many points, this far out, held it
+
+
+class Link(NamedTuple):
+    source: int
+    target: int
+    motion: Poses
+    """From the source's frame to the target's"""
+    information: Vectors
+    """(6, 6), of a small turn and shift in the target's frame"""
+
+
+def relax(
+    poses: Poses, links: Sequence[Link], is_free: Mask, centres: Vectors, doubt: float
+) -> Poses:
+    """Gauss-Newton on poses from the object's frame to each view's.
+
+    A link that the others contradict, by more than `doubt` metres of its surface, loses its weight.
+    `centres` are the middles of the views, each in its own frame.
+    """
+    from scipy.sparse import coo_array, diags
+    from scipy.sparse.linalg import spsolve
+
+    sources, targets, motions, information = map(np.array, zip(*links, strict=True))
+    points = np.trace(information[:, 3:, 3:], axis1=1, axis2=2) + 1e-9
+    columns = 6 * np.column_stack([sources, targets]).repeat(6, axis=1) + np.tile(np.arange(6), 2)
+    places = np.broadcast_arrays(columns[:, :, None], columns[:, None])
+    size = 6 * len(poses)
+    # About a distant origin, a turn is far from linear.
+    shifts = rigid_transforms(np.zeros(3), centres, np.tile(np.eye(3), (len(poses), 1, 1)))
+    poses, motions = inverse(shifts) @ poses, inverse(shifts[targets]) @ motions @ shifts[sources]
+    information = (
+        _adjoints(shifts[targets]).swapaxes(1, 2) @ information @ _adjoints(shifts[targets])
+    )
+    damping = diags(STIFFNESS * np.tile(np.repeat([ARM**2, 1], 3), len(poses)))
+    for step in range(STEPS):
+        between = poses[targets] @ inverse(poses[sources])
+        misses = _twists(between @ inverse(motions))[..., None]
+        squared = (misses.swapaxes(1, 2) @ information @ misses).ravel() / points
+        scale = doubt * max(8 / 2**step, 1)  # at first, a link that closes a loop is far off
+        slopes = np.concatenate(
+            [
+                -_adjoints(between) * is_free[sources, None, None],
+                np.eye(6) * is_free[targets, None, None],
+            ],
+            axis=2,
+        )
+        weighted = (
+            slopes.swapaxes(1, 2) @ information / (1 + squared / scale**2)[:, None, None] ** 2
+        )
+        blocks = (weighted @ slopes).ravel(), (places[0].ravel(), places[1].ravel())
+        system = coo_array(blocks, (size, size)) + damping
+        pulls = np.bincount(columns.ravel(), (weighted @ misses).ravel(), size)
+        turns, moves = np.split(-spsolve(system.tocsc(), pulls).reshape(-1, 6), 2, axis=1)
+        poses = rigid_transforms(np.zeros(3), moves, rotations_from_vectors(turns)) @ poses
+    return shifts @ poses
+
+
+def _twists(motions: Poses) -> Vectors:
+    from scipy.spatial.transform import Rotation
+
+    return np.hstack([Rotation.from_matrix(motions[:, :3, :3]).as_rotvec(), motions[:, :3, 3]])
+
+
+def _adjoints(motions: Poses) -> Vectors:
+    """What each motion makes of a small turn and shift."""
+    rotations, crossing = motions[:, :3, :3], np.cross(np.eye(3), motions[:, None, :3, 3])
+    return np.block([[rotations, 0 * rotations], [crossing @ rotations, rotations]])

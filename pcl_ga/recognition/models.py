@@ -1,0 +1,204 @@
+"""A gallery's object models: made when first needed, and kept in its file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import Poses
+from pcl_ga.datasets.dataset import View
+from pcl_ga.descriptors.sampling import object_view
+from pcl_ga.errors import InputError
+from pcl_ga.io import ply
+from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.outputs import require_output
+from pcl_ga.io.source import PathLike
+from pcl_ga.io.table import Table
+from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.registration import place, register
+from pcl_ga.pose.surfels import COLOR, surfels_of
+from pcl_ga.pose.symmetry import Symmetry
+from pcl_ga.runtime.workers import Workers
+from pcl_ga.store.files import Arrays, StoredFile
+
+ViewsOf = Callable[[str], Sequence[View]]
+"""An object's stored views, in the order in which they were added"""
+
+UNKNOWN_POSE = np.full((4, 4), np.nan)
+_ARRAYS = ("points", "normals", "colors", "view_poses", *Symmetry.__annotations__)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    model: ObjectModel | None = None
+    """None if the views show too little surface"""
+    is_whole: bool = False
+    """A mesh's, which views don't change"""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Views that were added together, and that the model has yet to take in."""
+
+    poses: Poses
+    mesh: Mesh | None
+
+
+class ModelStore:
+    """Threads may share one. A model that a file lacks is registered from the stored views."""
+
+    def __init__(self, file: StoredFile | None = None) -> None:
+        self._file = file
+        listed = file.settings.get("models", []) if file else []
+        self._stored = {facts["object"]: (row, facts) for row, facts in enumerate(listed)}
+        self._state: dict[str, tuple[_Entry | None, tuple[_Batch, ...]]] = {}
+
+    def add(self, views: Iterable[View]) -> None:
+        """Note the views that the gallery appends, with their poses and meshes if they have any."""
+        for name, own in groupby(sorted(views, key=lambda v: v.object), lambda v: v.object):
+            fresh = list(own)
+            mesh = next((view.model for view in fresh if view.model is not None), None)
+            poses = [
+                view.pose if view.pose is not None and view.model is mesh else UNKNOWN_POSE
+                for view in fresh
+            ]
+            entry, batches = self._state_of(name)
+            self._state[name] = entry, (*batches, _Batch(np.array(poses), mesh))
+
+    def drop(self, name: str) -> None:
+        self._state.pop(name, None)
+        self._stored.pop(name, None)
+
+    def rename(self, old: str, new: str) -> None:
+        """`new` must be no object's name yet."""
+        entry, batches = self._state_of(old)
+        self.drop(old)
+        if entry and entry.model:
+            entry = replace(entry, model=replace(entry.model, name=new))
+        self._state[new] = entry, batches
+
+    def find(self, name: str, views_of: ViewsOf) -> ObjectModel | None:
+        """None for an object whose views show too little surface."""
+        return self._entry(name, views_of).model
+
+    def get(self, name: str, views_of: ViewsOf) -> ObjectModel:
+        if (model := self.find(name, views_of)) is None:
+            raise InputError(f"the views of {name} show too little for a model; add fuller ones")
+        return model
+
+    def to_file(
+        self, names: Sequence[str], views_of: ViewsOf, workers: Workers
+    ) -> tuple[dict[str, Any], Arrays]:
+        """The settings and the arrays that a gallery's file gains."""
+
+        def packed(name: str) -> tuple[dict[str, Any], Arrays]:
+            entry = self._entry(name, views_of)
+            if (model := entry.model) is None:
+                return {"object": name}, {}
+            facts = {"spacing": model.spacing, "has_color": model.has_color}
+            arrays = {key: getattr(model, key) for key in ("points", "normals", "view_poses")}
+            arrays |= vars(model.symmetry) | {"colors": model.surfels[COLOR].astype(np.uint8)}
+            return {"object": name, "is_whole": entry.is_whole, **facts}, arrays
+
+        parts = list(workers.tracked("modelling", workers.map_here(packed, names), len(names)))
+        return {"models": [facts for facts, _ in parts]}, {
+            f"models/{row}/{key}": array
+            for row, (_, arrays) in enumerate(parts)
+            for key, array in arrays.items()
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: self._state_of(name) for name in [*self._stored, *self._state]}
+        return {"_file": None, "_stored": {}, "_state": state}
+
+    def _state_of(self, name: str) -> tuple[_Entry | None, tuple[_Batch, ...]]:
+        if name not in self._state:
+            file, stored = self._file, self._stored.get(name)
+            self._state[name] = _read(file, *stored) if file and stored else None, ()
+        return self._state[name]
+
+    def _entry(self, name: str, views_of: ViewsOf) -> _Entry:
+        entry, batches = self._state_of(name)
+        if entry is not None and not batches:
+            return entry
+        views = views_of(name)
+        # Batch by batch, so that a frame is the same whenever it is first asked for.
+        end = len(views) - sum(len(batch.poses) for batch in batches)
+        if entry is None:
+            unknown = _Batch(np.tile(UNKNOWN_POSE, (end, 1, 1)), None)
+            entry = _grown(name, _Entry(), views[:end], unknown) if end else _Entry()
+        for batch in batches:
+            end += len(batch.poses)
+            entry = _grown(name, entry, views[:end], batch)
+        self._state[name] = entry, ()
+        return entry
+
+
+def write_model(path: PathLike, model: ObjectModel) -> None:
+    """Save its points, normals and colours as a PLY file, in metres and the object's frame."""
+    require_output(path, ".ply")
+    columns = [*model.points.T, *model.normals.T, *(() if model.colors is None else model.colors.T)]
+    names = ("x", "y", "z", "nx", "ny", "nz", "red", "green", "blue")
+    table = Table(dict(zip(names, columns, strict=False)), (len(model),), np.zeros(3, np.float32))
+    with written_whole(Path(path)) as temporary:
+        temporary.write_bytes(ply.encode(table))
+
+
+def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch) -> _Entry:
+    """With the batch, which is the last of the views."""
+    model, earlier = entry.model, len(views) - len(batch.poses)
+    if model is None and batch.mesh is not None:
+        poses = np.concatenate([np.tile(UNKNOWN_POSE, (earlier, 1, 1)), batch.poses])
+        entry = _Entry()
+        with suppress(InputError):  # too small for a depth camera
+            whole = ObjectModel.from_mesh(batch.mesh)
+            entry = _Entry(_completed(replace(whole, name=name, view_poses=poses), views), True)
+        return entry
+    if model is not None and entry.is_whole:
+        poses = np.concatenate([model.view_poses, place(model, _clouds(views[earlier:]))])
+        return _Entry(replace(model, view_poses=poses), True)
+    old = model.view_poses if model else batch.poses[: 0 if earlier else None]
+    try:
+        return _Entry(_rounded(register(_clouds(views), [v.recording for v in views], name, old)))
+    except InputError:
+        return entry
+
+
+def _completed(model: ObjectModel, views: Sequence[View]) -> ObjectModel:
+    """With the poses that it lacks, of views that were recorded and not rendered."""
+    poses, model = model.view_poses.copy(), _rounded(model)
+    if len(rows := np.flatnonzero(np.isnan(poses[:, 0, 0]))):
+        poses[rows] = place(model, _clouds([views[row] for row in rows.tolist()]))
+    return replace(model, view_poses=poses)
+
+
+def _clouds(views: Sequence[View]) -> list[Cloud]:
+    return [object_view(view.load()) for view in views]
+
+
+def _rounded(model: ObjectModel) -> ObjectModel:
+    """As a file keeps it, so that a gallery answers alike before and after it is saved."""
+    return replace(model, surfels=surfels_of(model.points, model.normals, model.colors))
+
+
+def _read(file: StoredFile, row: int, facts: dict[str, Any]) -> _Entry:
+    if "spacing" not in facts:
+        return _Entry()
+    arrays = {key: file.read(f"models/{row}/{key}") for key in _ARRAYS}
+    model = ObjectModel(
+        surfels_of(arrays["points"], arrays["normals"], arrays["colors"]),
+        facts["spacing"],
+        facts["has_color"],
+        facts["object"],
+        arrays["view_poses"],
+    )
+    vars(model)["symmetry"] = Symmetry(*(arrays[key] for key in Symmetry.__annotations__))
+    return _Entry(model, facts["is_whole"])
