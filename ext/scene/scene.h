@@ -30,6 +30,10 @@ struct Surface {
   int count;
 };
 
+// Writes five rows of `count` values: the fields of Contacts in core/voxels.py.
+void contacts(const Surface& surface, const float* noise, float leaf, const int* edges, int count,
+              float* measures);
+
 // The gap, the height over the tangent plane and the colour difference that each cost 1.
 struct Scales {
   float gap, height, color;

@@ -19,6 +19,7 @@ cdef extern from "scene/scene.h" nogil:
         const float *normals
         const float *colors
         int count
+    void c_contacts "pcl_ga::contacts"(const Surface&, const float*, float, const int*, int, float*)
     struct Scales "pcl_ga::Scales":
         float gap, height, color
     void c_best_fitting "pcl_ga::best_fitting"(
@@ -79,3 +80,15 @@ def best_fitting(const float[:, ::1] centres, const float[:, ::1] normals,
         c_best_fitting(surface, &points[0, 0], &colors[0, 0], points.shape[0], reach, scales,
                        &out[0])
     return rows
+
+
+def contacts(const float[:, ::1] centres, const float[:, ::1] normals,
+             const float[:, ::1] mean_colors, const float[::1] noise, float leaf,
+             const int[:, ::1] edges):
+    measures = np.empty((5, edges.shape[0]), np.float32)
+    cdef float[:, ::1] out = measures
+    cdef Surface surface = Surface(&centres[0, 0], &normals[0, 0], &mean_colors[0, 0],
+                                   centres.shape[0])
+    with nogil:
+        c_contacts(surface, &noise[0], leaf, &edges[0, 0], edges.shape[0], &out[0, 0])
+    return measures

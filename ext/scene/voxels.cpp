@@ -14,13 +14,21 @@ int number_voxels(const float* points, int count, double leaf, int* voxels) {
   std::vector<Cell> cells;
 
   const double per_metre = 1 / leaf;
+  Cell last{};
   for (int row = 0; row < count; ++row) {
     Cell cell;
-    uint64_t hash = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      cell[axis] = int(std::floor(points[3 * row + axis] * per_metre));
-      hash = (hash + uint32_t(cell[axis])) * 0x9E3779B97F4A7C15;
+      const double place = points[3 * row + axis] * per_metre;
+      cell[axis] = int(place) - (place < int(place));
     }
+    // The pixels of a frame come in runs that share a voxel.
+    if (row > 0 && cell[0] == last[0] && cell[1] == last[1] && cell[2] == last[2]) {
+      voxels[row] = voxels[row - 1];
+      continue;
+    }
+    last = cell;
+    uint64_t hash = 0;
+    for (const int place : cell) hash = (hash + uint32_t(place)) * 0x9E3779B97F4A7C15;
     size_t slot = hash >> (64 - bits);
     while (slots[slot] >= 0 && cells[slots[slot]] != cell) slot = (slot + 1) & (slots.size() - 1);
     if (slots[slot] < 0) {

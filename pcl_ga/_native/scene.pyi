@@ -19,3 +19,11 @@ def best_fitting(
     reach: float,
     scales: dict[str, float],
 ) -> NDArray[int32]: ...
+def contacts(
+    centres: NDArray[float32],
+    normals: NDArray[float32],
+    mean_colors: NDArray[float32],
+    noise: NDArray[float32],
+    leaf: float,
+    edges: NDArray[int32],
+) -> NDArray[float32]: ...

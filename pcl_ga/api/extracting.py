@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import warnings
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Unpack
 
@@ -13,14 +12,17 @@ from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
-from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.folders import as_recording_name
-from pcl_ga.datasets.sources import Clouds, as_views
-from pcl_ga.errors import InputError, listed
+from pcl_ga.datasets.frames import Frame, read_frames
+from pcl_ga.datasets.sources import Clouds
+from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
 from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
+from pcl_ga.io.atomic_folders import folder_written_whole
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.scene.extraction import cut_out_object
+from pcl_ga.scene.pointing import Pointer
+from pcl_ga.scene.workspace import Workspace
 
 
 @accepts(ReadOptions, RunOptions)
@@ -31,11 +33,22 @@ def extract(
     *,
     category: str | None = None,
     recording: str | None = None,
+    pixel: ArrayLike | None = None,
+    pixel_box: ArrayLike | None = None,
     depth_range: ArrayLike | None = None,
     box: ArrayLike | None = None,
+    every: int = 1,
     **options: Unpack[Options],
 ) -> list[Path]:
     """Cut the object `name` out of each frame, and file the views in `out` as a new recording.
+
+    - `frames`: clouds, files, folders or ROS bags. `every` n-th frame is used.
+    - `category` and `recording` name its folders; the recording is the next number by default.
+    - `pixel`: (column, row) on the object, or one on each of its parts. `pixel_box` is (left, top,
+      right, bottom) around it. Either holds for all frames. Without them, the object is the one
+      that stands out in the middle.
+    - `depth_range`, (near, far) in metres from the sensor, and `box`, two opposite corners in the
+      frames' coordinates: only points within them count.
 
     Frames that show no single object are skipped, with a warning. Returns the files written.
     """
@@ -49,28 +62,34 @@ def extract(
         raise InputError(
             f"{folder} exists already; name another `recording=`, or none for the next"
         )
-    views = as_views(frames, **only(ReadOptions, options))
+    workspace, pointer = Workspace.of(box, depth_range), Pointer.of(pixel, pixel_box)
+    require_between("`every=`", every, 1, 1e9)
+    chosen = islice(read_frames(frames, **only(ReadOptions, options)), 0, None, every)
 
-    def cut(view: View) -> Cloud | InputError:
-        frame = view.load()
+    def cut(frame: Frame) -> Cloud | InputError:
         try:
-            return cut_out_object(frame, depth_range=depth_range, box=box)
+            cloud = frame.load()
+        except EmptyCloud as problem:
+            return problem
+        try:
+            return cut_out_object(cloud, workspace, pointer)
         except InputError as problem:
             return problem
 
     require_writable_folder(Path(out))
-    with open_workers(options) as workers:
-        results = list(workers.tracked("extracting", workers.map_here(cut, views), len(views)))
+    results: list[Cloud | InputError] = []
+    with open_workers(options) as workers, workers.progress("extracting", 0, "frame") as bar:
+        while batch := list(islice(chosen, 4 * workers.jobs)):  # a bag may not fit in memory
+            results += workers.map_here(cut, batch)
+            bar.update(len(batch))
     clouds = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, Cloud)}
     causes = listed(list({str(one): 0 for one in results if not isinstance(one, Cloud)}), 3, " | ")
     if not clouds:
         raise InputError(f"no frame gives a view: {causes or 'there are none'}")
     if causes:
-        warnings.warn(f"skipped {len(views) - len(clouds)} frames: {causes}", stacklevel=2)
+        warnings.warn(f"skipped {len(results) - len(clouds)} frames: {causes}", stacklevel=3)
 
-    require_writable_folder(home)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=home) as hidden:
+    with folder_written_whole(folder) as hidden:
         for file, cloud in clouds.items():
-            write(Path(hidden, folder.name, file), cloud)
-        Path(hidden, folder.name).rename(folder)  # the recording appears whole
+            write(hidden / file, cloud)
     return [folder / file for file in clouds]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,13 +13,12 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
-from pcl_ga.io.atomic import require_ending, write_array
+from pcl_ga.io.atomic import write_array
+from pcl_ga.io.outputs import require_output
 from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.scene.segmentation import pipeline
 from pcl_ga.scene.segmentation.result import Segmentation
-
-if TYPE_CHECKING:
-    pass
+from pcl_ga.scene.workspace import Workspace
 
 OutPath = str | os.PathLike[str] | None
 
@@ -33,6 +32,8 @@ def segment(
     seed_labels: ArrayLike | None = None,
     out: OutPath = None,
     whole_objects: bool = False,
+    depth_range: ArrayLike | None = None,
+    box: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> Segmentation:
     """Split a scene into surfaces: by itself ("auto" or "spectral"), or by a random walker from
@@ -40,15 +41,19 @@ def segment(
 
     `out` is a .npy with a label per point of the source, a labelled .pcd or .ply, or a .png.
     With `whole_objects`, it gives all surfaces of an object one label.
+    Objects are sought only within `depth_range`, (near, far) in metres from the sensor, and within
+    `box`, two opposite corners in the scene's coordinates.
     """
-    require_ending(out, ".npy", ".pcd", ".ply", ".png")
+    workspace = Workspace.of(box, depth_range)
+    require_output(out, ".npy", ".pcd", ".ply", ".png", inputs=[scene])
     cloud = as_cloud(scene, **only(ReadOptions, options))
+    workspace.require_points(cloud)
     if seeds is None:
-        result = pipeline.segment(cloud, method=method)
+        result = pipeline.segment(cloud, method=method, workspace=workspace)
     elif method == "auto":
         from pcl_ga.scene.walker import segment_from_seeds  # SciPy is slow to import
 
-        result = segment_from_seeds(cloud, seeds, seed_labels)
+        result = segment_from_seeds(cloud, seeds, seed_labels, workspace)
     else:
         raise InputError(f"seeds steer the random walker, and not the method {method!r}")
     if out is not None:

@@ -1,7 +1,8 @@
 """Commands that work on whole scenes."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,10 +11,23 @@ from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, Output, Reading, Scene, command, numbers
 
 
+@dataclass
+class Bounding:
+    """The workspace."""
+
+    depth_range: Annotated[str | None, Option(help="near,far in metres from the sensor.")] = None
+    box: Annotated[str | None, Option(help="x,y,z,x,y,z: two opposite corners.")] = None
+
+    def options(self) -> dict[str, Any]:
+        flags = {"depth_range": "--depth-range", "box": "--box"}
+        return {name: numbers(text, flags[name]) for name, text in vars(self).items() if text}
+
+
 @command
 def segment(
     scene: Scene,
     reading: Reading,
+    bounding: Bounding,
     _: Computing,
     out: Annotated[
         Path | None, Option(help="A .npy with a label per point, a labelled .pcd, or a .png.")
@@ -32,7 +46,13 @@ def segment(
 
     seeds = [numbers(text, "--seed") for text in seed] if seed else None
     result = pcl_ga.segment(
-        scene, method=method, seeds=seeds, out=out, whole_objects=whole_objects, **vars(reading)
+        scene,
+        method=method,
+        seeds=seeds,
+        out=out,
+        whole_objects=whole_objects,
+        **bounding.options(),
+        **vars(reading),
     )
     objects = [placement(label, piece) for label, piece in result.objects().items()]
     count = len(set(result.labels.tolist()))
@@ -46,15 +66,19 @@ def segment(
 
 @command
 def extract(
-    frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="Frames, or their folder.")],
+    frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="Files, folders or bags.")],
     name: Annotated[str, Option("--object", help="The object's name.")],
     out: Annotated[Path, Option(help="The data set's folder.")],
     reading: Reading,
+    bounding: Bounding,
     computing: Computing,
     category: str | None = None,
     recording: Annotated[str | None, Option(show_default="the next free number")] = None,
-    depth_range: Annotated[str | None, Option(help="near,far in metres from the sensor.")] = None,
-    box: Annotated[str | None, Option(help="x,y,z,x,y,z: two opposite corners.")] = None,
+    pixel: Annotated[
+        list[str] | None, Option(help="column,row on the object. Repeat it to join parts.")
+    ] = None,
+    pixel_box: Annotated[str | None, Option(help="left,top,right,bottom around it.")] = None,
+    every: Annotated[int, Option(help="Take every n-th frame.")] = 1,
 ) -> Output:
     """Cut an object out of camera frames, as a recording."""
     files = pcl_ga.extract(
@@ -63,8 +87,10 @@ def extract(
         out,
         category=category,
         recording=recording,
-        depth_range=numbers(depth_range, "--depth-range") if depth_range else None,
-        box=numbers(box, "--box") if box else None,
+        pixel=[numbers(text, "--pixel") for text in pixel] if pixel else None,
+        pixel_box=numbers(pixel_box, "--pixel-box") if pixel_box else None,
+        every=every,
+        **bounding.options(),
         **computing.options(),
         **vars(reading),
     )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +15,64 @@ from pcl_ga.core.transforms import dot
 from pcl_ga.core.voxels import Mask, Voxels, connected_components
 
 BACKGROUND_AREA = 0.1  # m²; more than a face of any object that one hand lifts
-MAX_PLANES = 8
-MARGIN = 0.02  # metres around what was seen of a plane
-MIN_COSINE = 0.9  # between a plane's normal and those of its voxels
-SAMPLE_SIZE, HYPOTHESES = 1500, 100
+_TURNS = np.radians(np.arange(0, 360, 10))
+_DIRECTIONS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class PlaneSettings:
+    max_planes: int = 10
+    """A room's floor and two walls, a table, and a shelf's boards and sides"""
+    margin: float = 0.02
+    """Metres around what was seen of a plane"""
+    min_cosine: float = 0.9
+    """Between a plane's normal and those of its voxels"""
+    samples: int = 1000
+    hypotheses: int = 60
+    """Enough to hit a plane with a tenth of the voxels 998 times in 1,000"""
+    refits: int = 3
+    """Rounds of growing and bending"""
+    deviations: float = 2.8
+    """Of a plane's points about it, within which a point lies on it"""
+    roughness: tuple[float, float] = (0.5, 4)
+    """The least and the most that a sensor's noise is taken to be, over a Kinect's"""
+
+
+PLANES = PlaneSettings()
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A convex outline of points on a plane."""
+
+    reach: Floats
+    """How far the points go in each of `directions`"""
+    directions: ClassVar[Floats] = _DIRECTIONS
+
+    @classmethod
+    def of(cls, footprints: Floats) -> Outline:
+        return cls((cls.directions @ footprints.T).max(axis=1))
+
+    @property
+    def area(self) -> float:
+        step = _TURNS[1]
+        sides = np.roll(self.reach, 1) + np.roll(self.reach, -1) - 2 * np.cos(step) * self.reach
+        return float(self.reach @ sides / (2 * np.sin(step)))
+
+    @property
+    def widths(self) -> Floats:
+        return self.reach + np.roll(self.reach, len(self.reach) // 2)
+
+    def margins(self, footprints: Floats) -> Floats:
+        """How far within it each point lies; negative outside."""
+        return (self.reach[:, None] - self.directions @ footprints.T).min(axis=0)
+
+    def surrounded_share(self, footprints: Floats) -> float:
+        """The share of the directions from its middle in which there are some of these points."""
+        middle = 2 * self.reach @ self.directions / len(self.reach)
+        return len(np.unique(((footprints - middle) @ self.directions.T).argmax(axis=1))) / len(
+            _TURNS
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +80,14 @@ class Plane:
     origin: Floats
     axes: Floats
     """Two rows along the plane, then its normal, which faces the sensor"""
-    half_size: Floats | float = np.inf
-    """Of the rectangle around the origin that the surface was seen in"""
+    outline: Outline | None = None
+    """Of what was seen of it"""
+    area: float = 0
+    """m² of its largest connected piece"""
+    warp: Floats | None = None
+    """Its own height, as a quadratic in the footprint: depth cameras bend planes"""
+    roughness: float = 1
+    """Its depth noise over the voxels' own figure"""
 
     @classmethod
     def through(cls, points: Floats, viewpoint: Floats) -> Plane:
@@ -40,29 +101,76 @@ class Plane:
         return self.axes[2]
 
     def heights(self, points: Floats) -> Floats:
-        return points @ self.normal - self.origin @ self.normal
+        flat = points @ self.normal - self.origin @ self.normal
+        return flat if self.warp is None else flat - self.warp @ self._terms(points)
 
     def footprints(self, points: Floats) -> Floats:
         """Two coordinates along the plane."""
         return points @ self.axes[:2].T - self.origin @ self.axes[:2].T
 
+    def crossings(self, points: Floats, viewpoint: Floats) -> Floats:
+        """The footprints where the sensor's rays to points behind the plane pass through it."""
+        rays = points - viewpoint
+        shares = (self.origin - viewpoint) @ self.normal / np.minimum(rays @ self.normal, -1e-9)
+        return self.footprints(viewpoint + shares[:, None] * rays)
+
     def levels(self, voxels: Voxels) -> Floats:
         """Heights in units of the depth noise."""
-        return self.heights(voxels.points) / voxels.noise
+        return self.heights(voxels.points) / (self.roughness * voxels.noise)
 
     def is_near(self, voxels: Voxels, level: float) -> Mask:
-        """Within the rectangle only: carried on, a shelf would slice what stands before it."""
+        """Within the outline only: carried on, a shelf would slice what stands before it."""
         near = np.abs(self.levels(voxels)) < level
-        rows = np.flatnonzero(near)
-        inside = np.abs(self.footprints(voxels.points.take(rows, axis=0))) < self.half_size
-        near[rows] = inside[:, 0] & inside[:, 1]
+        if self.outline is not None:
+            rows = np.flatnonzero(near)
+            footprints = self.footprints(voxels.points.take(rows, axis=0))
+            near[rows] = self.outline.margins(footprints) > -PLANES.margin
         return near
 
     def faces_like(self, voxels: Voxels) -> Mask:
-        return voxels.normals @ self.normal > MIN_COSINE
+        return voxels.normals @ self.normal > PLANES.min_cosine
 
     def holds(self, voxels: Voxels) -> Mask:
         return self.is_near(voxels, 1) & self.faces_like(voxels)
+
+    def fitted(self, voxels: Voxels, samples: Floats) -> Plane:
+        """Bent to its voxels, grown over them, and with its noise measured on a sample of each."""
+        alike = self.faces_like(voxels) & (np.abs(self.levels(voxels)) < 2 * PLANES.roughness[1])
+        rows = np.flatnonzero(alike)
+        voxels, samples, plane = voxels.select(rows), samples.take(rows, axis=0), self
+        edges, held = voxels.within(1.6), self.is_near(voxels, 1)
+        for _ in range(PLANES.refits):
+            # It grows over all that adjoins it, so a warp can't hide its far end.
+            levels = plane.levels(voxels)
+            near = np.abs(levels) < 1.5
+            piece = connected_components(edges[near[edges[:, 0]] & near[edges[:, 1]]], len(voxels))
+            held = near & (np.bincount(piece, held)[piece] > 0)
+            if held.sum() < 30:
+                break
+            rows = np.flatnonzero(held)
+            outline = Outline.of(plane.footprints(voxels.points.take(rows, axis=0)))
+            rows = rows[:: 1 + len(rows) // PLANES.samples]
+            points, noise = voxels.points[rows], voxels.noise[rows]
+            weights = 1 / (noise * np.sqrt(1 + 4 * levels[rows] ** 2))
+            plane = replace(plane, warp=None, outline=outline)
+            terms = (plane._terms(points) * weights).astype(np.float64)
+            warp = np.linalg.lstsq(
+                terms @ terms.T, terms @ (plane.heights(points) * weights), None
+            )[0]
+            plane = replace(plane, warp=warp.astype(np.float32))
+            deviation = 1.48 * np.median(np.abs(plane.heights(samples[rows])) / noise)
+            plane = replace(
+                plane, roughness=float(np.clip(PLANES.deviations * deviation, *PLANES.roughness))
+            )
+        return plane
+
+    def _terms(self, points: Floats) -> Floats:
+        """Of the quadratic, which is not carried on far beyond what was seen."""
+        limit = np.inf if self.outline is None else self.outline.reach.max()
+        x, y = np.clip(
+            self.axes[:2] @ points.T - (self.axes[:2] @ self.origin)[:, None], -limit, limit
+        )
+        return np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
 
 
 def find_planes(
@@ -70,31 +178,39 @@ def find_planes(
 ) -> Iterator[Plane]:
     """The planes with a connected piece of `min_area` or more, by RANSAC, fullest first."""
     random = np.random.default_rng(0)
-    for _ in range(MAX_PLANES):
+    for _ in range(PLANES.max_planes):
         if len(voxels) * voxels.leaf**2 < min_area:
             return
-        rows = random.integers(len(voxels), size=SAMPLE_SIZE)
-        plane = _fullest_plane(voxels.select(rows), viewpoint)
-        held = plane.holds(voxels)
-        if held.sum() * voxels.leaf**2 < min_area / 2:
+        rows = random.integers(len(voxels), size=PLANES.samples)
+        sample = voxels.select(rows)
+        votes = _best_votes(sample)
+        if votes.mean() * len(voxels) * voxels.leaf**2 < min_area / 2:
             return
-        tile = 3 * voxels.leaf
+        plane = _refined(sample, votes, viewpoint)
+        held = plane.holds(voxels)
+        if not held.any():
+            return
+        tile = max(0.015, 1.5 * voxels.leaf)
         tiles, areas = _tiles(plane.footprints(voxels.points[held]), tile)
         if areas.max() >= min_area:
-            yield _bounded(plane, tiles[areas >= min_area / 10])
+            outline = Outline.of(tiles[areas >= min(areas.max() / 10, BACKGROUND_AREA / 10)])
+            yield replace(plane, outline=outline, area=float(areas.max()))
         voxels = voxels.select(np.flatnonzero(~held))
 
 
-def _fullest_plane(sample: Voxels, viewpoint: Floats) -> Plane:
-    origins, normals = sample.points[:HYPOTHESES], sample.normals[:HYPOTHESES]
+def _best_votes(sample: Voxels) -> Mask:
+    """The voxels that lie on the tangent plane, of the first few, that has most."""
+    origins, normals = sample.points[: PLANES.hypotheses], sample.normals[: PLANES.hypotheses]
     near = np.abs(normals @ sample.points.T - dot(origins, normals)[:, None]) < sample.noise
-    votes = near & (normals @ sample.normals.T > MIN_COSINE)
-    held = votes[votes.sum(axis=1).argmax()]
-    plane = Plane.through(origins, viewpoint)
-    for _ in range(4):
-        if held.any():
-            plane = Plane.through(sample.points[held], viewpoint)
-            held = plane.holds(sample)
+    votes = near & (normals @ sample.normals.T > PLANES.min_cosine)
+    return votes[np.count_nonzero(votes, axis=1).argmax()]
+
+
+def _refined(sample: Voxels, held: Mask, viewpoint: Floats) -> Plane:
+    for _ in range(3):
+        plane = Plane.through(sample.points.compress(held, axis=0), viewpoint)
+        if not (held := plane.holds(sample)).any():
+            break
     return plane
 
 
@@ -104,9 +220,3 @@ def _tiles(footprints: Floats, tile: float) -> tuple[Floats, NDArray[np.floating
     tiles = native.group_means(flat, *native.number_voxels(flat, tile))
     pieces = connected_components(native.near_pairs(tiles, 1.5 * tile), len(tiles))
     return tiles[:, :2], np.bincount(pieces)[pieces] * tile**2
-
-
-def _bounded(plane: Plane, footprints: Floats) -> Plane:
-    low, high = footprints.min(axis=0), footprints.max(axis=0)
-    middle = plane.origin + (low + high) / 2 @ plane.axes[:2]
-    return Plane(middle, plane.axes, (high - low) / 2 + MARGIN)

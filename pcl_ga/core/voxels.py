@@ -19,10 +19,26 @@ Mask = NDArray[np.bool_]
 Edges = NDArray[np.int32]
 """(E, 2) vertex numbers; each pair once, and no vertex with itself"""
 
-SPARSEST_LEAF = 0.02  # a cloud that doesn't fill such voxels has no surfaces to speak of
-MIN_PART_AREA, MIN_PART_VOXELS = 0.00125, 15  # m²
-NORMAL_RADIUS = 2.2  # leaves
-NOISE_RADIUS = 1.8  # times the depth noise, where that is more
+
+@dataclass(frozen=True)
+class VoxelSettings:
+    sparsest_leaf: float = 0.02
+    """Metres; a cloud that doesn't fill such voxels has no surfaces to speak of"""
+    min_part_area: float = 0.00125
+    """m²; anything smaller is a crumb, and so is what has under `min_part_voxels`"""
+    min_part_voxels: int = 15
+    normal_radius: float = 2.2
+    """Leaves: about 15 neighbours"""
+    noise_radius: float = 2
+    """Times the depth noise, where that is more"""
+    noise_floor: float = 0.004
+    """Metres off a plane that a Kinect may put a point, close up"""
+    noise_growth: float = 0.003
+    """And so much more at 1 m, growing as the range squared"""
+    max_noise: float = 0.04
+
+
+VOXELS = VoxelSettings()
 
 
 class Contacts(NamedTuple):
@@ -55,7 +71,7 @@ class Voxels:
     @property
     def least_part(self) -> int:
         """Fewer voxels than this are a crumb."""
-        return max(round(MIN_PART_AREA / self.leaf**2), MIN_PART_VOXELS)
+        return max(round(VOXELS.min_part_area / self.leaf**2), VOXELS.min_part_voxels)
 
     def select(self, rows: Indices) -> Voxels:
         arrays = (self.points, self.colors, self.normals, self.curvatures, self.noise)
@@ -79,30 +95,21 @@ class Voxels:
     def within(self, leaves: float) -> Edges:
         return native.near_pairs(self.points, leaves * self.leaf)
 
-    def around(self, chosen: Mask) -> Indices:
-        """The rows of the chosen voxels and of those within some four leaves of them."""
-        block, count = native.number_voxels(self.points, 3 * self.leaf)
-        pairs = native.near_pairs(native.group_means(self.points, block, count), 5 * self.leaf)
-        wanted = np.bincount(block, chosen) > 0
-        wanted[pairs[wanted[pairs[:, 0]] | wanted[pairs[:, 1]]]] = True
-        return np.flatnonzero(wanted[block])
-
     def contacts(self, edges: Indices) -> Contacts:
-        first, second = self.select(edges[:, 0]), self.select(edges[:, 1])
-        offset = first.points - second.points
-        length = np.maximum(norms(offset), 1e-9)
-        rise, fall = dot(first.normals, offset), dot(second.normals, offset)
-        return Contacts(
-            length,
-            convexity=(rise - fall) / length,
-            step=np.abs(rise + fall) / np.maximum(first.noise + second.noise, 2 * self.leaf),
-            turn=1 - dot(first.normals, second.normals),
-            color_difference=norms(first.colors - second.colors),
-        )
+        surface = map(as_floats, (self.points, self.normals, self.colors, self.noise))
+        points, normals, colors, noise = surface
+        pairs = np.ascontiguousarray(edges, np.int32)
+        return Contacts(*native.contacts(points, normals, colors, noise, self.leaf, pairs))
 
 
-def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, Indices]:
-    """The voxels, and each point's voxel. The leaf grows for a sparse or vast cloud."""
+def voxelise(
+    cloud: Cloud, leaf: float, max_voxels: int, roughness: float = 1, grows: bool = True
+) -> tuple[Voxels, Indices]:
+    """The voxels, and each point's voxel.
+
+    The leaf `grows` for a sparse cloud, and for a vast one in any case.
+    `roughness` is the sensor's depth noise over a Kinect's.
+    """
     points = as_floats(cloud.points)
     if len(points) == 0 or not all_below(points, MAX_COORDINATE):
         raise InputError(
@@ -113,7 +120,11 @@ def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, Indice
         centres = native.group_means(points, voxel_of_point, count)
         if count > max_voxels:
             leaf *= max(1.25, (count / max_voxels) ** 0.5)
-        elif leaf < SPARSEST_LEAF and crowding(centres, voxel_of_point, 4 * leaf) < 12:
+        elif (
+            grows
+            and leaf < VOXELS.sparsest_leaf
+            and crowding(centres, voxel_of_point, 4 * leaf) < 12
+        ):
             leaf *= 1.25  # a surface without holes has 4 × 4 or more
         else:
             break
@@ -123,7 +134,7 @@ def voxelise(cloud: Cloud, leaf: float, max_voxels: int) -> tuple[Voxels, Indice
         channels = np.ascontiguousarray(cloud.colors, np.float32)
         colors = native.group_means(channels, voxel_of_point, count)
     noise = depth_noise(centres, cloud.viewpoint)
-    normals, curvatures = _normals(centres, leaf, noise, cloud.viewpoint)
+    normals, curvatures = _normals(centres, leaf, roughness * noise, cloud.viewpoint)
     return Voxels(leaf, centres, colors, normals, curvatures, noise), voxel_of_point
 
 
@@ -135,24 +146,32 @@ def crowding(centres: Floats, voxel_of_point: Indices, block_size: float) -> flo
 
 def _normals(centres: Floats, leaf: float, noise: Floats, viewpoint: Floats) -> Normals:
     """From wider neighbourhoods where depth is noisier. A lonely voxel faces the sensor."""
-    wanted = np.maximum(NOISE_RADIUS * noise / (NORMAL_RADIUS * leaf), 1)
+    wanted = np.maximum(VOXELS.noise_radius * noise / (VOXELS.normal_radius * leaf), 1)
     widening = np.minimum(np.rint(2 * wanted) / 2, 2)
     normals, curvatures = np.empty_like(centres), np.empty(len(centres), np.float32)
     for factor in np.unique(widening):
         rows = np.flatnonzero(widening == factor)
         normals[rows], curvatures[rows] = estimate_normals(
-            centres, factor * NORMAL_RADIUS * leaf, at=centres[rows], viewpoint=viewpoint
+            centres, factor * VOXELS.normal_radius * leaf, at=centres[rows], viewpoint=viewpoint
         )
     lonely = np.isnan(normals[:, 0])
     sight = viewpoint - centres[lonely]
-    normals[lonely], curvatures[lonely] = unit(sight), 0
+    normals[lonely], curvatures[lonely] = unit(sight), 1 / 3  # as dust has
     return Normals(normals, curvatures)
 
 
 def depth_noise(points: Floats, viewpoint: Floats) -> Floats:
-    """How far off a flat surface a depth camera may put each point: it grows with range²."""
+    """How far off a flat surface a Kinect may put each point: it grows with range²."""
     sight = points - viewpoint
-    return np.minimum(0.004 + 0.003 * dot(sight, sight), 0.04)
+    return np.minimum(
+        VOXELS.noise_floor + VOXELS.noise_growth * dot(sight, sight), VOXELS.max_noise
+    )
+
+
+def tint_differences(first: Floats, second: Floats) -> Floats:
+    """Between colours. Lightness counts little, as shade changes it."""
+    shift = np.log((first + 10) / (second + 10))
+    return norms(shift - 0.8 * (shift @ np.full((3, 1), 1 / 3, np.float32)))
 
 
 def labels_of_voxels(point_labels: Indices, voxel_of_point: Indices, count: int) -> Indices:

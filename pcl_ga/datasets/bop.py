@@ -65,7 +65,7 @@ class BopFrame:
         depth = self.folder / "depth" / f"{stem}.png"
         metres = depth_pixels(depth) * self.depth_scale
         color = min(self.folder.glob(f"rgb/{stem}.*"), default=None)
-        pixels = None if color is None else color_pixels(color, metres.shape)
+        pixels = None if color is None else color_pixels(color, metres.shape)[0]
         return Cloud.from_depth(metres, pixels, self.intrinsics, str(color or depth))
 
 

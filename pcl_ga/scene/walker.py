@@ -9,23 +9,27 @@ from scipy.sparse import csgraph
 
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.errors import InputError
-from pcl_ga.scene.segmentation.background import find_background
+from pcl_ga.scene.segmentation.background import find_background, support_label
 from pcl_ga.scene.segmentation.result import Segmentation
 from pcl_ga.scene.segmentation.seeds import seed_rows
 from pcl_ga.scene.segmentation.voxel_graph import (
-    MIN_WEIGHT,
     Doubles,
     VoxelGraph,
     factorised,
     laplacian,
 )
+from pcl_ga.scene.settings import GRAPH
+from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 
 MAX_LABEL = 65_535
 MAX_PROBABILITIES = 100_000_000  # points × labels
 
 
 def segment_from_seeds(
-    scene: Cloud | VoxelGraph, seeds: ArrayLike, labels: ArrayLike | None = None
+    scene: Cloud | VoxelGraph,
+    seeds: ArrayLike,
+    labels: ArrayLike | None = None,
+    workspace: Workspace = EVERYWHERE,
 ) -> Segmentation:
     """Give each point the label of the seed that a random walk from it most likely meets first.
 
@@ -52,10 +56,11 @@ def segment_from_seeds(
     point_probabilities[rows, np.searchsorted(names, point_labels[rows])] = 1
 
     count = int(names[-1]) + len(island_names) + 1
-    background, support = find_background(
-        graph.voxels, voxel_labels, count, graph.planes, cloud.viewpoint
+    background, plane = find_background(
+        graph.voxels, voxel_labels, count, graph.planes, cloud.viewpoint, workspace
     )
     object_of = np.where(background, 0, np.arange(count)).astype(np.int32)
+    support = support_label(plane, graph.voxels, voxel_labels)
     return Segmentation(cloud, point_labels, object_of, support, point_probabilities)
 
 
@@ -69,7 +74,7 @@ def random_walker(
     after those of the seeds.
     """
     weights = sparse.csr_matrix(weights, dtype=np.float64, copy=True)
-    weights.data = np.maximum(weights.data, MIN_WEIGHT * (weights.data.max(initial=0) or 1))
+    weights.data = np.maximum(weights.data, GRAPH.min_weight * (weights.data.max(initial=0) or 1))
     label_count = int(labels.max()) + 1
     probabilities = np.zeros((weights.shape[0], label_count + 1))
     probabilities[seeds, labels] = 1

@@ -48,7 +48,7 @@ class Workspace:
         return inside
 
     def require_points(self, cloud: Cloud) -> None:
-        if not self.holds(cloud.points, cloud.viewpoint).any():
+        if not (self.is_everywhere or self.holds(cloud.points, cloud.viewpoint).any()):
             raise InputError(
                 f"{cloud.name} has no points within that `depth_range=` or `box=`; "
                 "widen it, and give it in metres"

@@ -47,6 +47,13 @@ def iou(first, second):
     return (first & second).sum() / (first | second).sum()
 
 
+def assert_objects_are(found, truth, numbers, least_iou=0.9, others=0):
+    assert len(found.objects()) <= len(numbers) + others
+    for number in numbers:
+        best = max(iou(found.object_labels == label, truth == number) for label in found.objects())
+        assert best > least_iou
+
+
 def awkward_clouds():
     random = np.random.default_rng(0)
     line = np.linspace(0, 1, 400)[:, None]

@@ -2,7 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scene.tabletop import TABLE, WALL, awkward_clouds, ball, box, can, cluttered, frame, iou
+from scene.tabletop import (
+    TABLE,
+    WALL,
+    assert_objects_are,
+    awkward_clouds,
+    ball,
+    box,
+    can,
+    cluttered,
+    frame,
+    iou,
+)
 from scipy.spatial.transform import Rotation
 
 from pcl_ga.core.cloud import Cloud
@@ -15,13 +26,6 @@ from pcl_ga.scene.segmentation.pipeline import METHODS, segment
 @pytest.fixture(scope="module")
 def scene():
     return cluttered()
-
-
-def assert_objects_are(found, truth, numbers, least_iou=0.9):
-    assert len(found.objects()) == len(numbers)
-    for number in numbers:
-        best = max(iou(found.object_labels == label, truth == number) for label in found.objects())
-        assert best > least_iou
 
 
 def test_separates_stacked_objects_and_the_table(scene):

@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 from pcl_ga._native import scene as native
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.voxels import Contacts, Edges, Voxels
-
-BORDER_WIDTH, SETTLING_REACH = 1.8, 3.0  # leaves
-GAP_SCALE, HEIGHT_SCALE = 1.2, 0.3  # leaves
-COLOR_SCALE = 30
+from pcl_ga.scene.settings import SETTLING
 
 
 class Borders:
@@ -39,15 +36,12 @@ class Borders:
 
 
 def settle_borders(
-    cloud: Cloud, voxels: Voxels, voxel_of_point: Indices, labels: Indices
+    cloud: Cloud, voxels: Voxels, voxel_of_point: Indices, labels: Indices, edges: Edges
 ) -> Indices:
     """Each point's voxel; near a border, the one whose surface and colour continue best to it.
 
     Voxels with the label 0 give up their points to any labelled voxel in reach.
     """
-    commonest = np.bincount(labels).argmax()
-    nearby = voxels.around((labels != commonest) | (labels == 0))
-    edges = nearby[voxels.select(nearby).within(BORDER_WIDTH)]
     unsettled = labels == 0
     unsettled[edges[labels[edges[:, 0]] != labels[edges[:, 1]]]] = True
 
@@ -56,16 +50,16 @@ def settle_borders(
     colors = np.zeros(points.shape, np.uint8)
     if cloud.colors is not None:
         colors[:] = cloud.colors.take(rows, axis=0)
-    candidates = nearby[labels[nearby] > 0]
+    candidates = np.flatnonzero(labels)
     surface, leaf = voxels.select(candidates), voxels.leaf
-    scales = {"gap": GAP_SCALE * leaf, "height": HEIGHT_SCALE * leaf, "color": COLOR_SCALE}
+    scales = {"gap": SETTLING.gap * leaf, "height": SETTLING.height * leaf, "color": SETTLING.color}
     best = native.best_fitting(
         surface.points,
         surface.normals,
         surface.colors,
         points,
         colors,
-        SETTLING_REACH * leaf,
+        SETTLING.reach * leaf,
         scales,
     )
     settled = voxel_of_point.copy()

@@ -8,16 +8,9 @@ from numpy.typing import NDArray
 from pcl_ga._native import scene as native
 from pcl_ga.core.cloud import Floats, Indices
 from pcl_ga.core.transforms import dot, norms, unit
-from pcl_ga.core.voxels import Mask, Voxels, connected_components
+from pcl_ga.core.voxels import Mask, Voxels, connected_components, tint_differences
 from pcl_ga.scene.segmentation.borders import Borders
-
-STRIDE = 3  # every third voxel tells enough
-CONTACT_REACH = 4  # leaves; rims and handles return few readings
-SAME_TINT = 0.15
-LONG_BORDER = 3  # edges per √voxels
-VESSEL_CONTRAST = 0.25  # in hollowness, between an inside and its wall
-APPENDAGE_SHARE = 0.25
-TRIFLE_SHARE, TRIFLE_VOXELS = 0.15, 150
+from pcl_ga.scene.settings import GROUPING
 
 
 def group_parts(
@@ -26,22 +19,24 @@ def group_parts(
     """For each label, the lowest label of its whole object."""
     count = len(background)
     sizes = np.bincount(labels, minlength=count)
-    rows = np.flatnonzero(~background[labels])[::STRIDE]
+    rows = np.flatnonzero(~background[labels])[:: GROUPING.stride]
     if len(rows) == 0:
         return np.arange(count, dtype=np.int32)
     voxels, labels = voxels.select(rows), labels[rows]
-    parts, edges = voxels.merged(labels, count), voxels.within(CONTACT_REACH)
+    parts, edges = voxels.merged(labels, count), voxels.within(GROUPING.reach)
     borders = Borders(edges, labels, count)
 
     # A part joins one larger part: a cap's peak or a handle has its colour, a trifle need not.
     by_size = np.argsort(sizes[borders.pairs], axis=1)
     small, large = np.take_along_axis(borders.pairs, by_size, axis=1).T
     share = sizes[small] / sizes[large]
-    alike = _tint_differences(parts, small, large) < SAME_TINT
-    alike &= borders.mean(_tint_differences(voxels, *edges.T)) < 1.5 * SAME_TINT
+    alike = _tint_differences(parts, small, large) < GROUPING.same_tint
+    alike &= borders.mean(_tint_differences(voxels, *edges.T)) < 1.5 * GROUPING.same_tint
     alike &= voxels.colors.any()
-    attached = (share < APPENDAGE_SHARE) | (borders.lengths > LONG_BORDER * np.sqrt(sizes[small]))
-    trifling = (share < TRIFLE_SHARE) & (sizes[small] < TRIFLE_VOXELS)
+    attached = (share < GROUPING.appendage_share) | (
+        borders.lengths > GROUPING.long_border * np.sqrt(sizes[small])
+    )
+    trifling = (share < GROUPING.trifle_share) & (sizes[small] < GROUPING.trifle_voxels)
     joins = (alike & attached) | trifling
     appendages = _longest_links(small[joins], large[joins], borders.lengths[joins])
 
@@ -67,12 +62,12 @@ def _vessel_links(
     across = parts.points[wall] - parts.points[inside]
     face_on = dot(unit(across), parts.normals[wall]) > 0.8
     fits = (
-        (hollowness[inside] > np.maximum(hollowness[wall] + VESSEL_CONTRAST, 0.5))
+        (hollowness[inside] > np.maximum(hollowness[wall] + GROUPING.vessel_contrast, 0.5))
         & (dot(across, viewpoint - parts.points[inside]) > 0)
         & (norms(across) < 3 * np.maximum(radii[inside], radii[wall]))
         & (radii[wall] > 0.5 * radii[inside])
         & (radii[wall] < 2 * radii[inside])
-        & (face_on | (_tint_differences(parts, inside, wall) < 2 * SAME_TINT))
+        & (face_on | (_tint_differences(parts, inside, wall) < 2 * GROUPING.same_tint))
     )
     return _longest_links(inside[fits], wall[fits], np.tile(borders.lengths, 2)[fits])
 
@@ -82,14 +77,12 @@ def _borders_in_view(voxels: Voxels, labels: Indices, count: int, viewpoint: Flo
     sight = voxels.points - viewpoint
     on_sphere = (unit(sight) * np.median(norms(sight))).astype(np.float32)
     _, one_per_cell = np.unique(native.number_voxels(on_sphere, voxels.leaf)[0], return_index=True)
-    edges = native.near_pairs(on_sphere[one_per_cell], CONTACT_REACH * voxels.leaf)
+    edges = native.near_pairs(on_sphere[one_per_cell], GROUPING.reach * voxels.leaf)
     return Borders(edges, labels[one_per_cell], count)
 
 
 def _tint_differences(voxels: Voxels, first: Indices, second: Indices) -> NDArray[np.float32]:
-    """Differences of colour in which lightness counts little, as shade changes it."""
-    shift = np.log((voxels.colors[first] + 10) / (voxels.colors[second] + 10))
-    return norms(shift - 0.8 * shift.mean(axis=1, keepdims=True))
+    return tint_differences(*(voxels.colors.take(rows, axis=0) for rows in (first, second)))
 
 
 def _longest_links(guests: Indices, hosts: Indices, lengths: Indices) -> Indices:

@@ -5,41 +5,63 @@ from __future__ import annotations
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices
-from pcl_ga.core.planes import find_planes
-from pcl_ga.core.voxels import labels_of_voxels, voxelise
+from pcl_ga.core.voxels import labels_of_voxels
 from pcl_ga.errors import InputError
-from pcl_ga.scene.segmentation.background import find_background
+from pcl_ga.scene.segmentation.background import find_background, support_label
 from pcl_ga.scene.segmentation.convex_parts import convex_parts
 from pcl_ga.scene.segmentation.grouping import group_parts
+from pcl_ga.scene.segmentation.plausibility import require_possible
 from pcl_ga.scene.segmentation.result import Labels, Segmentation
+from pcl_ga.scene.segmentation.survey import Survey
+from pcl_ga.scene.settings import PARTS
+from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 
 METHODS = ("auto", "spectral")
-LEAF = 0.005
-MAX_VOXELS = 200_000
 
 
-def segment(cloud: Cloud, *, method: str = "auto") -> Segmentation:
-    """Segment a scene. Labels run from the largest segment to the smallest."""
+def segment(
+    cloud: Cloud, *, method: str = "auto", workspace: Workspace = EVERYWHERE
+) -> Segmentation:
+    """Segment a scene. Labels run from the largest segment to the smallest.
+
+    The planes are found in the whole frame, since a workspace may hold too little of the table.
+    """
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
-    voxels, voxel_of_point = voxelise(cloud, LEAF, MAX_VOXELS)
-    planes = list(find_planes(voxels, cloud.viewpoint))
+    survey = Survey.of(cloud)
+    require_possible(cloud, survey)
+    # Most of a frame is bare table, floor and wall, which need no closer look.
+    numbers = survey.clear_numbers(workspace, cloud.viewpoint) * (method == "auto")
+    rows = np.flatnonzero(numbers == 0)
+    if len(rows) == 0:
+        rows = np.arange(len(cloud))
+    rest = cloud.select(rows)
+    voxels, voxel_of_point = survey.close_look(rest, PARTS.leaf, PARTS.max_voxels)
     if method == "auto":
-        numbers, settled = convex_parts(cloud, voxels, voxel_of_point, planes)
+        parts, settled = convex_parts(rest, voxels, voxel_of_point, survey.planes)
     else:
         from pcl_ga.scene.segmentation.spectral import spectral_clusters  # SciPy is slow to import
 
-        numbers, settled = spectral_clusters(cloud, voxels, voxel_of_point)
+        parts, settled = spectral_clusters(rest, voxels, voxel_of_point)
+    numbers[rows] = parts[settled]
+    np.maximum(numbers, 0, out=numbers)
 
-    label_of_number = _labels_by_size(numbers[settled])
-    labels, crumbs = label_of_number[numbers[settled]], label_of_number[0]
-    voxel_labels = labels_of_voxels(labels, voxel_of_point, len(voxels))
-    count = int(labels.max()) + 1
-    background, support = find_background(voxels, voxel_labels, count, planes, cloud.viewpoint)
+    label_of_number = _labels_by_size(numbers)
+    labels, crumbs = label_of_number.take(numbers), label_of_number[0]
+    voxel_labels = labels_of_voxels(labels.take(rows), voxel_of_point, len(voxels))
+    count = int(label_of_number.max()) + 1
+    background, support = find_background(
+        voxels, voxel_labels, count, survey.planes, cloud.viewpoint, workspace
+    )
     background[crumbs] = True
+    if method == "auto":
+        background[label_of_number[: len(survey.planes) + 1]] = True
     object_of = group_parts(voxels, voxel_labels, background, cloud.viewpoint)
     object_of[background] = 0
-    return Segmentation(cloud, labels, object_of, support)
+    coarse_labels = labels_of_voxels(labels, survey.voxel_of_point, len(survey.voxels))
+    return Segmentation(
+        cloud, labels, object_of, support_label(support, survey.voxels, coarse_labels)
+    )
 
 
 def _labels_by_size(numbers: Indices) -> Labels:

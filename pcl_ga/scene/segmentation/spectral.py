@@ -12,14 +12,7 @@ from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.voxels import Mask, Voxels
 from pcl_ga.scene.segmentation.borders import Borders, settle_borders
 from pcl_ga.scene.segmentation.voxel_graph import Doubles, edge_weights, lowest_modes, weight_matrix
-
-OCTREE_LEAF, SEED_SIZE = 1.2, 5  # leaves
-REFINEMENTS = 2
-MODES = 30
-BANDS = 12
-MIN_SPREAD = 1.0  # of a whitened mode over a cluster; less is no structure
-MAX_THINNESS = 0.05
-MIN_SUPERVOXELS = 3
+from pcl_ga.scene.settings import SPECTRAL
 
 
 def spectral_clusters(
@@ -29,9 +22,9 @@ def spectral_clusters(
     found = supervoxels(
         voxels.points - cloud.viewpoint.astype(np.float32),
         voxels.colors.astype(np.uint8),
-        OCTREE_LEAF * voxels.leaf,
-        SEED_SIZE * voxels.leaf,
-        REFINEMENTS,
+        SPECTRAL.octree_leaf * voxels.leaf,
+        SPECTRAL.seed_size * voxels.leaf,
+        SPECTRAL.refinements,
     )
     rows = np.flatnonzero(found)
     names, patch_of = np.unique(found[rows], return_inverse=True)
@@ -42,24 +35,28 @@ def spectral_clusters(
 
     cluster_of = np.zeros(len(names), np.int32)
     _, island_of = csgraph.connected_components(weights, directed=False)
-    for island in np.flatnonzero(np.bincount(island_of) >= MIN_SUPERVOXELS):
+    for island in np.flatnonzero(np.bincount(island_of) >= SPECTRAL.min_supervoxels):
         patches = np.flatnonzero(island_of == island)
-        _, modes = lowest_modes(weights[patches][:, patches], min(MODES, len(patches) // 8))
+        _, modes = lowest_modes(
+            weights[patches][:, patches], min(SPECTRAL.modes, len(patches) // 8)
+        )
         for cluster in _split_recursively(modes * np.sqrt(len(patches))):
             cluster_of[patches[cluster]] = patches[cluster[0]] + 1
 
     labels = np.zeros(len(voxels), np.int32)
     labels[rows] = cluster_of[patch_of]
-    return labels, settle_borders(cloud, voxels, voxel_of_point, labels)
+    return labels, settle_borders(cloud, voxels, voxel_of_point, labels, voxels.touching())
 
 
 def _split_recursively(whitened: Doubles) -> Iterator[Indices]:
     pending = [np.arange(len(whitened))]
     while pending:
         rows = pending.pop()
-        cuts = [_thinnest_cut(mode) for mode in whitened[rows].T if np.ptp(mode) > MIN_SPREAD]
+        cuts = [
+            _thinnest_cut(mode) for mode in whitened[rows].T if np.ptp(mode) > SPECTRAL.min_spread
+        ]
         thinness, below = min(cuts, key=lambda cut: cut[0], default=(np.inf, None))
-        if below is not None and thinness < MAX_THINNESS:
+        if below is not None and thinness < SPECTRAL.max_thinness:
             pending += [rows[below], rows[~below]]
         else:
             yield rows
@@ -67,7 +64,7 @@ def _split_recursively(whitened: Doubles) -> Iterator[Indices]:
 
 def _thinnest_cut(mode: Doubles) -> tuple[float, Mask]:
     """The band with the fewest values relative to the densest on each side, and those below it."""
-    counts, limits = np.histogram(mode, BANDS)
+    counts, limits = np.histogram(mode, SPECTRAL.bands)
     densest_below = np.maximum.accumulate(counts)[:-2]
     densest_above = np.maximum.accumulate(counts[::-1])[::-1][2:]
     around = np.convolve(counts, [0.25, 0.5, 0.25], "valid")

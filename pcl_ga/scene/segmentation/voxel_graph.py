@@ -10,20 +10,14 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
-from pcl_ga.core.planes import Plane, find_planes
-from pcl_ga.core.voxels import Voxels, crowding, voxelise
+from pcl_ga.core.planes import Plane
+from pcl_ga.core.voxels import Voxels, crowding
 from pcl_ga.errors import InputError
 from pcl_ga.scene.segmentation.convex_parts import convex_parts
+from pcl_ga.scene.segmentation.survey import Survey
+from pcl_ga.scene.settings import GRAPH
 
 Doubles = NDArray[np.float64]
-
-LEAF = 0.006
-MAX_VERTICES = 100_000
-MAX_CROWDING = 1000  # voxels in a cube of 16 leaves; a surface has about 300
-MIN_WEIGHT = 1e-5  # lighter edges would make the Laplacian singular in floating point
-DISTANCE_SIGMA, NORMAL_SIGMA, CURVATURE_SIGMA, COLOR_SIGMA = 3, 0.01, 0.0001, 3
-SHADING = 15  # colour levels; a plain scene's lower mean would turn mere shade into borders
-MIN_WEIGHT_IN_PART, ACROSS_PARTS = 0.03, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,40 +32,42 @@ class VoxelGraph:
 
     @classmethod
     def of(cls, cloud: Cloud) -> VoxelGraph:
-        voxels, voxel_of_point = voxelise(cloud, LEAF, MAX_VERTICES)
-        if crowding(voxels.points, voxel_of_point, 16 * voxels.leaf) > MAX_CROWDING:
+        survey = Survey.of(cloud)
+        voxels, voxel_of_point = survey.close_look(cloud, GRAPH.leaf, GRAPH.max_voxels)
+        if crowding(voxels.points, voxel_of_point, 16 * voxels.leaf) > GRAPH.max_crowding:
             raise InputError(
                 f"{cloud.name} fills a volume, whose graph takes too long to solve; "
                 "give a scan of surfaces"
             )
-        planes = list(find_planes(voxels, cloud.viewpoint))
-        parts, voxel_of_point = convex_parts(cloud, voxels, voxel_of_point, planes)
+        parts, voxel_of_point = convex_parts(cloud, voxels, voxel_of_point, survey.planes)
         edges = voxels.touching()
         weights = edge_weights(voxels, edges)
         # One edge is a noisy witness: walks leak through creases, and noise walls a seed in.
         first, second = parts[edges.T]
         weights = np.where(
-            first == second, np.maximum(weights, MIN_WEIGHT_IN_PART), ACROSS_PARTS * weights
+            first == second,
+            np.maximum(weights, GRAPH.min_weight_in_part),
+            GRAPH.across_parts * weights,
         )
         matrix = weight_matrix(edges, weights, len(voxels))
-        return cls(cloud, voxels, voxel_of_point, matrix, planes)
+        return cls(cloud, voxels, voxel_of_point, matrix, survey.planes)
 
 
 def edge_weights(voxels: Voxels, edges: Indices) -> Doubles:
     """Near 1 along a smooth or convex surface of one colour, and near 0 across a crease."""
     contacts = voxels.contacts(edges)
     curvature = voxels.curvatures[edges].prod(axis=1)
-    crease = contacts.turn / NORMAL_SIGMA + curvature / CURVATURE_SIGMA
+    crease = contacts.turn / GRAPH.normal_sigma + curvature / GRAPH.curvature_sigma
     difference = (
-        _over_mean(contacts.length**2, voxels.leaf**2) / DISTANCE_SIGMA
+        _over_mean(contacts.length**2, voxels.leaf**2) / GRAPH.distance_sigma
         + np.where(contacts.convexity > 0, 0, crease)
-        + _over_mean(contacts.color_difference, SHADING) / COLOR_SIGMA
+        + _over_mean(contacts.color_difference, GRAPH.shading) / GRAPH.color_sigma
     )
     return np.exp(-difference, dtype=np.float64)
 
 
 def weight_matrix(edges: Indices, weights: Doubles, size: int) -> sparse.csr_matrix:
-    half = sparse.csr_matrix((np.maximum(weights, MIN_WEIGHT), tuple(edges.T)), (size, size))
+    half = sparse.csr_matrix((np.maximum(weights, GRAPH.min_weight), tuple(edges.T)), (size, size))
     return half + half.T
 
 
@@ -97,7 +93,7 @@ def lowest_modes(weights: sparse.csr_matrix, count: int) -> tuple[Doubles, Doubl
     if size <= 4 * count:
         values, vectors = np.linalg.eigh(matrix.toarray())
     else:
-        shift = MIN_WEIGHT / 1000
+        shift = GRAPH.min_weight / 1000
         solve = factorised(matrix + shift * sparse.identity(size)).solve
         values, vectors = linalg.eigsh(
             matrix,

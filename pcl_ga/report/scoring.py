@@ -1,0 +1,80 @@
+"""The report of `score`, with a picture of each miss."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import Poses
+from pcl_ga.datasets.bop import BopFrame
+from pcl_ga.detection.scoring import Estimate, SceneScores, Target
+from pcl_ga.errors import EmptyCloud
+from pcl_ga.io.source import PathLike
+from pcl_ga.report.pages import _write_page
+
+MAX_PICTURES, SIDE = 48, 224
+TRUE, REPORTED = (60, 150, 255), (255, 130, 30)
+
+
+def write_scoring_report(scores: SceneScores, name: str, folder: PathLike) -> Path:
+    """Write report.html into the folder, and return its path."""
+    photo = lru_cache(4)(_photo)
+
+    def picture(frame: BopFrame, truth: Target | None, estimate: Estimate | None) -> str:
+        drawn = [(truth.instance.model.mesh, truth.instance.pose, TRUE)] if truth else []
+        if estimate and (model := scores.models.get(estimate.object)):
+            drawn.append((model.mesh, estimate.pose, REPORTED))
+        return _outlined(photo(frame), frame, drawn)
+
+    misses = sorted((t for t in scores.targets() if not t.is_right), key=lambda t: -t.visible)
+    false = [(one.frame, estimate) for one in scores.frames for estimate in one.false_estimates]
+    false.sort(key=lambda pair: -pair[1].confidence)
+    return _write_page(
+        "scoring.html",
+        folder,
+        name=name,
+        summary=scores.to_dict(),
+        misses=misses,
+        false=false,
+        limit=MAX_PICTURES,
+        picture=picture,
+    )
+
+
+def _photo(frame: BopFrame) -> Image.Image:
+    """Its colours, or without any, its depths. Pixels with no reading are black."""
+    try:
+        cloud = frame.load()
+    except EmptyCloud:
+        return Image.new("RGB", (round(2 * frame.intrinsics.cx), round(2 * frame.intrinsics.cy)))
+    depths = cloud.points[:, 2:]
+    pixels = np.zeros((*cloud.source_shape, 3), np.uint8)
+    shades = 255 * depths.min() / depths if cloud.colors is None else cloud.colors
+    pixels.reshape(-1, 3)[cloud.source_index] = shades
+    return Image.fromarray(pixels)
+
+
+def _outlined(
+    photo: Image.Image, frame: BopFrame, drawn: Sequence[tuple[Mesh, Poses, tuple[int, int, int]]]
+) -> str:
+    """A data address of the square around the meshes."""
+    shape = photo.height, photo.width
+    masks = [mesh.depth_image(pose, frame.intrinsics, shape) > 0 for mesh, pose, _ in drawn]
+    covered = np.argwhere(np.any([np.zeros(shape, bool), *masks], axis=0))[:, ::-1]
+    low, high = (covered.min(0), covered.max(0)) if len(covered) else (0, np.array(photo.size))
+    middle, half = (low + high) / 2, max(0.65 * np.max(high - low), 40)
+    box = tuple(np.concatenate([middle - half, middle + half]).astype(int).tolist())
+    square = photo.crop(box).resize((SIDE, SIDE))
+    for mask, (_, _, color) in zip(masks, drawn, strict=True):
+        inside = Image.fromarray(np.uint8(255) * mask).crop(box).resize((SIDE, SIDE))
+        edge = np.asarray(inside.filter(ImageFilter.MaxFilter(3))) - np.asarray(inside)
+        square.paste(color, mask=Image.fromarray(edge > 50))
+    square.save(content := BytesIO(), "JPEG", quality=85, subsampling=0)
+    return f"data:image/jpeg;base64,{b64encode(content.getvalue()).decode()}"
