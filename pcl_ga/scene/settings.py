@@ -93,6 +93,8 @@ class SettlingSettings:
 
 @dataclass(frozen=True)
 class BackgroundSettings:
+    stride: int = 3
+    """Every third voxel tells enough"""
     max_length: float = 0.6
     """Metres; in a scene with planes, a longer segment is furniture"""
     wall_length: float = 0.25

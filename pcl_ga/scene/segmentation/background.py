@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,40 +25,28 @@ def find_background(
 ) -> tuple[Mask, Plane | None]:
     """For each label below `count`, whether it is no object; and the plane that bears most."""
     sizes = np.bincount(labels, minlength=count)
-
-    def share(of: Mask) -> NDArray[np.float64]:
-        return np.bincount(labels, of, count) / np.maximum(sizes, 1)
-
     background = sizes < voxels.least_part
-    if not workspace.is_everywhere:
-        background |= share(workspace.holds(voxels.points, viewpoint)) < 0.5
-    for plane in planes:
-        background |= share(plane.is_near(voxels, 1)) > 0.5
+    rows = np.flatnonzero(~background[labels])
+    rows = rows[np.argsort(labels[rows], kind="stable")[:: BACKGROUND.stride]]
+    voxels, segments = voxels.select(rows), _Segments(labels[rows], count)
+    background |= segments.mean(workspace.holds(voxels.points, viewpoint)) < 0.5
+
+    support = None
+    if planes:
+        layouts = [_Layout(plane, voxels, segments) for plane in planes]
+        background |= segments.lengths(voxels.points) > BACKGROUND.max_length
+        for layout in layouts:
+            background |= layout.is_part
+        # The root keeps one large thing from outweighing many.
+        main = max(layouts, key=lambda layout: layout.standing @ (np.sqrt(sizes) * ~background))
+        support, is_borne = main.plane, segments.mean(main.levels < 1) <= 0.5
+        for layout in layouts:
+            if _is_level_with(layout.plane, support):
+                is_borne |= layout.over > 0.9
+                background |= layout.is_wall()
+        background |= ~is_borne
     ranked = np.argsort(np.where(background, 0, -sizes), kind="stable")
     background[ranked[BACKGROUND.max_objects :]] = True
-    if not planes:
-        return background, None
-
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
-    points = {n: voxels.points.take(members[n], axis=0) for n in np.flatnonzero(~background)}
-    for label, own in points.items():
-        background[label] = _length(own) > BACKGROUND.max_length or any(
-            _is_rim_of(plane, own) for plane in planes
-        )
-
-    def load(plane: Plane) -> float:
-        """How much stands on a plane. The root keeps one large thing from outweighing many."""
-        touching = share(plane.is_near(voxels, BACKGROUND.standing_level)) > 0
-        standing = touching & (share(plane.levels(voxels) > 0) > 0.9) & ~background
-        return sum(_bearing(plane, points[n]) * np.sqrt(sizes[n]) for n in np.flatnonzero(standing))
-
-    support = max(planes, key=load) if len(planes) > 1 else planes[0]
-    shelves = [plane for plane in planes if _is_level_with(plane, support)]
-    is_under = share(support.levels(voxels) < 1) > 0.5
-    for label in np.flatnonzero(~background):
-        own = points[label]
-        is_borne = not is_under[label] or any(_bearing(plane, own) > 0.9 for plane in shelves)
-        background[label] = not is_borne or any(_is_wall_of(plane, own) for plane in shelves)
     return background, support
 
 
@@ -65,43 +54,49 @@ def support_label(plane: Plane | None, voxels: Voxels, labels: Indices) -> int |
     return None if plane is None else int(np.bincount(labels, plane.is_near(voxels, 1)).argmax())
 
 
-def _length(points: Floats) -> float:
-    offsets = points - points.mean(axis=0)
-    return float(np.ptp(offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]))
+class _Segments:
+    """Sums up values of voxels by their labels, which are below `count`."""
+
+    def __init__(self, labels: Indices, count: int) -> None:
+        self._labels, self._sizes = labels, np.maximum(np.bincount(labels, minlength=count), 1)
+
+    def mean(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        return np.bincount(self._labels, values, len(self._sizes)) / self._sizes
+
+    def lengths(self, points: Floats) -> NDArray[np.float64]:
+        """Those of even bars with the same spread, so that a stray tail adds little."""
+        offsets = [along - self.mean(along)[self._labels] for along in points.T]
+        spreads = np.array([[self.mean(a * b) for a in offsets] for b in offsets]).T
+        return np.sqrt(12 * np.abs(np.linalg.eigvalsh(spreads)[:, -1]))
+
+
+class _Layout:
+    """How each segment lies to one plane."""
+
+    def __init__(self, plane: Plane, voxels: Voxels, segments: _Segments) -> None:
+        assert plane.outline is not None
+        self.plane, self._segments, self._outline = plane, segments, plane.outline
+        self._footprints = plane.footprints(voxels.points)
+        self._margins = margins = plane.outline.margins(self._footprints)
+        heights, within = plane.heights(voxels.points), margins > -PLANES.margin
+        self.levels = levels = heights / (plane.roughness * voxels.noise)
+
+        board = BACKGROUND.board
+        in_board = (heights > -board) & (levels < 1) & (margins > -2 * board)
+        self.is_part = segments.mean(within & (np.abs(levels) < 1)) > 0.5
+        self.is_part |= segments.mean(in_board) > 0.7
+        self.over = segments.mean(within & (levels > 0))
+        touches = segments.mean(within & (np.abs(levels) < BACKGROUND.standing_level)) > 0
+        self.standing = self.over * touches * (segments.mean(levels > 0) > 0.9)
+
+    def is_wall(self) -> Mask:
+        """Whether it runs along the plane's edge, as a bin's wall or a table's rim does."""
+        needed = max(BACKGROUND.wall_length, BACKGROUND.wall_span * self._outline.widths.min())
+        at_edge = self._segments.mean(self._margins < BACKGROUND.wall_margin) > 0.7
+        return at_edge & (self._segments.lengths(self._footprints) > needed)
 
 
 def _is_level_with(plane: Plane, support: Plane) -> bool:
     """Whether it is the support, or a shelf or second table beside it."""
-    is_parallel = plane.normal @ support.normal > PLANES.min_cosine
-    return bool(
-        is_parallel and (support.origin - plane.origin) @ support.normal < BACKGROUND.max_drop
-    )
-
-
-def _bearing(plane: Plane, points: Floats) -> float:
-    """The share of the points that are over a plane, within its outline."""
-    assert plane.outline is not None
-    some = points[:: 1 + len(points) // 100]
-    is_within = plane.outline.margins(plane.footprints(some)) > -PLANES.margin
-    return float((is_within & (plane.heights(some) > 0)).mean())
-
-
-def _is_rim_of(plane: Plane, points: Floats) -> bool:
-    """Whether the points are the edge of the board whose face the plane is."""
-    assert plane.outline is not None
-    some, board = points[:: 1 + len(points) // 100], BACKGROUND.board
-    is_behind = np.abs(plane.heights(some) + 0.4 * board) < 0.6 * board
-    if is_behind.mean() < 0.7:
-        return False
-    return bool((plane.outline.margins(plane.footprints(some)) > -2 * board).mean() > 0.7)
-
-
-def _is_wall_of(plane: Plane, points: Floats) -> bool:
-    """Whether the points run along the edge of a plane, as a bin's wall or a table's rim does."""
-    assert plane.outline is not None
-    footprints = plane.footprints(points[:: 1 + len(points) // 300])
-    needed = max(BACKGROUND.wall_length, BACKGROUND.wall_span * plane.outline.widths.min())
-    # That of an even bar with the same spread: a box with a stray tail is no wall.
-    if np.sqrt(12 * np.linalg.eigvalsh(np.cov(footprints.T))[-1]) < needed:
-        return False
-    return bool((plane.outline.margins(footprints) < BACKGROUND.wall_margin).mean() > 0.7)
+    drop = (support.origin - plane.origin) @ support.normal
+    return bool(plane.normal @ support.normal > PLANES.min_cosine and drop < BACKGROUND.max_drop)
