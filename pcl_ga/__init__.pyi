@@ -16,7 +16,9 @@ from .api.locating import (
     LocatedObject as LocatedObject,
     fit as fit,
     fit_scene as fit_scene,
+    load_model as load_model,
     locate as locate,
+    locate_all as locate_all,
     locate_objects as locate_objects,
 )
 from .api.recognizing import index as index, recognize as recognize
@@ -57,9 +59,11 @@ from .io import (
     write as write,
 )
 from .io.meshes import read_mesh as read_mesh, write_mesh as write_mesh
-from .pose.locating import Location as Location
+from .pose.location import Location as Location
+from .pose.model import ObjectModel as ObjectModel
+from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation
-from .recognition.gallery import Answer as Answer, Candidate as Candidate, Gallery as Gallery
+from .recognition.gallery import Gallery as Gallery
 from .scene.segmentation.result import Segmentation as Segmentation
 from .shapes.superquadric import Superquadric as Superquadric
 from .simulation.frames import SimulatedFrame as SimulatedFrame

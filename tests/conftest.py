@@ -26,8 +26,19 @@ def real_data():
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("PCL_GA_CACHE", str(tmp_path_factory.mktemp("cache")))
+def private_cache(tmp_path_factory, monkeypatch, session_cache):
+    """Only the backgrounds, which take seconds, are shared between tests."""
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "backgrounds").symlink_to(session_cache / "backgrounds")
+    monkeypatch.setenv("PCL_GA_CACHE", str(cache))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "backgrounds").mkdir()
+    os.environ["PCL_GA_CACHE"] = str(cache)
+    return cache
 
 
 @pytest.fixture(scope="session")

@@ -67,7 +67,8 @@ def test_evolve_index_and_recognize(shared_folder, tmp_path):
     assert len(answer["candidates"]) == 3
 
 
-def test_cache_and_doctor(shared_folder):
+def test_cache_and_doctor(shared_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("PCL_GA_CACHE", str(tmp_path))
     document("evaluate", shared_folder, "-d", "v2a", "--no-cache")
     assert document("cache")["bytes"] == 0
     document("evaluate", shared_folder, "-d", "v2a")

@@ -5,11 +5,12 @@ The short ones keep the GIL: handing it over takes longer than they do.
 
 import numpy as np
 
-from libc.math cimport fabs, fabsf
+from libc.math cimport M_PI, acos, cos, fabs, fabsf, sqrt
 from libcpp.algorithm cimport nth_element
 from libcpp.vector cimport vector
 
 cdef float FARTHEST_COORDINATE = 1e5  # drivers write huge values for no reading
+cdef Py_ssize_t MOMENT_SAMPLE = 500  # points
 cdef Py_ssize_t MIDDLE_SAMPLE = 256  # points; strays lie so far out that a rough middle will do
 
 
@@ -75,3 +76,33 @@ def distances_from_middle(const float[:, ::1] points, double share):
             farthest = max(farthest, out[row])
         bulk = quantile(values, share)
     return squared, farthest, bulk
+
+
+def extents_and_color(const float[:, ::1] points, const unsigned char[:, ::1] colors,
+                      const float[::1] levels):
+    """The points' two largest variances, then each channel's mean under the table `levels`."""
+    cdef Py_ssize_t step = points.shape[0] // MOMENT_SAMPLE + 1, row, i, j
+    cdef double count = (points.shape[0] + step - 1) // step
+    cdef double[3] sums = [0, 0, 0], color = [0, 0, 0], offset
+    cdef double[3][3] c = [[0, 0, 0], [0, 0, 0], [0, 0, 0]]
+    for row in range(<Py_ssize_t>count):
+        for i in range(3):
+            offset[i] = points[row * step, i] - points[0, i]
+            sums[i] += offset[i]
+            if colors is not None:
+                color[i] += levels[colors[row * step, i]]
+            for j in range(i + 1):
+                c[i][j] += offset[i] * offset[j]
+    for i in range(3):
+        for j in range(i + 1):
+            c[i][j] = (c[i][j] - sums[i] * sums[j] / count) / count
+
+    # The eigenvalues of a symmetric 3 x 3 matrix, in closed form (Smith, 1961).
+    cdef double mean = (c[0][0] + c[1][1] + c[2][2]) / 3
+    cdef double x = c[0][0] - mean, y = c[1][1] - mean, z = c[2][2] - mean
+    cdef double u = c[1][0], v = c[2][0], w = c[2][1]
+    cdef double spread = sqrt((x * x + y * y + z * z + 2 * (u * u + v * v + w * w)) / 6) + 1e-30
+    cdef double determinant = x * (y * z - w * w) - u * (u * z - v * w) + v * (u * w - v * y)
+    cdef double angle = acos(min(max(determinant / (2 * spread * spread * spread), -1), 1)) / 3
+    return (mean + 2 * spread * cos(angle), mean + 2 * spread * cos(angle - 2 * M_PI / 3),
+            color[0] / count, color[1] / count, color[2] / count)

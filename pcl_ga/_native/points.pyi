@@ -1,4 +1,4 @@
-from numpy import float32, int32
+from numpy import float32, int32, uint8
 from numpy.typing import NDArray
 
 def readings(
@@ -8,3 +8,6 @@ def distances_from_middle(
     points: NDArray[float32], share: float
 ) -> tuple[NDArray[float32], float, float]: ...
 def all_below(points: NDArray[float32], limit: float) -> bool: ...
+def extents_and_color(
+    points: NDArray[float32], colors: NDArray[uint8] | None, levels: NDArray[float32]
+) -> tuple[float, float, float, float, float]: ...

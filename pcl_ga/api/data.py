@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import read_folder
 from pcl_ga.datasets.sources import as_views
 from pcl_ga.errors import InputError, listed
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
+from pcl_ga.io.meshes import is_whole_model, read_mesh
 
 
 @accepts(ReadOptions)
@@ -25,10 +27,12 @@ def load_dataset(
     skip_unreadable: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Dataset:
-    """Label the clouds in a folder by their names. Print the result to see what was understood.
+    """Label the clouds in a `folder` by their names, and render its meshes. Print the result to
+    see what was understood.
 
     `layout`, such as "object/recording", says what the levels of folders mean where their names
     don't. `every` keeps each n-th frame of a recording.
+    `skip_unreadable` leaves out faulty files.
     """
     root = Path(folder).expanduser()
     dataset = read_folder(root, layout=layout, **reading).every(every)
@@ -52,13 +56,17 @@ def list_clouds(
     paths: Iterable[str | os.PathLike[str]],
     **reading: Unpack[ReadOptions],
 ) -> list[View]:
-    """Files, and the clouds in folders, in the order in which the other verbs take them."""
+    """The files among `paths` and the clouds in its folders, in the order that verbs take them."""
     return as_views(list(paths), **reading)
 
 
 @accepts(ReadOptions)
 def info(cloud: CloudLike, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
-    """A cloud's size, place and colour. `reading` may give `unit` and `intrinsics`."""
+    """The size, place and colour of a `cloud`, or of a mesh's vertices."""
+    if isinstance(cloud, str | os.PathLike) and is_whole_model(cloud):
+        mesh = read_mesh(cloud, unit=reading.get("unit"))
+        vertices = Cloud(mesh.vertices, mesh.with_vertex_colors().colors, name=mesh.name)
+        return info(vertices) | {"faces": len(mesh.faces), "viewpoint": None}
     cloud = as_cloud(cloud, **reading)
     return {
         "file": cloud.name,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
+from pcl_ga.descriptors.custom import Custom, DescriptorLike, is_custom
 from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.descriptors.recipe_files import recipe_for
 from pcl_ga.descriptors.sampling import Sampler, object_view
@@ -26,12 +27,13 @@ from pcl_ga.runtime.signatures import signature_source
 @accepts(ReadOptions, RunOptions)
 def describe(
     clouds: Clouds,
-    descriptor: RecipeLike = "default",
+    descriptor: DescriptorLike = "default",
     *,
     out: str | os.PathLike[str] | None = None,
     **options: Unpack[Options],
 ) -> Floats:
-    """The signature of one cloud; or a row for each in a list, a folder or a data set.
+    """The `descriptor`'s signature of one cloud; or a row for each of `clouds`: a list, a folder
+    or a data set.
 
     `out` names a .npy file to write as well.
 
@@ -42,11 +44,15 @@ def describe(
     views = as_views(clouds, **only(ReadOptions, options))
     require_output(out, ".npy", inputs=views)
     is_folder = isinstance(clouds, str | os.PathLike) and Path(clouds).is_dir()
-    if is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
+    if is_custom(descriptor) or isinstance(descriptor, Custom):
+        with signature_source(views, options) as source:
+            signatures = source.signatures(source.recipe_for(descriptor)).values.copy()
+        signatures = signatures[0] if is_one_cloud(clouds) and not is_folder else signatures
+    elif is_one_cloud(clouds) and not is_folder:  # quicker to describe than to look up
         cloud = object_view(views[0].load())
-        signatures = SignatureExtractor(_recipe_for(cloud, descriptor))(cloud)
+        signatures = SignatureExtractor(_recipe_for(cloud, cast(RecipeLike, descriptor)))(cloud)
     elif not views:
-        signatures = np.empty((0, load_recipe(descriptor).length), np.float32)
+        signatures = np.empty((0, load_recipe(cast(RecipeLike, descriptor)).length), np.float32)
     else:
         with signature_source(views, options) as source:
             signatures = source.signatures(source.recipe_for(descriptor)).values.copy()
@@ -59,7 +65,7 @@ def describe(
 def local_features(
     cloud: CloudLike, descriptor: RecipeLike = "default", **reading: Unpack[ReadOptions]
 ) -> LocalFeatures:
-    """A local descriptor's keypoints, their normals, and its row at each.
+    """A local `descriptor`'s keypoints in a `cloud`, their normals, and its row at each.
 
     >>> import pcl_ga
     >>> keypoints, normals, rows = local_features(pcl_ga.simulate_dataset(1, 1)[0].load(), "shot")
@@ -73,7 +79,7 @@ def local_features(
 def plot_keypoints(
     cloud: CloudLike, path: str | os.PathLike[str], descriptor: RecipeLike = "default"
 ) -> None:
-    """Draw a cloud as its sensor saw it, with a descriptor's keypoints."""
+    """Draw a `cloud` as its sensor saw it, with a `descriptor`'s keypoints, in a PNG at `path`."""
     from pcl_ga import report
 
     require_output(path, ".png", inputs=[cloud])
@@ -85,7 +91,7 @@ def plot_keypoints(
 def plot_signature(
     cloud: CloudLike, path: str | os.PathLike[str], descriptor: RecipeLike = "default"
 ) -> None:
-    """Draw a cloud's histograms, block by block."""
+    """Draw a `cloud`'s histograms under a `descriptor`, block by block, in a PNG at `path`."""
     from pcl_ga import report
 
     require_output(path, ".png", inputs=[cloud])

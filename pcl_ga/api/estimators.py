@@ -13,21 +13,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from pcl_ga.api.describing import describe
 from pcl_ga.core.cloud import Floats
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import as_views
-from pcl_ga.descriptors import RecipeLike
+from pcl_ga.descriptors.custom import DescriptorLike
 from pcl_ga.errors import InputError
-from pcl_ga.recognition.collection import augmented_signatures
-from pcl_ga.recognition.matching import Matcher
+from pcl_ga.recognition.background import background_for
+from pcl_ga.recognition.classifier import Classifier, Matches
+from pcl_ga.recognition.collection import Described
 from pcl_ga.runtime.options import CacheLike, RunOptions
-from pcl_ga.runtime.signatures import signature_source
+from pcl_ga.runtime.signatures import Signatures, signature_source
 
 
 class _CloudEstimator(BaseEstimator):
     def __init__(
-        self, descriptor: RecipeLike = "default", jobs: int | None = None, cache: CacheLike = True
+        self,
+        descriptor: DescriptorLike = "default",
+        jobs: int | None = None,
+        cache: CacheLike = True,
     ) -> None:
         self.descriptor = descriptor
         self.jobs = jobs
@@ -42,13 +45,17 @@ class _CloudEstimator(BaseEstimator):
     def _options(self) -> RunOptions:
         return {"jobs": self.jobs, "cache": self.cache, "progress": False}
 
-    def _signatures(self, X: Any) -> Floats:
+    def _signatures(self, X: Any) -> Signatures:
         check_is_fitted(self)
-        return describe(_views(X), self.recipe_, **self._options())
+        with signature_source(_views(X), self._options()) as source:
+            return source.signatures(self.recipe_)
 
 
 class CloudDescriber(TransformerMixin, _CloudEstimator):
-    """Turns clouds into signatures, for any estimator after it in a pipeline."""
+    """Turns clouds into a `descriptor`'s signatures, for any estimator after it in a pipeline.
+
+    `jobs` is the number of threads, and `cache` a folder, True or False.
+    """
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> CloudDescriber:
         with signature_source(_views(X), self._options()) as source:
@@ -56,7 +63,7 @@ class CloudDescriber(TransformerMixin, _CloudEstimator):
         return self
 
     def transform(self, X: Any) -> Floats:
-        return self._signatures(X)
+        return self._signatures(X).values.copy()
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         check_is_fitted(self)
@@ -64,7 +71,10 @@ class CloudDescriber(TransformerMixin, _CloudEstimator):
 
 
 class CloudClassifier(ClassifierMixin, _CloudEstimator):
-    """Names the class of the nearest training cloud, under the descriptor's own metric."""
+    """Names the class of the nearest training cloud, under the `descriptor`'s own metric.
+
+    `jobs` is the number of threads, and `cache` a folder, True or False.
+    """
 
     def fit(self, X: Any, y: ArrayLike) -> CloudClassifier:
         views, y = _views(X), column_or_1d(y, warn=True)
@@ -73,19 +83,31 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
         self.classes_, labels = np.unique(y, return_inverse=True)
         with signature_source(views, self._options()) as source:
             self.recipe_ = source.recipe_for(self.descriptor)
-            copies = augmented_signatures(self.recipe_, source)
-            self.matcher_ = Matcher.fit(self.recipe_, list(copies), labels)
+            found, rows = (
+                Described.of(self.recipe_, source, range(len(views))),
+                np.arange(len(views)),
+            )
+            is_learnt = self.recipe_.metric.distance == "learnt"
+            background = (
+                background_for(self.recipe_, source.workers, source.cache) if is_learnt else None
+            )
+            self.classifier_ = Classifier.fit(
+                self.recipe_, list(found.signatures), found.appearances, labels, rows, background
+            )
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        signatures = self._signatures(X)
-        return self.classes_[self.matcher_.labels[self.matcher_.match(signatures).rows]]
+        best = self._matches(X).best
+        return self.classes_[best]
 
     def decision_function(self, X: Any) -> Floats:
         """Minus the distance to each class; with two classes, the second's less the first's."""
-        signatures = self._signatures(X)
-        scores = -self.matcher_.match(signatures).object_distances
+        scores = -self._matches(X).distances
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _matches(self, X: Any) -> Matches:
+        signatures, appearances, _ = self._signatures(X)
+        return self.classifier_.match(signatures, appearances)
 
 
 def _views(X: Any) -> list[View]:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
+
+import numpy as np
 
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.datasets.splits import make_splits
-from pcl_ga.descriptors import Recipe, RecipeLike, preset_names
+from pcl_ga.descriptors import Recipe, preset_names
+from pcl_ga.descriptors.custom import DescriptorLike
 from pcl_ga.io.outputs import require_output_folder
 from pcl_ga.recognition.evaluation import Evaluation, evaluate_recipe
 from pcl_ga.runtime.options import RunOptions
@@ -22,14 +25,15 @@ DEFAULT_PEERS = ("default", "shotcolor", "pfhrgb")
 @accepts(RunOptions)
 def evaluate(
     data: DatasetLike,
-    descriptor: RecipeLike = "default",
+    descriptor: DescriptorLike = "default",
     *,
     test: str | int | None = None,
     distance: Literal["chi2", "l1", "learnt"] | None = None,
     **options: Unpack[RunOptions],
 ) -> Evaluation:
-    """Match held-out views against the rest.
+    """Match the held-out views of `data` against the rest.
 
+    `descriptor` is a preset, a recipe, a function from a cloud to a vector, or features.
     `test` is a recording's name, "each" or "none"; by default the middle recording is held out.
     `distance` replaces the recipe's own.
     """
@@ -39,18 +43,23 @@ def evaluate(
 @accepts(RunOptions)
 def compare(
     data: DatasetLike,
-    descriptors: Iterable[RecipeLike] = DEFAULT_PEERS,
+    descriptors: Iterable[DescriptorLike] = DEFAULT_PEERS,
     *,
     test: str | int | None = None,
     distance: Literal["chi2", "l1", "learnt"] | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Unpack[RunOptions],
 ) -> list[Evaluation]:
-    """Evaluate several descriptors, or "all". With `out`, write report.html and results.csv."""
+    """Evaluate several `descriptors`, or "all", on `data`; `test` and `distance` are as in
+    `evaluate`. With `out`, write report.html and results.csv there."""
     dataset = as_dataset(data)
     splits = make_splits(dataset, test)
-    given = [descriptors] if isinstance(descriptors, str | Recipe) else descriptors
-    names = [one for name in given for one in (preset_names() if name == "all" else [name])]
+    is_one = isinstance(descriptors, str | Recipe | np.ndarray | Mapping) or not isinstance(
+        descriptors, Iterable
+    )
+    names: list[Any] = []
+    for one in [descriptors] if is_one else descriptors:
+        names += preset_names() if isinstance(one, str) and one == "all" else [one]
     with signature_source(dataset.views, options) as source:
         recipes = [source.recipe_for(name) for name in names]
         if distance:
@@ -68,12 +77,16 @@ def compare(
     return evaluations
 
 
-def _told_apart(recipes: list[Recipe], sources: list[RecipeLike]) -> list[Recipe]:
-    """Files that give their recipes one name, as two runs do, go by their paths."""
+def _told_apart(recipes: list[Recipe], sources: list[DescriptorLike]) -> list[Recipe]:
+    """Descriptors of one name, as those of two runs are, go by their paths or places."""
     names = [recipe.name for recipe in recipes]
     return [
-        recipe.model_copy(update={"name": str(source)})
-        if names.count(recipe.name) > 1 and not isinstance(source, Recipe)
+        recipe.model_copy(
+            update={
+                "name": str(source) if isinstance(source, str | Path) else f"{recipe.name} {place}"
+            }
+        )
+        if names.count(recipe.name) > 1
         else recipe
-        for recipe, source in zip(recipes, sources, strict=True)
+        for place, (recipe, source) in enumerate(zip(recipes, sources, strict=True), start=1)
     ]

@@ -4,59 +4,80 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
-from pcl_ga.descriptors import RecipeLike, load_recipe
+from pcl_ga.descriptors.custom import Custom, DescriptorLike, is_custom
 from pcl_ga.descriptors.sampling import DENSE_POINTS
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.io import ReadOptions
-from pcl_ga.recognition.gallery import Answer, Gallery
+from pcl_ga.recognition.answers import Answer
+from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.store.locks import sole_writer
 
 GalleryLike = Gallery | str | os.PathLike[str]
 
 
-def as_gallery(gallery: GalleryLike) -> Gallery:
-    return gallery if isinstance(gallery, Gallery) else Gallery.load(gallery)
+def as_gallery(gallery: GalleryLike, options: RunOptions | None = None) -> Gallery:
+    if isinstance(gallery, Gallery):
+        return gallery
+    return Gallery.load(gallery, **only(RunOptions, options or {}))
 
 
 @accepts(RunOptions)
 def index(
     data: DatasetLike | None,
     out: str | os.PathLike[str],
-    descriptor: RecipeLike | None = None,
+    descriptor: DescriptorLike | None = None,
     *,
     remove: Iterable[str] = (),
-    threshold: float | None = None,
+    rename: Mapping[str, str] | None = None,
+    remove_views: Iterable[int | str] = (),
+    move_views: Mapping[int | str, str] | None = None,
+    strangers: Clouds = (),
+    threshold: float | Literal["auto"] | None = None,
     **options: Unpack[RunOptions],
 ) -> Gallery:
-    """Build the gallery file `out`. If it exists: remove those objects, then add `data`.
+    """Build the gallery file `out` from `data` or, if it exists, change it and then add `data`.
 
-    An existing gallery keeps its descriptor, unless another is named.
+    It keeps its `descriptor` and `threshold` unless others are given. `remove` and `rename` take
+    objects. `remove_views` and `move_views`, which gives each its object, take views by number or
+    file name. `strangers` are clouds of nothing of the user's.
     """
     path, removed = Path(out), [remove] if isinstance(remove, str) else list(remove)
-    if threshold is not None:
+    if threshold not in (None, "auto"):
         require_between("the threshold", threshold, 0, float("inf"))
     with sole_writer(path):
         if path.exists() or data is None or removed:
-            gallery = Gallery.load(path)
+            gallery = Gallery.load(path, descriptor if callable(descriptor) else None, **options)
+            if changes := {**dict.fromkeys(remove_views), **(move_views or {})}:
+                gallery.relabel(changes, **options)
             if removed:
                 gallery.remove(*removed, **options)
-            if descriptor is not None and load_recipe(descriptor) != gallery.recipe:
+            for old, new in (rename or {}).items():
+                gallery.rename(old, new)
+            is_more_features = isinstance(gallery.recipe, Custom) and not gallery.recipe.function
+            is_more_features &= (
+                data is not None and is_custom(descriptor) and not callable(descriptor)
+            )
+            if descriptor is not None and not is_more_features:
                 gallery.switch_to(descriptor, **options)
             if data is not None:
-                gallery.add(data, **options)
+                gallery.add(data, descriptor if is_more_features else None, **options)  # type: ignore[arg-type]
         else:
-            gallery = Gallery.build(data, descriptor or "default", **options)
+            gallery = Gallery.build(
+                data, "default" if descriptor is None else descriptor, **options
+            )
+        if views := as_views(strangers):
+            gallery.add_strangers(views, **options)
         if threshold is not None:
-            gallery.threshold = threshold
-        gallery.save(path)
+            gallery.threshold = None if threshold == "auto" else threshold
+        gallery.save(path, **options)
     return gallery
 
 
@@ -69,8 +90,11 @@ def recognize(
     candidates: int = 3,
     **options: Unpack[Options],
 ) -> list[Answer]:
-    """An answer for each cloud, or for each in a folder. See also `Gallery.recognize`."""
-    known, views = as_gallery(gallery), as_views(clouds, **only(ReadOptions, options))
+    """The `gallery`'s answer for each of the `clouds`, or for each in a folder.
+
+    `threshold` and `candidates` are as in `Gallery.recognize`.
+    """
+    known, views = as_gallery(gallery, options), as_views(clouds, **only(ReadOptions, options))
 
     def answer(view: View) -> Answer | InputError:
         try:

@@ -17,11 +17,13 @@ from pcl_ga.cli.options import (
     Picture,
     Reading,
     command,
+    numbers,
 )
 from pcl_ga.cli.poses import recognized_in_scenes
 
+GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")]
 Threshold = Annotated[
-    float | None, Option(help="Farther than this is unknown.", show_default="calibrated")
+    float | None, Option(help="Farther than this is unknown.", show_default="by confidence")
 ]
 
 
@@ -31,7 +33,7 @@ def index(
     listing: Listing,
     computing: Computing,
     folder: Annotated[
-        Path | None, Argument(metavar="[DATASET]", help="A folder of labelled clouds to add.")
+        Path | None, Argument(metavar="[DATASET]", help="Labelled clouds, or meshes, to add.")
     ] = None,
     descriptor: Annotated[
         str | None,
@@ -40,12 +42,31 @@ def index(
         ),
     ] = None,
     remove: Annotated[list[str] | None, Option(help="An object to remove. Repeatable.")] = None,
-    threshold: Threshold = None,
+    rename: Annotated[list[str] | None, Option(help="OLD=NEW, for an object. Repeatable.")] = None,
+    remove_view: Annotated[
+        list[str] | None, Option(help="A view's number or file name, from `info`. Repeatable.")
+    ] = None,
+    move_view: Annotated[list[str] | None, Option(help="VIEW=OBJECT. Repeatable.")] = None,
+    strangers: Annotated[
+        list[Path] | None, Option(help="Clouds of nothing of yours, or their folder. Repeatable.")
+    ] = None,
+    threshold: Annotated[
+        str | None, Option(help="Farther than this is unknown; 'auto' undoes that.")
+    ] = None,
 ) -> Output:
-    """Build a gallery of known objects, add to it, or remove from it."""
+    """Build a gallery of known objects from views or meshes, add to it, or correct it."""
     data = listing.load(folder) if folder else None
     gallery = pcl_ga.index(
-        data, out, descriptor, remove=remove or (), threshold=threshold, **computing.options()
+        data,
+        out,
+        descriptor,
+        remove=remove or (),
+        rename=_pairs(rename, "--rename"),
+        remove_views=remove_view or (),
+        move_views=_pairs(move_view, "--move-view"),
+        strangers=pcl_ga.list_clouds(strangers or (), **listing.reading()),
+        threshold=_threshold(threshold),
+        **computing.options(),
     )
     document = {
         "out": str(out),
@@ -58,8 +79,19 @@ def index(
 
 
 @command
+def export(
+    gallery: GalleryFile,
+    name: Annotated[str, Argument(metavar="OBJECT")],
+    out: Annotated[Path, Option(help="A .ply file.")],
+) -> Output:
+    """Write an object's model, in the frame that its poses are from."""
+    pcl_ga.Gallery.load(gallery).export_model(name, out)
+    return Output({"object": name, "out": str(out)}, f"The model of {name} is in {out}.")
+
+
+@command
 def recognize(
-    gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
+    gallery: GalleryFile,
     files: Files,
     reading: Reading,
     computing: Computing,
@@ -80,3 +112,18 @@ def recognize(
     answers = pcl_ga.recognize(gallery, views, **computing.options(), **options)
     text = "\n".join(f"{answer.file}: {answer}" for answer in answers)
     return Output([answer.to_dict() for answer in answers], text)
+
+
+def _pairs(texts: list[str] | None, option: str) -> dict[Any, str]:
+    if not all(text.strip("=").count("=") == 1 == text.count("=") for text in texts or ()):
+        raise typer.BadParameter(f"{option} takes two names with one = between them.")
+    return dict(text.split("=") for text in texts or ())
+
+
+def _threshold(text: str | None) -> Any:
+    if text in (None, "auto"):
+        return text
+    distance, *more = numbers(str(text), "--threshold")
+    if more:
+        raise typer.BadParameter("--threshold takes one number, with a decimal point.")
+    return distance

@@ -1,6 +1,5 @@
 """Commands that inspect files and the installation, and that fetch data."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,17 +8,21 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Listing, Output, Reading, command
+from pcl_ga.cli.options import Listing, Output, command
 
 
 @command
 def info(
-    path: Annotated[Path, Argument(metavar="FILE", help="A cloud, or a data set's folder.")],
+    path: Annotated[
+        Path, Argument(metavar="FILE", help="A cloud, a mesh, a gallery or a data set.")
+    ],
     listing: Listing,
 ) -> Output:
-    """Show what a cloud or a data set's folder holds."""
+    """Show what a cloud, a mesh, a gallery or a data set holds."""
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        return _gallery_info(pcl_ga.Gallery.load(path))
     if not path.is_dir():
-        document = pcl_ga.info(path, **{f.name: getattr(listing, f.name) for f in fields(Reading)})
+        document = pcl_ga.info(path, **listing.reading())
         return Output(document, printing.fields(document))
     dataset = listing.load(path)
     objects = {
@@ -37,6 +40,20 @@ def info(
     ]
     head = ["object", "category", "views by recording"]
     return Output(document, f"\n{printing.table([head, *rows])}")
+
+
+def _gallery_info(gallery: "pcl_ga.Gallery") -> Output:
+    views = [
+        {
+            "view": number,
+            "object": view.object or None,
+            "recording": view.recording,
+            "file": view.name,
+        }
+        for number, view in enumerate(gallery.views)
+    ]
+    text = f"{printing.records(views, *views[0])}\n\n{gallery}"
+    return Output({"categories": gallery.categories, "views": views}, text)
 
 
 @command
@@ -68,8 +85,9 @@ def cache(
     """Inspect, prune or clear the cache of features and chromosomes."""
     document = pcl_ga.cache(folder or True, prune_to={"prune": keep, "clear": 0}.get(action))
     rows = [
-        [kind, f"{document[kind]['tables']} tables", f"{document[kind]['bytes'] / 1e6:.1f} MB"]
-        for kind in ("features", "chromosomes")
+        [kind, f"{used['tables']} tables", f"{used['bytes'] / 1e6:.1f} MB"]
+        for kind, used in document.items()
+        if isinstance(used, dict)
     ]
     freed = f"\nFreed {document['freed_bytes'] / 1e6:.1f} MB." * (action != "show")
     return Output(document, f"{document['folder']}\n{printing.table(rows)}{freed}")

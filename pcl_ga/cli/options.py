@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import json
 from collections.abc import Callable
@@ -42,9 +43,13 @@ def _before_any_command(
     pass
 
 
-DESCRIPTOR_HELP = "A preset (default, fast, shape, v4a, ...), one of PCL's, or a recipe file."
+DESCRIPTOR_HELP = (
+    "A preset (default, fast, shape, v4a, ...), one of PCL's, a recipe, or features.npy."
+)
 Descriptor = Annotated[str, Option("--descriptor", "-d", help=DESCRIPTOR_HELP)]
-Folder = Annotated[Path, Argument(metavar="DATASET", help="A folder of labelled clouds.")]
+Folder = Annotated[
+    Path, Argument(metavar="DATASET", help="A folder of labelled clouds, or of meshes.")
+]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Clouds, or folders of them.")]
 Scene = Annotated[Path, Argument(metavar="SCENE", help="A cloud, or a colour + depth frame.")]
 OutFolder = Annotated[Path, Option(help="The folder for the results.")]
@@ -92,6 +97,9 @@ class Listing(Reading):
         bool, Option("--skip-unreadable", help="Go on without files that can't be used.")
     ] = False
     json: Json = False
+
+    def reading(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(Reading)}
 
     def load(self, folder: Path) -> Dataset:
         """Shows what was understood, while there is still time to stop."""

@@ -40,15 +40,31 @@ def evaluations(results: Sequence[Evaluation]) -> str:
     def percent(error: float, interval: tuple[float, float]) -> str:
         return f"{error:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"
 
-    head = ["descriptor", "object error, %", "category error, %", "length", "ms a cloud"]
+    head = [
+        "descriptor",
+        "object error, %",
+        "category error, %",
+        "named, %",
+        "strangers, %",
+        "length",
+        "ms a cloud",
+    ]
     rows = [
         [
             result.descriptor,
             percent(result.object_error, result.object_interval),
             percent(result.category_error, result.category_interval),
+            *(
+                "-" if one is None else f"{one:.1f}"
+                for one in (result.named_rightly, result.strangers_named)
+            ),
             str(result.recipe.length),
             f"{1000 * result.seconds_per_cloud:.2f}",
         ]
         for result in results
     ]
-    return f"Split: {results[0].split}. 95% intervals in brackets.\n\n{table([head, *rows])}"
+    return (
+        f"Split: {results[0].split}. 95% intervals in brackets.\n"
+        "Named: views that get their own name. Strangers: views of left-out kinds that get any."
+        f"\n\n{table([head, *rows])}"
+    )

@@ -70,6 +70,8 @@ class Camera:
     """(height, width)"""
     pose: Poses = field(default_factory=lambda: np.eye(4))
     """4 × 4, from the camera's axes to the cloud's"""
+    scale_is_assumed: bool = False
+    """Whether nothing said that the depths are millimetres"""
 
 
 def intrinsics_from_numbers(words: Sequence[Any]) -> Intrinsics:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.core.camera import Intrinsics
+from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import MAX_RANGE, Cloud, metres_per
 from pcl_ga.errors import InputError, require_between
 from pcl_ga.io.calibration import KINECT, Calibration, IntrinsicsLike, as_calibration
@@ -49,7 +50,11 @@ def read_rgbd(
     calibration.require_fit(counts.shape, name)
     scale = _depth_scale(counts, depth_unit, depth_scale, calibration, name)
     name = name if color is None else name_of(color, "RGB-D")
-    return Cloud.from_depth(counts * scale, colors, calibration.intrinsics, name)
+    cloud = Cloud.from_depth(counts * scale, colors, calibration.intrinsics, name)
+    is_assumed = scale != 1 and not (depth_unit or depth_scale or calibration.depth_scale)
+    return replace(
+        cloud, camera=Camera(calibration.intrinsics, counts.shape, scale_is_assumed=is_assumed)
+    )
 
 
 def read_crop(color: Path, depth: Path, mask: Path, location: Path) -> Cloud:

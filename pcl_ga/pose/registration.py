@@ -273,7 +273,9 @@ def _attached(chain: Placed, model: ObjectModel) -> Placed:
         aligned = align(model, view.image, chain[view] @ options, FINE).poses
         options = inverse(chain[view]) @ aligned
         fits = verify(model, view.image, aligned)
-        qualities += [_quality(fit) * (len(fit.pixels) / view.image.readings) ** 0.5 for fit in fits]
+        qualities += [
+            _quality(fit) * (len(fit.pixels) / view.image.readings) ** 0.5 for fit in fits
+        ]
         kept = np.argsort(-qualities, kind="stable")[: max(len(options) * 2 // 3, 3)]
         options, qualities = options[kept], qualities[kept]
     if qualities[0] < REGISTRATION.least * (len(judges) + 1):  # few judges must be surer

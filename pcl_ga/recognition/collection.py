@@ -2,106 +2,184 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from pcl_ga.core.cloud import Floats
-from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors import Recipe
-from pcl_ga.recognition.packing import pack, unpack
-from pcl_ga.recognition.sizes import size_of
+from pcl_ga.recognition.packing import mesh_arrays, pack, read_mesh_arrays, unpack
 from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
+STRANGER = ""
+"""The object of a view that was taught as nothing of the user's"""
+MAX_RADIUS = 0.3  # metres; a larger cloud may be a room, with the sensor in it
 _LABELS = ("name", "object", "category", "recording")
 
 
-@dataclass(frozen=True)
-class Collection:
-    views: tuple[View, ...]
-    """Only their labels count; the files may be long gone"""
-    digests: tuple[bytes, ...]
-    packed: tuple[bytes, ...]
-    sizes: Floats
-    signatures: Floats
-    """(1 + the recipe's copies, views, length) signatures"""
+@dataclass(frozen=True, eq=False)
+class StoredView:
+    labels: View
+    """Its file may be long gone. A view of a mesh has its `model` and `pose`."""
+    digest: bytes
+    packed: bytes
+    """Empty for a view of a mesh, which takes less room than its views"""
+    has_color: bool
+    is_centred: bool = False
+    """Whether its sensor lies among its points, so that its viewpoint must be lost"""
 
     @classmethod
-    def describe(cls, recipe: Recipe, source: SignatureSource, rows: list[int]) -> Collection:
-        source.check(rows, recipe)
+    def of(cls, view: View, digest: bytes, cloud: Cloud) -> StoredView:
+        packed = pack(cloud) if view.model is None or view.pose is None else b""
+        labels = replace(view, source=Path(view.name), reading={})
+        return cls(labels, digest, packed, cloud.colors is not None, surrounds_sensor(cloud))
 
-        def stored(row: int) -> tuple[bytes, float]:
-            cloud = source.cloud(row)
-            return pack(cloud), size_of(cloud)
+    def relabelled(self, name: str, category: str) -> StoredView:
+        return replace(self, labels=replace(self.labels, object=name, category=category))
 
-        packed, sizes = zip(*source.workers.map_here(stored, rows), strict=True)
-        views = (source.views[row] for row in rows)
-        return cls(
-            tuple(replace(view, source=Path(view.name)) for view in views),
-            tuple(source.digests[row] for row in rows),
-            packed,
-            np.array(sizes, np.float32),
-            augmented_signatures(recipe, source, rows),
-        )
+    def load(self) -> View:
+        """A mesh is drawn again from the same side."""
+        view = self.labels
+        if self.packed:
+            return replace(view, source=unpack(self.packed, view.name))
+        from pcl_ga.simulation.camera import render_view
+        from pcl_ga.simulation.conditions import Conditions, DepthSensor
 
-    def unpacked(self) -> Dataset:
-        pairs = zip(self.views, self.packed, strict=True)
-        return Dataset(replace(view, source=unpack(packed, view.name)) for view, packed in pairs)
+        assert view.model is not None and view.pose is not None
+        rng = np.random.default_rng(list(self.digest))
+        for _ in range(5):  # another sensor may see next to nothing of a thin edge
+            if len(cloud := render_view(view.model, view.pose, Conditions.random(rng), rng)) >= 60:
+                break
+        else:
+            cloud = render_view(
+                view.model, view.pose, Conditions(sensor=DepthSensor(grazing=0)), rng
+            )
+        return replace(view, source=replace(cloud, name=view.name))
 
-    def __add__(self, other: Collection) -> Collection:
-        return Collection(
-            self.views + other.views,
-            self.digests + other.digests,
-            self.packed + other.packed,
-            np.concatenate([self.sizes, other.sizes]),
+
+@dataclass(frozen=True, eq=False)
+class Described:
+    """Views under one recipe. Those that it can't describe, for lack of colour, are zeros."""
+
+    signatures: Floats
+    """(1 + the recipe's copies, views, length)"""
+    appearances: Floats
+
+    @classmethod
+    def of(cls, recipe: Recipe, source: SignatureSource, rows: Sequence[int]) -> Described:
+        found = [source.signatures(recipe, rows, copy) for copy in range(1 + recipe.metric.copies)]
+        return cls(np.stack([one.values for one in found]), found[0].appearances)
+
+    def __add__(self, other: Described) -> Described:
+        return Described(
             np.concatenate([self.signatures, other.signatures], axis=1),
+            np.concatenate([self.appearances, other.appearances]),
         )
 
-    def subset(self, rows: list[int]) -> Collection:
-        def picked(items: tuple[Any, ...]) -> tuple[Any, ...]:
-            return tuple(items[row] for row in rows)
+    def subset(self, rows: Sequence[int] | Indices) -> Described:
+        return Described(self.signatures[:, rows], self.appearances[rows])
 
-        return Collection(
-            picked(self.views),
-            picked(self.digests),
-            picked(self.packed),
-            self.sizes[rows],
-            self.signatures[:, rows],
-        )
+    def spread(self, rows: Sequence[int], count: int) -> Described:
+        """At those rows, among so many."""
+        copies, _, length = self.signatures.shape
+        signatures = np.zeros((copies, count, length), self.signatures.dtype)
+        appearances = np.zeros((count, self.appearances.shape[1]), np.float32)
+        signatures[:, rows], appearances[rows] = self.signatures, self.appearances
+        return Described(signatures, appearances)
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    views: tuple[StoredView, ...]
+    described: dict[str, Described]
+    """Under the gallery's recipe, "search"; and under "shape" too if some view has no colour"""
+
+    @cached_property
+    def categories(self) -> dict[str, str]:
+        """Each object's."""
+        labels = (view.labels for view in self.views if view.labels.object != STRANGER)
+        return {view.object: view.category or view.object for view in labels}
+
+    @cached_property
+    def object_labels(self) -> Indices:
+        """Each view's place in `categories`. Strangers come after the objects, each on its own."""
+        places = {name: place for place, name in enumerate(self.categories)}
+        labels = np.array([places.get(view.labels.object, -1) for view in self.views], np.int32)
+        labels[labels < 0] = len(places) + np.arange(np.count_nonzero(labels < 0))
+        return labels
+
+    def subset(self, rows: Sequence[int]) -> Collection:
+        described = {key: one.subset(rows) for key, one in self.described.items()}
+        return Collection(tuple(self.views[row] for row in rows), described)
 
     def to_arrays(self) -> Arrays:
-        return {
-            **{f"views/{key}": texts(getattr(view, key) for view in self.views) for key in _LABELS},
-            "views/digest": np.frombuffer(b"".join(self.digests), np.uint8).reshape(-1, 32),
-            "views/packed": np.frombuffer(b"".join(self.packed), np.uint8),
-            "views/packed_start": np.cumsum([0, *map(len, self.packed)]),
-            "views/size": self.sizes,
-            "views/signatures": self.signatures.transpose(1, 0, 2),
+        labels, packed = [view.labels for view in self.views], [view.packed for view in self.views]
+        meshes = {mesh: place for place, mesh in enumerate(_meshes_of(self.views))}
+        digests = b"".join(view.digest for view in self.views)
+        arrays = {
+            **{f"views/{key}": texts(getattr(view, key) for view in labels) for key in _LABELS},
+            "views/digest": np.frombuffer(digests, np.uint8).reshape(-1, 32),
+            "views/packed": np.frombuffer(b"".join(packed), np.uint8),
+            "views/packed_start": np.cumsum([0, *map(len, packed)]),
+            "views/is_centred": np.array([view.is_centred for view in self.views], np.uint8),
+            "views/mesh": np.array([meshes.get(view.model, -1) for view in labels]),  # type: ignore[arg-type]
+            "views/pose": np.array([np.eye(4) if one.pose is None else one.pose for one in labels]),
         }
+        for mesh, place in meshes.items():
+            arrays |= mesh_arrays(mesh, f"meshes/{place}")
+        for key, one in self.described.items():
+            arrays[f"{key}/signatures"] = one.signatures.transpose(1, 0, 2)
+            arrays[f"{key}/appearances"] = one.appearances
+        return arrays
 
     @classmethod
     def read(cls, file: StoredFile) -> Collection:
+        """A file of format 1 gives its views alone, to be described again."""
         names, *labels = (file.read_texts(f"views/{key}") for key in _LABELS)
-        packed = np.split(file.read("views/packed"), file.read("views/packed_start")[1:-1])
+        views = list(map(View, map(Path, names), *labels))
+        content, starts = file.read("views/packed").tobytes(), file.read("views/packed_start")
+        packed = [content[start:end] for start, end in pairwise(starts.tolist())]
+        if file.version == 1:
+            centred = [surrounds_sensor(unpack(one, "")) for one in packed]
+        else:
+            centred, places = file.read("views/is_centred").tolist(), file.read("views/mesh")
+            meshes = [
+                read_mesh_arrays(file, f"meshes/{place}") for place in range(places.max() + 1)
+            ]
+            views = [
+                view if place < 0 else replace(view, model=meshes[place], pose=pose)
+                for view, place, pose in zip(views, places, file.read("views/pose"), strict=True)
+            ]
+        colors = [
+            one[0] > 12 if one else bool(view.model and view.model.has_color)
+            for view, one in zip(views, packed, strict=True)
+        ]
+        digests = (digest.tobytes() for digest in file.read("views/digest"))
+        described = {
+            key: Described(
+                file.read(f"{key}/signatures").transpose(1, 0, 2), file.read(f"{key}/appearances")
+            )
+            for key in ("search", "shape")
+            if f"{key}/signatures" in file
+        }
         return cls(
-            tuple(map(View, map(Path, names), *labels)),
-            tuple(digest.tobytes() for digest in file.read("views/digest")),
-            tuple(view.tobytes() for view in packed),
-            file.read("views/size"),
-            file.read("views/signatures").transpose(1, 0, 2),
+            tuple(map(StoredView, views, digests, packed, colors, map(bool, centred))), described
         )
 
 
-def read_packed_view(file: StoredFile, row: int) -> bytes:
-    start, end = file.read("views/packed_start", slice(row, row + 2))
-    return file.read("views/packed", slice(start, end)).tobytes()
+def surrounds_sensor(view: Cloud) -> bool:
+    some = view.points[:: 1 + len(view) // 50]
+    middle = some.mean(axis=0)
+    squared_radius = np.square(some - middle).sum() / len(some)
+    return bool(np.square(middle - view.viewpoint).sum() < squared_radius < MAX_RADIUS**2)
 
 
-def augmented_signatures(
-    recipe: Recipe, source: SignatureSource, rows: list[int] | None = None
-) -> Floats:
-    numbers = range(1 + recipe.metric.copies)
-    return np.stack([source.signatures(recipe, rows, copy).values for copy in numbers])
+def _meshes_of(views: Iterable[StoredView]) -> list[Mesh]:
+    return list(dict.fromkeys(view.labels.model for view in views if view.labels.model))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,16 @@ from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.splits import Split, Trial, trials_across_groups
 from pcl_ga.descriptors import Recipe
 from pcl_ga.errors import InputError
-from pcl_ga.recognition.matching import run_trial
+from pcl_ga.recognition.background import background_for
+from pcl_ga.recognition.classifier import Classifier, Matches
+from pcl_ga.recognition.verdict import NAMING_LOG_ODDS
 from pcl_ga.runtime.signatures import SignatureSource
+from pcl_ga.runtime.workers import chunked
 
 _RESAMPLES = 2000
+_QUERY_CHUNK = 128
+STRANGER_FOLDS = 3  # each leaves out a third of the categories, and fits the metric again
+MAX_STRANGERS = 500  # a fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +34,10 @@ class Fold:
     queries: Indices
     matches: Indices
     distances: Floats
+    log_odds: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """Of each query's answer"""
+    stranger_log_odds: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """The same, of queries put to a gallery that lacks their category"""
 
     def wrong(self, labels: Indices) -> np.ndarray:
         return labels[self.queries] != labels[self.matches]
@@ -71,8 +81,27 @@ class Evaluation:
     def category_interval(self) -> tuple[float, float]:
         return self._interval(self.dataset.category_labels)
 
+    @property
+    def named_rightly(self) -> float | None:
+        """The percentage of test views that get their own name, and not "unknown"."""
+        return self._verdicts(np.array([NAMING_LOG_ODDS]))[0].item() if self.has_verdicts else None
+
+    @property
+    def strangers_named(self) -> float | None:
+        """The percentage of test views that get a name though their category is left out."""
+        return self._verdicts(np.array([NAMING_LOG_ODDS]))[1].item() if self.has_verdicts else None
+
+    @property
+    def has_verdicts(self) -> bool:
+        return all(np.isfinite(fold.stranger_log_odds).any() for fold in self.folds)
+
+    def verdict_curve(self) -> tuple[Floats, Floats]:
+        """`named_rightly` and `strangers_named`, as the threshold moves."""
+        odds = np.concatenate([np.r_[fold.log_odds, fold.stranger_log_odds] for fold in self.folds])
+        return self._verdicts(np.quantile(np.clip(odds, -1e3, 1e3), np.linspace(1, 0, 400)))
+
     def confusion(self, *, categories: bool = False) -> Indices:
-        """Counts over all folds: a row per true object or category, a column per answer."""
+        """Counts over all folds: a row per true object, or of `categories`, a column per answer."""
         labels = self.dataset.category_labels if categories else self.dataset.object_labels
         counts = np.zeros((labels.max() + 1,) * 2, np.int32)
         for fold in self.folds:
@@ -89,6 +118,8 @@ class Evaluation:
             "object_interval": self.object_interval,
             "category_error": self.category_error,
             "category_interval": self.category_interval,
+            "named_rightly": self.named_rightly,
+            "strangers_named": self.strangers_named,
             "length": self.recipe.length,
             "seconds": self.seconds,
             "seconds_per_cloud": self.seconds_per_cloud,
@@ -103,6 +134,15 @@ class Evaluation:
             f"{self.descriptor}: object error {self.object_error:.1f}%, "
             f"category error {self.category_error:.1f}% ({self.split})"
         )
+
+    def _verdicts(self, limits: Floats) -> tuple[Floats, Floats]:
+        labels = self.dataset.object_labels
+        right = [np.where(fold.wrong(labels), -np.inf, fold.log_odds) for fold in self.folds]
+        named, strangers = (
+            100 * np.mean([(odds[:, None] >= limits).mean(axis=0) for odds in folds], axis=0)
+            for folds in (right, [fold.stranger_log_odds for fold in self.folds])
+        )
+        return named, strangers
 
     def _errors(self, labels: Indices) -> list[float]:
         return [100 * float(fold.wrong(labels).mean()) for fold in self.folds]
@@ -136,12 +176,42 @@ def evaluate_recipe(
         copy[teaching] = source.signatures(recipe, teaching, number).values
 
     signatures, labels = [plain.values, *augmented], dataset.object_labels
-    folds = [
-        Fold(name, trial.queries, *run_trial(recipe, signatures, labels, trial, source.workers))
-        for name, trial in trials
-    ]
+    background = background_for(recipe, source.workers, source.cache)
+
+    def ask(trial: Trial) -> Matches:
+        """The nearest object's column, for each query."""
+        known = Classifier.fit(
+            recipe, signatures, plain.appearances, labels, trial.gallery, background
+        )
+
+        def best(rows: Sequence[int]) -> list[np.ndarray]:
+            matches = known.match(plain.values[rows], plain.appearances[rows])
+            return [part[np.arange(len(rows)), matches.best] for part in matches]
+
+        found = source.workers.map_here(best, chunked(trial.queries.tolist(), _QUERY_CHUNK))
+        return Matches(*map(np.concatenate, zip(*found, strict=True)))
+
+    folds = []
+    for name, trial in trials:
+        distances, views, odds = ask(trial)
+        strangers = [ask(one).log_odds for one in _stranger_trials(dataset, trial) if background]
+        folds.append(
+            Fold(
+                name, trial.queries, views, distances, odds, np.concatenate([odds[:0], *strangers])
+            )
+        )
     seconds = time.perf_counter() - started
     return Evaluation(recipe, dataset, tuple(folds), seconds, float(plain.seconds.mean()))
+
+
+def _stranger_trials(dataset: Dataset, trial: Trial) -> list[Trial]:
+    """Whole categories are left out where there are several: a twin is no stranger."""
+    kinds = dataset.category_labels if len(dataset.categories) > 1 else dataset.object_labels
+    queries, gallery = (kinds[rows] % STRANGER_FOLDS for rows in trial)
+    trials = (
+        Trial(trial.queries[queries == n], trial.gallery[gallery != n]) for n in np.unique(queries)
+    )
+    return [one.asking_at_most(MAX_STRANGERS) for one in trials if len(one.gallery)]
 
 
 def _in_turn(splits: list[str]) -> str:

@@ -2,71 +2,54 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+import threading
+from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud, Floats
-from pcl_ga.core.geometry import PCL_VERSION
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
-from pcl_ga.datasets.dataset import Dataset
-from pcl_ga.datasets.sources import DatasetLike, as_dataset
-from pcl_ga.descriptors import Recipe, RecipeLike
-from pcl_ga.descriptors.engine import ALGORITHM_VERSION, SignatureExtractor
-from pcl_ga.descriptors.recipe_files import parse_recipe, recipe_text
+from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, as_views
+from pcl_ga.descriptors import Recipe
+from pcl_ga.descriptors.custom import Custom, DescriptorLike, Function, is_custom
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, require_between, suggestion
-from pcl_ga.io import CloudLike, as_cloud
-from pcl_ga.recognition.calibration import calibrate
-from pcl_ga.recognition.collection import Collection, augmented_signatures, read_packed_view
-from pcl_ga.recognition.matching import Matcher
-from pcl_ga.recognition.metric import metric_type
-from pcl_ga.recognition.packing import unpack
-from pcl_ga.recognition.sizes import largest_sizes, with_doubt_of_size
+from pcl_ga.io import CloudLike, ReadOptions, as_cloud
+from pcl_ga.io.source import PathLike
+from pcl_ga.recognition import gallery_file
+from pcl_ga.recognition.additions import fresh_views, lost_viewpoint, named_among
+from pcl_ga.recognition.answers import Answer, Candidate
+from pcl_ga.recognition.classifier import Matches
+from pcl_ga.recognition.collection import STRANGER, Collection, StoredView, surrounds_sensor
+from pcl_ga.recognition.recognizer import (
+    MAIN,
+    SHAPE,
+    Recognizer,
+    describe,
+    describe_stored,
+    keys_for,
+    recipe_under,
+)
+from pcl_ga.recognition.verdict import NAMING_LOG_ODDS
 from pcl_ga.runtime.options import RunOptions, open_workers
-from pcl_ga.runtime.signatures import signature_source
-from pcl_ga.runtime.workers import Workers
-from pcl_ga.store.files import StoredFile, require_replaceable, write_file
+from pcl_ga.runtime.signatures import open_cache, signature_source
+from pcl_ga.store.cache import key_of
+from pcl_ga.store.files import StoredFile, identity_of, require_replaceable
+from pcl_ga.store.locks import sole_writer
 
-
-@dataclass(frozen=True)
-class Candidate:
-    object: str
-    category: str
-    distance: float
-    view: int
-    """The object's nearest view, for `Gallery.view`"""
-
-
-@dataclass(frozen=True)
-class Answer:
-    file: str
-    """The cloud's name"""
-    object: str | None
-    """None if the cloud is too far from all that the gallery knows"""
-    category: str | None
-    distance: float
-    candidates: tuple[Candidate, ...]
-    """The nearest objects, known or not, nearest first"""
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def __str__(self) -> str:
-        verdict = "unknown" if self.object is None else self.object
-        verdict += f" ({self.category})" * (self.category != self.object)
-        others = self.candidates[self.object is not None :]
-        listed = ", ".join(f"{other.object} {other.distance:.3g}" for other in others)
-        label = "nearest" if self.object is None else "then"
-        return f"{verdict}, distance {self.distance:.3g}" + f"; {label} {listed}" * bool(others)
+if TYPE_CHECKING:
+    from pcl_ga.pose.model import ObjectModel
+    from pcl_ga.recognition.models import ModelStore
 
 
 class Gallery:
-    """Make one with `build` or `load`. Threads may share one for `recognize`.
+    """Make one with `build` or `load`. Threads may share one while nobody changes it.
 
     >>> import pcl_ga
     >>> data = pcl_ga.simulate_dataset(objects=4, frames=4)
@@ -76,175 +59,383 @@ class Gallery:
 
     def __init__(
         self,
-        recipe: Recipe,
-        matcher: Matcher,
-        sizes: Floats,
-        categories: dict[str, str],
-        threshold: float,
+        recognizer: Recognizer,
         views: Collection | StoredFile,
+        threshold: float | None = None,
+        models: ModelStore | None = None,
     ) -> None:
-        self.recipe = recipe
-        self.categories = categories
-        """Each object's category"""
-        self.objects = list(categories)
-        self.threshold = threshold
-        """Farther than this is unknown. Adding or removing views calibrates it anew."""
-        self._matcher, self._views, self._extract = matcher, views, SignatureExtractor(recipe)
-        self._sizes = sizes
+        self._recognizer, self._views, self._threshold = recognizer, views, threshold
+        self._file = views if isinstance(views, StoredFile) else None
+        self._model_store, self._lock = models, threading.RLock()
+        self._files_seen: dict[Path, tuple[int, ...]] = {}
 
     @classmethod
     @accepts(RunOptions)
     def build(
-        cls, data: DatasetLike, descriptor: RecipeLike = "default", **options: Unpack[RunOptions]
+        cls,
+        data: DatasetLike,
+        descriptor: DescriptorLike = "default",
+        **options: Unpack[RunOptions],
     ) -> Gallery:
-        """From a data set, its folder, or a dict of clouds by object name."""
-        dataset = as_dataset(data)
-        with signature_source(dataset.views, options) as source:
-            recipe = source.recipe_for(descriptor)
-            collection = Collection.describe(recipe, source, list(range(len(dataset))))
-            return cls(*_fit(recipe, collection, source.workers))
+        """From `data`: a data set, a folder of views or meshes, or a dict of those by object name.
+
+        `descriptor` is a preset, a recipe, a function from a cloud to a vector, or features.
+        """
+        with signature_source(as_dataset(data).views, options) as source:
+            recipe, fresh = source.recipe_for(descriptor), fresh_views((), source)
+            views = tuple(fresh.values())
+            described = {
+                key: describe(recipe_under(key, recipe), views, source, list(fresh))
+                for key in keys_for(recipe, views)
+            }
+        collection = Collection(views, described)
+        if not collection.categories:
+            raise InputError("a gallery needs an object with a name; add strangers after it")
+        gallery = cls(Recognizer.fit(recipe, collection, options), collection)
+        gallery._models.add(view.labels for view in views if view.labels.object != STRANGER)
+        return gallery
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Gallery:
+    @accepts(RunOptions)
+    def load(
+        cls, path: PathLike, descriptor: Function | None = None, **options: Unpack[RunOptions]
+    ) -> Gallery:
+        """Open the file at `path`. One that was built with a function needs that `descriptor`.
+
+        The views of another release's file are described again, once: the cache keeps the result.
+        """
         file = StoredFile(Path(path), "gallery")
-        recipe = parse_recipe(file.settings["recipe"], file.path)
-        if file.settings["made by"] != _made_by(recipe):
-            return cls(*_describe_again(recipe, Collection.read(file)))
-        kind, categories = metric_type(recipe), file.settings["categories"]
-        metric = kind(*(file.read(f"metric/{field.name}") for field in fields(kind)))
-        embedded, labels = file.read("search/rows"), file.read("search/object")
-        matcher = Matcher(recipe.metric.distance, metric, embedded, labels, len(categories))
-        sizes, threshold = file.read("search/size"), float(file.settings["threshold"])
-        return cls(recipe, matcher, sizes, categories, threshold, file)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Replaces an intact gallery at that path, and no other file."""
-        require_replaceable(Path(path), "gallery")
-        settings = {
-            "recipe": recipe_text(self.recipe),
-            "made by": _made_by(self.recipe),
-            "categories": self.categories,
-            "threshold": str(self.threshold),  # JSON has no infinity
-        }
-        arrays = {
-            **{f"metric/{name}": array for name, array in vars(self._matcher.metric).items()},
-            "search/rows": self._matcher.embedded,
-            "search/object": self._matcher.labels,
-            "search/size": self._sizes,
-            **self._collection().to_arrays(),
-        }
-        write_file(Path(path), "gallery", settings, arrays)
-
-    def recognize(
-        self, cloud: CloudLike, *, threshold: float | None = None, candidates: int = 3
-    ) -> Answer:
-        """Name the one object that the cloud shows."""
-        threshold = self.threshold if threshold is None else threshold
-        require_between("the threshold", threshold, 0, np.inf)
-        require_between("the number of candidates", candidates, 1, np.inf)
-        cloud = object_view(as_cloud(cloud))
-        (distances,), (views,) = self._matcher.match(self._extract(cloud)[None])
-        distances = with_doubt_of_size(distances, cloud, self._sizes)
-        nearest = tuple(
-            Candidate(
-                name := self.objects[i], self.categories[name], float(distances[i]), int(views[i])
-            )
-            for i in np.lexsort((views, distances))[:candidates]
-        )
-        best = nearest[0]
-        if best.distance > threshold:
-            return Answer(cloud.name, None, None, best.distance, nearest)
-        return Answer(cloud.name, best.object, best.category, best.distance, nearest)
+        recipe = gallery_file.read_recipe(file, descriptor)
+        gallery = cls._read(file, recipe) or cls._upgraded(file, recipe, options)
+        gallery._files_seen[file.path.resolve()] = file.identity
+        return gallery
 
     @accepts(RunOptions)
-    def add(self, data: DatasetLike, **options: Unpack[RunOptions]) -> None:
-        """Add objects, or more views of known ones. Views that it already has are skipped."""
-        old, views = self._collection(), as_dataset(data).views
-        held = {(view.object, digest) for view, digest in zip(old.views, old.digests, strict=True)}
-        views = tuple(
-            view  # a folder without categories keeps those that the gallery knows
-            if view.category not in ("", view.object)
-            else replace(view, category=self.categories.get(view.object, ""))
-            for view in views
+    def save(self, path: PathLike, **options: Unpack[RunOptions]) -> None:
+        """Write it to `path`, where it replaces only an intact gallery, and not one that another
+        program has changed since this one was loaded from there."""
+        target = Path(path).resolve()
+        with sole_writer(Path(path)):
+            require_replaceable(Path(path), "gallery")
+            seen = self._files_seen.get(target)
+            if seen and target.exists() and seen != identity_of(target.stat()):
+                raise InputError(
+                    f"{path} has changed since it was loaded, and those changes would be lost; "
+                    "load it again and repeat yours, or save under another name"
+                )
+            self._write(Path(path), options)
+            self._files_seen[target] = identity_of(target.stat())
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._recognizer.recipe
+
+    @property
+    def categories(self) -> dict[str, str]:
+        """Each object's category."""
+        return self._recognizer.categories
+
+    @property
+    def objects(self) -> list[str]:
+        return list(self.categories)
+
+    @property
+    def views(self) -> list[View]:
+        """The stored views' names and labels, by number. A taught stranger's object is ""."""
+        return [view.labels for view in self._collection.views]
+
+    @property
+    def has_own_threshold(self) -> bool:
+        """Whether the user has set one."""
+        return self._threshold is not None
+
+    @property
+    def threshold(self) -> float:
+        """Farther than this is unknown. One that is set stays until it is set to None."""
+        automatic = self._recognizer.classifiers[MAIN].threshold
+        return automatic if self._threshold is None else self._threshold
+
+    @threshold.setter
+    def threshold(self, distance: float | None) -> None:
+        require_between("the threshold", distance or 0, 0, np.inf)
+        self._threshold = distance
+
+    @accepts(ReadOptions)
+    def recognize(
+        self,
+        cloud: CloudLike,
+        *,
+        threshold: float | None = None,
+        candidates: int = 3,
+        signature: ArrayLike | None = None,
+        **reading: Unpack[ReadOptions],
+    ) -> Answer:
+        """Name the one object that `cloud` shows, and list so many `candidates`.
+
+        Farther than `threshold` is unknown. A gallery of features takes the cloud's `signature`.
+        """
+        view, values = object_view(as_cloud(cloud, **reading)), None
+        if not self._recognizer.has_centred_views and surrounds_sensor(view):
+            raise lost_viewpoint(view.name)
+        if signature is not None:
+            if not isinstance(self.recipe, Custom):
+                raise InputError(
+                    f"this gallery computes {self.recipe.name}; leave out `signature=`"
+                )
+            values = self.recipe.checked(signature, view.name)
+        matches = self._recognizer_for(view).match(view, signature=values)
+        return self.answer(matches, view.name, threshold=threshold, candidates=candidates)
+
+    def match(self, cloud: Cloud, *, hidden: bool = False) -> Matches:
+        """How well each object explains a `cloud`, which may be partly `hidden`: one row."""
+        view = object_view(cloud)
+        return self._recognizer_for(view).match(view, hidden=hidden)
+
+    def answer(
+        self, matches: Matches, name: str, *, threshold: float | None = None, candidates: int = 3
+    ) -> Answer:
+        """The verdict on `matches` for the cloud of that `name`; `threshold` and `candidates` are
+        as in `recognize`."""
+        threshold = self._threshold if threshold is None else threshold
+        require_between("the threshold", threshold or 0, 0, np.inf)
+        require_between("the number of candidates", candidates, 1, np.inf)
+        (distances,), (views,), (odds,) = matches
+        objects, order = self.objects, np.lexsort((views, distances))[:candidates].tolist()
+        chances = [None] * len(odds) if np.isnan(odds).any() else matches.confidences[0].tolist()
+        nearest = tuple(
+            Candidate(
+                one := objects[n],
+                self.categories[one],
+                float(distances[n]),
+                int(views[n]),
+                chances[n],
+            )
+            for n in order
         )
-        with signature_source(views, options) as source:
-            offered = zip(views, source.digests, strict=True)
-            rows = [
-                row for row, (v, digest) in enumerate(offered) if (v.object, digest) not in held
-            ]
-            if rows:
-                grown = old + Collection.describe(self.recipe, source, rows)
-                self._become(*_fit(self.recipe, grown, source.workers))
+        best = nearest[0]
+        if odds[order[0]] < NAMING_LOG_ODDS if threshold is None else best.distance > threshold:
+            return Answer(name, None, None, best.distance, nearest, best.confidence)
+        return Answer(name, best.object, best.category, best.distance, nearest, best.confidence)
+
+    @accepts(RunOptions)
+    def add(
+        self, data: DatasetLike, features: ArrayLike | None = None, **options: Unpack[RunOptions]
+    ) -> None:
+        """Add the objects in `data`, or more views of known ones. Views that it has are skipped.
+
+        A gallery of `features` takes those of the new views.
+        """
+        old, recipe = self._collection, self.recipe
+        offered = [named_among(self.categories, view) for view in as_dataset(data)]
+        with signature_source(offered, options) as source:
+            if not (fresh := fresh_views(old.views, source)):
+                return
+            if features is not None and isinstance(recipe, Custom) and not recipe.function:
+                given = source.recipe_for(features)  # type: ignore[arg-type]
+                recipe = recipe.model_copy(update={"features": dict(given)["features"]})
+            views, described = tuple(fresh.values()), {}
+            for key in keys_for(recipe, old.views + views):
+                own = recipe_under(key, recipe)
+                earlier = old.described.get(key) or describe_stored(own, old.views, options)
+                described[key] = earlier + describe(own, views, source, list(fresh))
+        self._refit(Collection(old.views + views, described), options)
+        self._models.add(view.labels for view in views if view.labels.object != STRANGER)
+
+    @accepts(RunOptions)
+    def add_strangers(self, clouds: Clouds, **options: Unpack[RunOptions]) -> None:
+        """Teach that these `clouds` show nothing of the user's, so that their like is unknown."""
+        views = (replace(view, object=STRANGER, category="") for view in as_views(clouds))
+        self.add(Dataset(views), **options)
 
     @accepts(RunOptions)
     def remove(self, *objects: str, **options: Unpack[RunOptions]) -> None:
-        for name in objects:
-            if name not in self.categories:
-                raise InputError(f"the gallery has no {name!r}{suggestion(name, self.objects)}")
-        old = self._collection()
-        rows = [row for row, view in enumerate(old.views) if view.object not in objects]
-        if not rows:
-            raise InputError("that would leave the gallery empty; delete its file instead")
-        with open_workers(options) as workers:
-            self._become(*_fit(self.recipe, old.subset(rows), workers))
+        """Forget these `objects`."""
+        names = set(map(self._known, objects))
+        self.relabel(
+            {n: None for n, view in enumerate(self.views) if view.object in names}, **options
+        )
 
     @accepts(RunOptions)
-    def switch_to(self, descriptor: RecipeLike, **options: Unpack[RunOptions]) -> None:
-        """Describe the stored views anew, with another descriptor."""
-        self._become(*_describe_again(descriptor, self._collection(), **options))
+    def relabel(self, views: Mapping[Any, str | None], **options: Unpack[RunOptions]) -> None:
+        """Give single `views`, by number or file name, to other objects or new ones. None removes
+        a view. The numbers of the views after it fall, and a view that is moved goes last."""
+        old = self._collection
+        wanted = {self._number_of(view): name for view, name in views.items()}
+        changes = {n: name for n, name in wanted.items() if name != old.views[n].labels.object}
+        kept = [number for number in range(len(self)) if number not in changes]
+        moved = {
+            number: old.views[number].relabelled(name, self.categories.get(name, ""))
+            for number, name in changes.items()
+            if name is not None
+        }
+        edited = old.subset([*kept, *moved])
+        edited = replace(edited, views=(*edited.views[: len(kept)], *moved.values()))
+        if not edited.categories:
+            raise InputError("that would leave the gallery empty; delete its file instead")
+        keys_for(self.recipe, edited.views)
+        losers = {old.views[number].labels.object for number in changes} - {STRANGER}
+        staying = [
+            view for name in losers & set(edited.categories) for view in self._placed(name, changes)
+        ]
+        self._refit(edited, options)
+        for name in losers:
+            self._models.drop(name)
+        self._models.add(staying)
+        self._models.add(view.labels for view in moved.values() if view.labels.object != STRANGER)
+
+    def rename(self, old: str, new: str) -> None:
+        """Call the object `old` by the name `new`."""
+        if self._known(old) != new and (new in self.categories or new == STRANGER):
+            raise InputError(f"{new!r} is taken or empty; choose another name, or move the views")
+        category = new if self.categories[old] == old else self.categories[old]
+        views = tuple(
+            view.relabelled(new, category) if view.labels.object == old else view
+            for view in self._collection.views
+        )
+        self._models.rename(old, new)
+        self._views = replace(self._collection, views=views)
+        self._recognizer = replace(self._recognizer, categories=self._views.categories)
+
+    @accepts(RunOptions)
+    def switch_to(self, descriptor: DescriptorLike, **options: Unpack[RunOptions]) -> None:
+        """Describe the stored views anew, with another `descriptor` and its automatic threshold."""
+        views = self._collection.views
+        # One view tells whether there is colour. Features go by the names of all.
+        telling = [max(views, key=lambda view: view.has_color).load()]
+        are_features = is_custom(descriptor) and not callable(descriptor)
+        with signature_source(self.views if are_features else telling, options) as source:
+            recipe = source.recipe_for(descriptor)
+        if recipe != self.recipe:
+            self._refit(_described(recipe, views, options), options, recipe)
+            self._threshold = None
 
     def view(self, number: int) -> Cloud:
-        """A stored view, to 0.1 mm."""
+        """The stored view with this `number`, to 0.1 mm. That of a mesh is drawn again."""
         require_between("the view's number", number, 0, len(self) - 1)
-        views = self._views
-        packed = (
-            views.packed[number]
-            if isinstance(views, Collection)
-            else read_packed_view(views, number)
-        )
-        return unpack(packed, f"view {number} of the gallery")
+        return self._collection.views[number].load().load()
+
+    def model(self, name: str) -> ObjectModel:
+        """The surface, symmetries and views' poses of the object with this `name`, in its frame."""
+        return self._models.get(self._known(name), self._views_of)
+
+    def find_model(self, name: str) -> ObjectModel | None:
+        """As `model`, but None if the views of that `name` show too little for one."""
+        return self._models.find(self._known(name), self._views_of)
+
+    def export_model(self, name: str, path: PathLike) -> None:
+        """Write the model with this `name` to `path`, as PLY: to look at, and to plan grasps."""
+        from pcl_ga.recognition.models import write_model
+
+        write_model(path, self.model(name))
 
     def __len__(self) -> int:
-        return len(self._matcher.labels)
+        return self._recognizer.view_count
 
     def __repr__(self) -> str:
+        threshold = "" if self._threshold is None else f", unknown past {self._threshold:.3g}"
         return (
             f"<Gallery: objects {len(self.objects)}, views {len(self):,}, "
-            f"descriptor {self.recipe.name}, unknown past {self.threshold:.3g}>"
+            f"descriptor {self.recipe.name}{threshold}>"
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fitted = self._matcher, self._sizes, self.categories, self.threshold
-        return Gallery, (self.recipe, *fitted, self._collection())
+        return Gallery, (self._recognizer, self._collection, self._threshold, self._models)
 
-    _become = __init__
+    @classmethod
+    def _read(cls, file: StoredFile, recipe: Recipe) -> Gallery | None:
+        if not (recognizer := gallery_file.read_recognizer(file, recipe)):
+            return None
+        return cls(recognizer, file, gallery_file.read_threshold(file, recipe))
 
+    @classmethod
+    def _upgraded(cls, file: StoredFile, recipe: Recipe, options: RunOptions) -> Gallery:
+        key = key_of(file.digest(), str(gallery_file.made_by(recipe, has_shape=True)))
+        kept = open_cache(options.get("cache", True)).table("galleries", key).single_file
+        with suppress(InputError):  # not there yet, or damaged
+            if kept and (gallery := cls._read(StoredFile(kept, "gallery"), recipe)):
+                return gallery
+        collection = _described(recipe, Collection.read(file).views, options)
+        threshold = gallery_file.read_threshold(file, recipe)
+        gallery = cls(Recognizer.fit(recipe, collection, options), collection, threshold)
+        gallery._file = file  # for its models
+        with suppress(InputError):  # a cache that can't be written costs only time
+            if kept:
+                gallery._write(kept, options, with_models="models" in file.settings)
+        return gallery
+
+    def _write(self, path: Path, options: RunOptions, *, with_models: bool = True) -> None:
+        with open_workers({**options, "scheduler": None}) as workers:
+            models = self._models.to_file(self.objects * with_models, self._views_of, workers)
+        gallery_file.write_gallery(
+            path, self._recognizer, self._collection, self._threshold, models
+        )
+
+    @property
     def _collection(self) -> Collection:
-        if isinstance(self._views, StoredFile):
-            self._views = Collection.read(self._views)
-        return self._views
+        with self._lock:
+            if isinstance(self._views, StoredFile):
+                self._views = Collection.read(self._views)
+            return self._views
+
+    @property
+    def _models(self) -> ModelStore:
+        from pcl_ga.recognition.models import ModelStore  # naming alone loads no pose code
+
+        with self._lock:
+            self._model_store = self._model_store or ModelStore(self._file)
+            return self._model_store
+
+    def _views_of(self, name: str) -> Sequence[View]:
+        return [view.load() for view in self._collection.views if view.labels.object == name]
+
+    def _recognizer_for(self, view: Cloud) -> Recognizer:
+        """The first cloud without colour has the stored views described by shape too."""
+        if (
+            view.colors is None
+            and self.recipe.needs_color
+            and self.recipe.metric.distance == "learnt"
+        ):
+            with self._lock:
+                if SHAPE not in self._recognizer.classifiers:
+                    old = self._collection
+                    shapes = describe_stored(recipe_under(SHAPE, self.recipe), old.views, {})
+                    self._refit(replace(old, described=old.described | {SHAPE: shapes}), {})
+        return self._recognizer
+
+    def _refit(
+        self, collection: Collection, options: RunOptions, recipe: Recipe | None = None
+    ) -> None:
+        self._recognizer = Recognizer.fit(recipe or self.recipe, collection, options)
+        self._views = collection
+
+    def _placed(self, name: str, without: Container[int]) -> list[View]:
+        """An object's other views with their poses, so that its frame stays where it is."""
+        own = {n: view for n, view in enumerate(self.views) if view.object == name}
+        if model := self.find_model(name):
+            own = {
+                n: replace(own[n], pose=pose) for n, pose in zip(own, model.view_poses, strict=True)
+            }
+        return [view for number, view in own.items() if number not in without]
+
+    def _known(self, name: str) -> str:
+        if name not in self.categories:
+            raise InputError(f"the gallery has no {name!r}{suggestion(name, self.objects)}")
+        return name
+
+    def _number_of(self, view: int | str | Path) -> int:
+        if str(view).isdecimal() and int(str(view)) < len(self):
+            return int(str(view))
+        found = [n for n, one in enumerate(self.views) if f"/{one.name}".endswith(f"/{view}")]
+        if len(found) != 1:
+            raise InputError(
+                f"the gallery has {len(found) or 'no'} views called {str(view)!r}; give a view's "
+                "number, or more of its path, as `info` lists them"
+            )
+        return found[0]
 
 
-_Parts = tuple[Recipe, Matcher, Floats, dict[str, str], float, Collection]
-
-
-def _fit(recipe: Recipe, collection: Collection, workers: Workers) -> _Parts:
-    dataset, augmented = Dataset(collection.views), list(collection.signatures)
-    matcher = Matcher.fit(recipe, augmented, dataset.object_labels)
-    threshold = calibrate(recipe, augmented, dataset, workers)
-    sizes = largest_sizes(collection.sizes, dataset.object_labels)
-    return recipe, matcher, sizes, dataset.category_of, threshold, collection
-
-
-def _describe_again(
-    descriptor: RecipeLike, collection: Collection, **options: Unpack[RunOptions]
-) -> _Parts:
-    with signature_source(collection.unpacked().views, options) as source:
-        recipe = source.recipe_for(descriptor)
-        described = replace(collection, signatures=augmented_signatures(recipe, source))
-        return _fit(recipe, described, source.workers)
-
-
-def _made_by(recipe: Recipe) -> Sequence[Any]:
-    """Signatures from other code don't compare with ours. PCL's descriptors change with PCL."""
-    return [ALGORITHM_VERSION, PCL_VERSION if recipe.baseline else None]
+def _described(recipe: Recipe, views: tuple[StoredView, ...], options: RunOptions) -> Collection:
+    keys = keys_for(recipe, views)
+    return Collection(
+        views, {key: describe_stored(recipe_under(key, recipe), views, options) for key in keys}
+    )

@@ -10,12 +10,9 @@ import numpy as np
 
 from pcl_ga._native.distances import nearest_per_object
 from pcl_ga.core.cloud import Floats, Indices
-from pcl_ga.datasets.splits import Trial
 from pcl_ga.descriptors import Recipe
+from pcl_ga.recognition.background import Background
 from pcl_ga.recognition.metric import Metric, metric_type
-from pcl_ga.runtime.workers import Workers
-
-_QUERY_CHUNK = 128
 
 
 class ObjectDistances(NamedTuple):
@@ -50,31 +47,20 @@ class Matcher:
         augmented: Sequence[Floats],
         labels: Indices,
         rows: Indices | None = None,
+        background: Background | None = None,
     ) -> Matcher:
         """`augmented` holds the views' signatures, then their variations'. Only `rows` are used."""
         chosen = slice(None) if rows is None else rows
         gallery = [signatures[chosen] for signatures in augmented[: 1 + recipe.metric.copies]]
-        metric = metric_type(recipe).fit(recipe, gallery, labels[chosen])
+        metric = metric_type(recipe).fit(recipe, gallery, labels[chosen], background)
         embedded = metric.embed(gallery[0])
         return cls(recipe.metric.distance, metric, embedded, labels[chosen], int(labels.max()) + 1)
 
     def match(self, signatures: Floats) -> ObjectDistances:
-        queries, labels = self.metric.embed(signatures), self.labels.astype(np.int32, copy=False)
+        return self.nearest(self.metric.embed(signatures))
+
+    def nearest(self, embedded: Floats) -> ObjectDistances:
+        labels = self.labels.astype(np.int32, copy=False)
         return ObjectDistances(
-            *nearest_per_object(self.distance, queries, self.embedded, labels, self.object_count)
+            *nearest_per_object(self.distance, embedded, self.embedded, labels, self.object_count)
         )
-
-
-def run_trial(
-    recipe: Recipe, augmented: Sequence[Floats], labels: Indices, trial: Trial, workers: Workers
-) -> tuple[Indices, Floats]:
-    """Each query's nearest view, as an index into `labels`, and its distance."""
-    matcher = Matcher.fit(recipe, augmented, labels, trial.gallery)
-
-    def nearest(start: int) -> tuple[Indices, Floats]:
-        matches = matcher.match(augmented[0][trial.queries[start : start + _QUERY_CHUNK]])
-        return trial.gallery[matches.rows], matches.distances
-
-    starts = range(0, len(trial.queries), _QUERY_CHUNK)
-    views, distances = zip(*workers.map_here(nearest, starts), strict=True)
-    return np.concatenate(views), np.concatenate(distances)

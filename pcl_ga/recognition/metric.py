@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from pcl_ga._native.distances import ROW_MULTIPLE
 from pcl_ga.core.cloud import Floats, Indices
-from pcl_ga.core.transforms import norms, unit
+from pcl_ga.core.transforms import unit
 from pcl_ga.descriptors import Recipe
+from pcl_ga.recognition.background import CLUTTER, Background
 
-MAX_DIRECTIONS = 95  # bounds the time to search a large gallery
-NOVELTY_WEIGHT = 0.3
+MAX_DIRECTIONS = 256  # bounds the time to search a large gallery
+GALLERY_SHARE, VIEWS_FOR_HALF_SHARE = 0.8, 50
 
 
 @dataclass(frozen=True)
@@ -25,58 +27,54 @@ class FixedMetric:
     """The columns that some gallery view fills. The others count as much in one sum."""
 
     @classmethod
-    def fit(cls, recipe: Recipe, augmented: Sequence[Floats], labels: Indices) -> FixedMetric:
+    def fit(
+        cls,
+        recipe: Recipe,
+        augmented: Sequence[Floats],
+        labels: Indices,
+        _: Background | None = None,
+    ) -> FixedMetric:
         return cls(recipe.column_weights, _used_columns(recipe, augmented))
 
     def embed(self, signatures: Floats) -> Floats:
         weighted = signatures * self.weights
         unused = np.abs(np.delete(weighted, self.used, axis=1)).sum(axis=1)
-        return _padded(weighted[:, self.used], unused)
+        return padded(weighted[:, self.used], unused)
 
 
 @dataclass(frozen=True)
 class LearntMetric:
-    """Shrinkage LDA on square roots, then the chord between directions.
+    """Shrinkage LDA on square roots, over the gallery's objects and the background's together.
 
-    LDA is blind to whatever doesn't tell the gallery's objects apart, which may be all that marks
-    a stranger. So one more coordinate says how far a view lies from the span of those objects.
+    The distance is the chord between two views' directions from the background's centre.
     """
 
-    weights: Floats
-    used: Indices
     centre: Floats
     projection: Floats
-    span: Floats
-    novelty_scale: Floats
 
     @classmethod
-    def fit(cls, recipe: Recipe, augmented: Sequence[Floats], labels: Indices) -> LearntMetric:
-        weights, used = recipe.column_weights, _used_columns(recipe, augmented)
-        roots = np.concatenate([_roots(signatures, weights, used) for signatures in augmented])
-        _, objects = np.unique(np.tile(labels, len(augmented)), return_inverse=True)
-        means = np.stack([roots[objects == n].mean(axis=0) for n in range(objects.max() + 1)])
-        centre = means.mean(axis=0)
-        roots -= means[objects]
-        means -= centre
-
-        within = roots.T @ roots / len(roots)
-        variance = max(float(within.trace()), 1e-4 * float(means.var(axis=0).sum()), 1e-10)
-        within[np.diag_indices_from(within)] += recipe.metric.shrinkage * variance / len(within)
-        projection = _leading_directions(np.linalg.solve(within, means.T), means)
-        span = _leading_directions(means.T, means)
-
-        radius = np.sqrt(np.square(means @ projection).sum(axis=1).mean()) or 1
-        novelty_scale = np.array([NOVELTY_WEIGHT * radius / np.sqrt(variance)], np.float32)
-        return cls(weights, used, centre, projection, span, novelty_scale)
+    def fit(
+        cls,
+        recipe: Recipe,
+        augmented: Sequence[Floats],
+        labels: Indices,
+        background: Background | None = None,
+    ) -> LearntMetric:
+        weights = recipe.column_weights
+        scatter, means = within_scatter(
+            roots(np.concatenate(augmented)), np.tile(labels, len(augmented))
+        )
+        other_scatter, centre = scatter, means.mean(axis=0)
+        if background:
+            other_scatter, others = _background_scatter(background)
+            centre, means = others.mean(axis=0), np.vstack([means, others])
+        scatter = pooled_scatter(scatter, other_scatter, len(labels)) * np.outer(weights, weights)
+        projection = discriminants(scatter, (means - centre) * weights, recipe.metric.shrinkage)
+        return cls(centre, weights[:, None] * projection)
 
     def embed(self, signatures: Floats) -> Floats:
-        centred = _roots(signatures, self.weights, self.used)
-        centred -= self.centre
-        outside = norms(centred) ** 2 - norms(centred @ self.span) ** 2
-        # One object gives no direction; then novelty alone decides.
-        along = centred @ self.projection if self.projection.size else np.ones((len(centred), 1))
-        rows = _padded(along, self.novelty_scale * np.sqrt(np.maximum(outside, 0)))
-        return unit(rows)
+        along = unit((roots(signatures) - self.centre) @ self.projection)
+        return padded(along)
 
 
 Metric = FixedMetric | LearntMetric
@@ -92,21 +90,51 @@ def _used_columns(recipe: Recipe, augmented: Sequence[Floats]) -> Indices:
     return np.flatnonzero(filled & weighted if (filled & weighted).any() else weighted)
 
 
-def _roots(signatures: Floats, weights: Floats, used: Indices) -> Floats:
-    values = signatures.take(used, axis=1)
-    return np.copysign(np.sqrt(np.abs(values)), values) * weights[used]
+def roots(signatures: Floats) -> Floats:
+    return np.copysign(np.sqrt(np.abs(signatures)), signatures)
 
 
-def _leading_directions(duals: Floats, means: Floats) -> Floats:
-    """Given `duals` = A⁻¹ meansᵀ, the A-orthonormal directions in which the means spread most."""
+def within_scatter(rows: Floats, labels: Indices) -> tuple[Floats, Floats]:
+    """The covariance of the rows about their own object's mean, and those means."""
+    order = np.argsort(labels, kind="stable")
+    _, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
+    offsets = rows[order]
+    means = np.stack([part.mean(axis=0) for part in np.split(offsets, starts[1:])])
+    offsets -= np.repeat(means, counts, axis=0)
+    return offsets.T @ offsets / max(len(rows) - len(means), 1), means
+
+
+def pooled_scatter(gallery: Floats, background: Floats, views: int) -> Floats:
+    """The more `views` a gallery has, the more its own scatter counts."""
+    share = GALLERY_SHARE * views / (views + VIEWS_FOR_HALF_SHARE)
+    return share * gallery + (1 - share) * background
+
+
+def discriminants(scatter: Floats, means: Floats, shrinkage: float) -> Floats:
+    """As columns, the directions that whiten the `scatter`, and in which centred `means` spread."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    variance = max(float(scatter.trace()), 1e-4 * float(means.var(axis=0).sum()), 1e-10)
+    # Mostly towards the diagonal: a plain ridge lets noisy values drown precise ones.
+    shrunk = scatter + np.diag(shrinkage * (scatter.diagonal() + 0.1 * variance / len(scatter)))
+    factor = cho_factor(shrunk, lower=True, overwrite_a=True, check_finite=False)
+    duals = cho_solve(factor, means.T, check_finite=False)
     spreads, mixtures = np.linalg.eigh((means @ duals).astype(np.float64))
-    count = min(len(means) - 1, MAX_DIRECTIONS, int(np.sum(spreads > 1e-6 * abs(spreads[-1]))))
-    leading = np.arange(len(spreads) - count, len(spreads))
-    return (duals @ (mixtures[:, leading] / np.sqrt(spreads[leading]))).astype(np.float32)
+    leading = np.flatnonzero(spreads > 1e-5 * max(spreads[-1], 1e-20))[-MAX_DIRECTIONS:]
+    return duals @ (mixtures[:, leading] / np.sqrt(spreads[leading])).astype(np.float32)
 
 
-def _padded(columns: np.ndarray, last: np.ndarray) -> Floats:
-    count, width = columns.shape
-    rows = np.zeros((count, (width // ROW_MULTIPLE + 1) * ROW_MULTIPLE), np.float32)
-    rows[:, :width], rows[:, width] = columns, last
+def padded(*columns: np.ndarray) -> Floats:
+    """Side by side, and as wide as the native search needs."""
+    joined = np.column_stack(columns)
+    rows = np.zeros(
+        (len(joined), max(-(-joined.shape[1] // ROW_MULTIPLE), 1) * ROW_MULTIPLE), np.float32
+    )
+    rows[:, : joined.shape[1]] = joined
     return rows
+
+
+@lru_cache(maxsize=2)
+def _background_scatter(background: Background) -> tuple[Floats, Floats]:
+    whole = background.labels != CLUTTER
+    return within_scatter(roots(background.signatures[whole]), background.labels[whole])

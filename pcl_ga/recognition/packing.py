@@ -1,14 +1,22 @@
-"""A view as a few bytes a point, for a gallery to keep."""
+"""Views and meshes in few bytes, for a gallery to keep."""
 
 from __future__ import annotations
 
 import zlib
+from io import BytesIO
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.io.images import decoded
+from pcl_ga.store.files import Arrays, StoredFile, texts
 
 STEP = 1e-4  # metres; a tenth of a depth camera's resolution
+MAX_TEXTURE_SIDE = 1024  # pixels; a camera sees no finer
+_compact: WeakKeyDictionary[Mesh, Arrays] = WeakKeyDictionary()
 
 
 def pack(cloud: Cloud) -> bytes:
@@ -30,3 +38,33 @@ def unpack(packed: bytes, name: str) -> Cloud:
     if packed[0] > 12:
         colors = np.ascontiguousarray(planes[1:, 12:].cumsum(axis=0, dtype=np.uint8))
     return Cloud(positions[1:], colors, positions[0], name=name)
+
+
+def mesh_arrays(mesh: Mesh, group: str) -> Arrays:
+    """The texture is kept as a JPEG."""
+    if mesh not in _compact:
+        arrays = {"name": texts([mesh.name]), "vertices": mesh.vertices, "faces": mesh.faces}
+        if len(mesh.vertices) <= 2**16:
+            arrays["faces"] = mesh.faces.astype(np.uint16)
+        if mesh.colors is not None:
+            arrays["colors"] = mesh.colors
+        if mesh.texture is not None and mesh.uv is not None:
+            from PIL import Image
+
+            image, content = Image.fromarray(mesh.texture), BytesIO()
+            image.thumbnail((MAX_TEXTURE_SIDE, MAX_TEXTURE_SIDE))
+            image.save(content, "JPEG", quality=88)
+            arrays |= {"uv": mesh.uv, "texture": np.frombuffer(content.getvalue(), np.uint8)}
+        _compact[mesh] = arrays
+    return {f"{group}/{name}": array for name, array in _compact[mesh].items()}
+
+
+def read_mesh_arrays(file: StoredFile, group: str) -> Mesh:
+    names = ("name", "vertices", "faces", "colors", "uv", "texture")
+    arrays = {name: file.read(f"{group}/{name}") for name in names if f"{group}/{name}" in file}
+    parts: dict[str, Any] = arrays | {"name": file.read_texts(f"{group}/name")[0]}
+    if "texture" in arrays:
+        parts["texture"] = decoded(arrays["texture"].tobytes())
+    mesh = Mesh(**parts)
+    _compact[mesh] = arrays  # so that saving again loses nothing more
+    return mesh

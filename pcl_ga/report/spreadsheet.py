@@ -35,6 +35,8 @@ def _row(evaluation: Evaluation) -> dict[str, str | float]:
         "category_error": evaluation.category_error,
         "category_error_low": category_low,
         "category_error_high": category_high,
+        "named_rightly": "" if evaluation.named_rightly is None else evaluation.named_rightly,
+        "strangers_named": "" if evaluation.strangers_named is None else evaluation.strangers_named,
         "length": evaluation.recipe.length,
         "seconds_per_cloud": evaluation.seconds_per_cloud,
         "most_confused": mistakes[0].query.object if mistakes else "",

@@ -10,6 +10,8 @@ import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.datasets.dataset import View
+from pcl_ga.descriptors.appearance import appearance_of
+from pcl_ga.descriptors.custom import Custom
 from pcl_ga.descriptors.engine import Geometry, Plan
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.simulation.augmentation import augmented
@@ -41,17 +43,24 @@ class Batch:
     def __reduce__(self) -> tuple[Any, ...]:
         return Batch, self._arguments  # geometry is quicker to rebuild than to send
 
-    def describe(self, plan: Plan) -> Values:
+    def describe(self, plan: Plan | Custom, appearances: list[Any] | None = None) -> Values:
         rows, seconds = [], []
         for number in range(len(self._sources)):
             started = time.thread_time()
             geometry = self._kept.get(number) or self._prepare(number)
             rows.append(plan.run(geometry))
             seconds.append(time.thread_time() - started)
+            if appearances is not None:
+                appearances.append(appearance_of(geometry.cloud))
             if self._allowance:
                 self._kept[number] = geometry
         self._fit_allowance()
         return Values(np.stack(rows), np.array(seconds, np.float32))
+
+    def describe_with_appearance(self, plan: Plan | Custom) -> tuple[Values, Floats]:
+        """For a batch that is described once."""
+        appearances: list[tuple[float, ...]] = []
+        return self.describe(plan, appearances), np.array(appearances, np.float32)
 
     def _prepare(self, number: int) -> Geometry:
         source = self._sources[number]

@@ -5,16 +5,19 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.datasets.dataset import View
-from pcl_ga.descriptors.engine import ALGORITHM_VERSION, Plan, no_color, nothing_to_describe
+from pcl_ga.descriptors import appearance
+from pcl_ga.descriptors.custom import Custom, DescriptorLike, custom_recipe, is_custom, plan_for
+from pcl_ga.descriptors.engine import ALGORITHM_VERSION, no_color, nothing_to_describe
 from pcl_ga.descriptors.recipe import Recipe
 from pcl_ga.descriptors.recipe_files import RecipeLike, recipe_for
 from pcl_ga.descriptors.sampling import BYTES_PER_POINT, object_view
@@ -27,13 +30,20 @@ from pcl_ga.store.cache import Cache, default_cache_folder, key_of
 PREPARATION_VERSION = 2  # raise it when reading a file, or varying a view, gives another cloud
 SAVE_SECONDS = 20  # the most work that an interruption can cost
 CLOUD_SHARE = 0.4  # of the memory budget; the rest is for geometry
+EXTRA_COLUMNS = appearance.LENGTH + 1
 _READING_CHUNK = 64
 
 
 class Signatures(NamedTuple):
     values: Floats
+    appearances: Floats
     seconds: Floats
     """The processor time that reading and describing each view took, whenever that was"""
+
+    @classmethod
+    def of_rows(cls, rows: Floats) -> Signatures:
+        """From the three side by side, as the cache holds them."""
+        return cls(rows[:, :-EXTRA_COLUMNS], rows[:, -EXTRA_COLUMNS:-1], rows[:, -1])
 
 
 class _Loaded(NamedTuple):
@@ -69,9 +79,11 @@ class SignatureSource:
     ) -> Signatures:
         """One row per view, or per chosen view; for `copy` > 0, of that variation of it."""
         rows = range(len(self.views)) if rows is None else [int(row) for row in rows]
-        table = self.cache.table("features", _features_key(recipe, copy))
-        # The last column holds the seconds.
-        result = np.empty((len(rows), recipe.length + 1), np.float32)
+        is_given = isinstance(recipe, Custom) and not recipe.function
+        table = (Cache(None) if is_given else self.cache).table(
+            "features", features_key(recipe, copy)
+        )
+        result = np.empty((len(rows), recipe.length + EXTRA_COLUMNS), np.float32)
         keys = [self.digests[row] if table.folder else b"" for row in rows]
         cached = table.get(keys)
         missing = [place for place, key in enumerate(keys) if key not in cached]
@@ -89,13 +101,17 @@ class SignatureSource:
                 table.put({keys[place]: result[place] for place in unsaved})
                 unsaved, saved_at = [], time.monotonic()
 
-        blank = np.flatnonzero(~result[:, :-1].any(axis=1))
-        if copy == 0 and len(blank):
+        found = Signatures.of_rows(result)
+        blank = np.flatnonzero(~found.values.any(axis=1))
+        if copy == 0 and len(blank) and recipe.blocks:
             raise nothing_to_describe([self.views[rows[place]].name for place in blank], recipe)
-        return Signatures(result[:, :-1], result[:, -1])
+        return found
 
-    def recipe_for(self, descriptor: RecipeLike) -> Recipe:
-        return recipe_for(descriptor, self.has_color)
+    def recipe_for(self, descriptor: DescriptorLike) -> Recipe:
+        if not is_custom(descriptor):
+            return recipe_for(cast(RecipeLike, descriptor), self.has_color)
+        probes = probe_views(self.has_color()) if callable(descriptor) else ()
+        return custom_recipe(descriptor, [view.name for view in self.views], probes)
 
     def has_color(self) -> bool:
         """Whether any view has. Nearly always, the first one tells."""
@@ -144,13 +160,15 @@ class SignatureSource:
         if not rows:
             return
         self.check(rows, recipe)
-        plan = Plan(recipe.blocks)
+        plan = plan_for(recipe)
         order = plan.signature_order(recipe)
-        results = self.workers.map(Batch.describe, self.batches(rows, copy), plan)
+        results = self.workers.map(Batch.describe_with_appearance, self.batches(rows, copy), plan)
         with self.workers.progress(f"describing with {recipe.name}", len(rows)) as bar:
-            for chunk, values in zip(chunked(rows, BATCH_SIZE), results, strict=True):
+            for chunk, (values, appearances) in zip(
+                chunked(rows, BATCH_SIZE), results, strict=True
+            ):
                 seconds = values.seconds + np.array([self._loaded[row].seconds for row in chunk])
-                yield from np.column_stack([values.rows[:, order], seconds])
+                yield from np.column_stack([values.rows[:, order], appearances, seconds])
                 bar.update(len(chunk))
 
     def _load(self, rows: Iterable[int]) -> dict[int, str]:
@@ -179,9 +197,20 @@ class SignatureSource:
         return problems
 
 
-def _features_key(recipe: Recipe, copy: int) -> bytes:
+def probe_views(has_color: bool) -> list[Cloud]:
+    """The same few views every time, to try a user's function on."""
+    from pcl_ga.simulation.camera import random_view
+    from pcl_ga.simulation.random_objects import random_object
+
+    views = (random_view(random_object(n), np.random.default_rng(n))[0] for n in range(4))
+    return [view if has_color else replace(view, colors=None) for view in views]
+
+
+def features_key(recipe: Recipe, copy: int) -> bytes:
     """Weights and metric don't change a signature, so recipes that differ in those share it."""
-    blocks = (block.model_dump_json(exclude={"weight"}) for block in recipe.blocks)
+    blocks = [block.model_dump_json(exclude={"weight"}) for block in recipe.blocks]
+    if isinstance(recipe, Custom):
+        blocks = [recipe.fingerprint, recipe.metric.distance]
     return key_of(f"{ALGORITHM_VERSION} {PREPARATION_VERSION} {PCL_VERSION} {copy}", *blocks)
 
 

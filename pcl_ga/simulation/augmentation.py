@@ -11,8 +11,8 @@ from numpy.random import Generator
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import norms
 
-EXPOSURE, WHITE_BALANCE = 0.2, 0.12  # deviations of log gain
-BLACK_LEVEL = 12  # deviation, of 255; cameras move it along with exposure
+EXPOSURE, WHITE_BALANCE = 0.15, 0.04  # deviations of log gain
+BLACK_LEVEL = 8  # deviation, of 255; cameras move it along with exposure
 MAX_HIDDEN = 0.35
 MIN_KEPT = 0.4
 MAX_DEPTH_NOISE = 0.002  # metres

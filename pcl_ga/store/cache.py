@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from pcl_ga.errors import InputError, require_between
 from pcl_ga.store.files import DamagedFile, StoredFile, write_file
 
-KINDS = ("features", "chromosomes")
+KINDS = ("features", "chromosomes", "backgrounds", "galleries")
 MAX_SMALL_FILES, SMALL_FILE_BYTES = 16, 4 << 20  # past this many, a table merges them
 
 _OUR_FILE = re.compile(r"[0-9a-f]{32}\.h5")
@@ -76,6 +76,11 @@ class CacheTable:
             ) from None
         for path in merged:
             path.unlink(missing_ok=True)
+
+    @property
+    def single_file(self) -> Path | None:
+        """For a table that is one file of another kind."""
+        return self.folder and self.folder / f"{self.folder.name}.h5"
 
     def _files(self) -> list[Path]:
         return list(_our_files(self.folder)) if self.folder else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 import os
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from pcl_ga.errors import InputError
 from pcl_ga.io.atomic import written_whole
 
-FORMAT_VERSIONS = {"cache": 1, "run": 1, "gallery": 1}
+FORMAT_VERSIONS = {"cache": 1, "run": 1, "gallery": 2}
 
 # From this version on HDF5 checksums its own structures, though not variable-length strings.
 # So all text is stored as fixed-length UTF-8.
@@ -83,7 +84,7 @@ class StoredFile:
             raise InputError(f"there is no {kind} at {path}")
         with self._reading():
             # Given the name, HDF5 would clash with the user's own h5py over its flags.
-            handle = _Handle(path)
+            handle = self._handle = _Handle(path)
             self.identity = identity_of(os.fstat(handle.fileno()))
             self._file = h5py.File(handle, "r")
             self._close = weakref.finalize(self, _close, self._file, handle)
@@ -96,6 +97,7 @@ class StoredFile:
                 f"{path} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSIONS[kind]}; upgrade pcl_ga"
             )
+        self.version = version
         self.settings: dict[str, Any] = json.loads(self.read("settings")[0])
 
     def __enter__(self) -> StoredFile:
@@ -107,6 +109,15 @@ class StoredFile:
     def read(self, name: str, rows: slice = slice(None)) -> NDArray[Any]:
         with self._reading():
             return self._file[name][rows]
+
+    def digest(self) -> bytes:
+        """A hash of the whole file."""
+        self._handle.seek(0)
+        return hashlib.file_digest(self._handle, "sha256").digest()
+
+    def __contains__(self, name: str) -> bool:
+        with self._reading():
+            return name in self._file
 
     def read_texts(self, name: str) -> list[str]:
         return [text.decode(errors="surrogateescape") for text in self.read(name).tolist()]

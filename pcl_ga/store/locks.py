@@ -12,12 +12,13 @@ from pcl_ga.io.atomic import require_writable_folder, write_failure
 
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
-    """The system drops the lock when its process dies, so none is ever stale."""
+    """The system drops the lock when its process dies, so none is ever stale. A thread that
+    holds it may take it again."""
     import filelock  # it imports asyncio
 
     target = path.resolve()  # every link to a file shares its lock
     require_writable_folder(target.parent)
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=0, is_singleton=True)
     try:
         lock.acquire()
     except filelock.Timeout:

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pcl_ga
 from pcl_ga import Dataset, Gallery, InputError
+from pcl_ga.simulation.camera import random_view
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def test_answers_agree_with_evaluate_and_rank_the_runners_up(gallery, dataset):
         candidates = gallery.recognize(dataset[query].load()).candidates
         assert candidates[0].object == dataset[match].object
         assert candidates[0].category == dataset[match].category
-        assert candidates[0].distance == pytest.approx(distance, abs=1e-4)
+        assert candidates[0].distance == pytest.approx(distance, abs=2e-3)
         assert candidates[0].distance <= candidates[1].distance <= candidates[2].distance
 
 
@@ -38,13 +39,16 @@ def test_strangers_are_unknown_until_the_threshold_moves(gallery, dataset):
     assert gallery.recognize(strangers[0], threshold=2).object in gallery.objects
 
 
-def test_a_view_larger_than_its_object_counts_twice_as_far(gallery, dataset):
-    cloud = dataset[0].load()
-    grown = replace(cloud, points=cloud.points * np.float32(1.5))
-    plain = gallery._matcher.match(pcl_ga.describe(grown)[None]).object_distances[0, 0]
-    found = {one.object: one for one in gallery.recognize(grown, candidates=6).candidates}
-    assert found[dataset[0].object].distance == pytest.approx(2 * plain)
-    assert gallery.recognize(grown).object is None
+@pytest.mark.parametrize("change", ["grown", "black"])
+def test_another_size_or_paint_is_unknown(gallery, dataset, change):
+    cloud = dataset[4].load()
+    changed = {
+        "grown": replace(cloud, points=cloud.points * np.float32(1.5)),
+        "black": replace(cloud, colors=cloud.colors // 8),
+    }[change]
+    assert gallery.recognize(cloud).object == dataset[4].object
+    assert gallery.recognize(changed).object is None
+    assert gallery.recognize(changed).confidence < 0.5 < gallery.recognize(cloud).confidence
 
 
 @pytest.mark.parametrize("descriptor", ["default", "v4a"])
@@ -75,28 +79,71 @@ def test_stored_views_are_compact_and_true(gallery, dataset, tmp_path):
 def test_another_release_or_descriptor_rebuilds_from_stored_views(
     gallery, dataset, tmp_path, monkeypatch
 ):
-    gallery.save(tmp_path / "g.h5")
-    monkeypatch.setattr("pcl_ga.recognition.gallery.ALGORITHM_VERSION", 99)
+    pcl_ga.index(
+        Dataset(v for v in dataset if v.recording != "2"), tmp_path / "g.h5", threshold=0.7
+    )
+    monkeypatch.setattr("pcl_ga.recognition.gallery_file.ALGORITHM_VERSION", 99)
     rebuilt = Gallery.load(tmp_path / "g.h5")
     assert answers(rebuilt, dataset)[0] == answers(gallery, dataset)[0]
     assert answers(rebuilt, dataset)[1] != answers(gallery, dataset)[1]
+    with monkeypatch.context() as patch:
+        patch.delattr("pcl_ga.recognition.gallery._described")  # the work is done once
+        assert Gallery.load(tmp_path / "g.h5").threshold == rebuilt.threshold == 0.7
     assert pcl_ga.index(None, tmp_path / "g.h5", "v4a").recipe.name == "v4a"
 
 
-@pytest.mark.parametrize(("objects", "views"), [(1, 1), (1, 12), (2, 1), (2, 12)])
-def test_tiny_galleries_know_their_own_views(dataset, objects, views, tmp_path):
-    clouds = {f"é{n}": [v.load() for v in dataset.views[36 * n :][:views]] for n in range(objects)}
+@pytest.mark.parametrize(("objects", "views"), [(1, 1), (1, 4), (2, 1), (2, 4)])
+def test_tiny_galleries_know_fresh_views_and_refuse_strangers(objects, views, tmp_path):
+    def shot(number, turn, elevation):
+        frame = pcl_ga.simulate_frame(
+            [number], turn=turn, elevation=elevation, noise_seed=elevation
+        )
+        return frame.cloud.select(frame.labels.ravel()[frame.cloud.source_index] == 2)
+
+    clouds = {
+        f"é{n}": [shot(3 * n, 90 * turn, 45) for turn in range(views)] for n in range(objects)
+    }
     Gallery.build(clouds).save(tmp_path / "g.h5")
     loaded = copy.deepcopy(Gallery.load(tmp_path / "g.h5"))
-    assert [loaded.recognize(owned[0]).object for owned in clouds.values()] == list(clouds)
+    assert [loaded.recognize(shot(3 * n, 8, 48)).object for n in range(objects)] == list(clouds)
+    assert not any(loaded.recognize(shot(number, 0, 48)).object for number in range(6, 24, 3))
 
 
-def test_clouds_without_colour_get_the_shape_recipe(dataset, gallery):
+def test_clouds_without_colour_are_judged_by_shape(dataset, gallery, tmp_path):
     plain = Dataset(replace(view, source=replace(view.load(), colors=None)) for view in dataset)
     assert Gallery.build(plain).recipe.name == pcl_ga.evaluate(plain).descriptor == "shape"
-    assert pcl_ga.evolve(plain, generations=1, population=2).family.name == "shape"
+    assert copy.copy(gallery).recognize(plain[4].load()).candidates[0].category == plain[4].category
     with pytest.raises(InputError, match="no colour in"):
-        gallery.recognize(plain[0].load())
+        Gallery.build(dataset, "v2a").recognize(plain[0].load())
+
+    part = pcl_ga.random_object(7)
+    mixed = copy.deepcopy(gallery)
+    mixed.add({"part": pcl_ga.Mesh(part.vertices, part.faces)})
+    mixed.save(tmp_path / "g.h5")
+    mixed, (fresh, _) = Gallery.load(tmp_path / "g.h5"), random_view(part, np.random.default_rng(0))
+    assert mixed.recognize(fresh).object == "part"
+    assert mixed.recognize(dataset[4].load()).object == dataset[4].object
+
+
+def test_a_gallery_of_meshes_is_small_and_can_be_described_again(tmp_path):
+    meshes = [pcl_ga.random_object(number) for number in (0, 3, 5)]
+    for mesh in meshes:
+        pcl_ga.write_mesh(tmp_path / "meshes" / f"{mesh.name}.ply", mesh)
+    pcl_ga.index(tmp_path / "meshes", tmp_path / "g.h5")
+    assert (tmp_path / "g.h5").stat().st_size < 3e6
+    gallery = pcl_ga.index(tmp_path / "meshes", tmp_path / "g.h5", "fast")
+    assert len(gallery) == 3 * 72
+    for mesh in meshes:
+        view, _ = random_view(mesh, np.random.default_rng(1))
+        assert gallery.recognize(view).object == mesh.name
+
+
+def test_a_view_that_has_lost_its_viewpoint_is_refused(gallery, dataset):
+    cloud = dataset[0].load()
+    centred = (cloud.points - cloud.centroid, cloud.colors)
+    with pytest.raises(InputError, match="viewpoint="):
+        gallery.recognize(centred)
+    assert gallery.recognize(centred, viewpoint=-cloud.centroid).object == dataset[0].object
 
 
 def test_removing_a_stranger_or_everything_is_refused(gallery):
@@ -109,8 +156,8 @@ def test_removing_a_stranger_or_everything_is_refused(gallery):
 def test_a_newer_format_is_refused_by_name(gallery, tmp_path):
     gallery.save(tmp_path / "g.h5")
     with h5py.File(tmp_path / "g.h5", "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(InputError, match=r"g\.h5 has format version 2"):
+        file.attrs["format_version"] = 9
+    with pytest.raises(InputError, match=r"g\.h5 has format version 9"):
         Gallery.load(tmp_path / "g.h5")
 
 

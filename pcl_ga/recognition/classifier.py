@@ -1,0 +1,201 @@
+"""Weighs a view against each object of a gallery, and against all else that it might be."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcl_ga._native.distances import nearest_per_object
+from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.descriptors import Recipe
+from pcl_ga.descriptors.appearance import CHROMA, EXTENTS, LIGHTNESS
+from pcl_ga.recognition import verdict
+from pcl_ga.recognition.background import Background
+from pcl_ga.recognition.matching import Matcher
+from pcl_ga.recognition.metric import metric_type, padded
+from pcl_ga.recognition.verdict import TOLERANCES, WEIGHTS, Cues
+from pcl_ga.store.files import Arrays, StoredFile
+
+
+class Matches(NamedTuple):
+    """Each is (queries, objects)."""
+
+    distances: Floats
+    """What ranks the objects: χ² or L1 itself or, under the learnt metric, the odds from 0 to 2"""
+    views: Indices
+    """The object's nearest view"""
+    log_odds: Floats
+    """That the query shows this object rather than a stranger; NaN without a background"""
+
+    @property
+    def best(self) -> Indices:
+        """Each query's nearest object. Ties go to the first view."""
+        return np.lexsort((self.views, self.distances))[:, 0]
+
+    @property
+    def confidences(self) -> Floats:
+        return verdict.confidences(self.log_odds)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    matcher: Matcher
+    rows: Indices
+    """The views that it was fitted on, among those offered"""
+    appearances: Floats
+    """Of those, without colour where the recipe reads none"""
+    cohort: Floats
+    """The background's views under a learnt metric. A fixed one has long rows, so it keeps one
+    number: the usual distance to them. Empty without a background."""
+
+    @classmethod
+    def fit(
+        cls,
+        recipe: Recipe,
+        augmented: Sequence[Floats],
+        appearances: Floats,
+        labels: Indices,
+        rows: Indices,
+        background: Background | None,
+    ) -> Classifier:
+        matcher = Matcher.fit(recipe, augmented, labels, rows, background)
+        cohort = np.empty(0, np.float32)
+        if background:
+            cohort = matcher.metric.embed(background.cohort)
+            if matcher.distance != "learnt":
+                some = matcher.embedded[:: 1 + len(rows) // 100].copy()
+                cohort = np.median(
+                    _cohort_distances(matcher.distance, some, cohort), keepdims=True
+                )[0]
+        seen = appearances[rows] if recipe.needs_color else appearances[rows, EXTENTS]
+        return cls(matcher, rows, seen, cohort)
+
+    def match(self, signatures: Floats, appearances: Floats, *, hidden: bool = False) -> Matches:
+        """`hidden` says that the views may show only a part of their objects."""
+        distances, views, cues = self.cues(signatures, appearances)
+        if hidden:
+            cues = cues._replace(extent=np.minimum(cues.extent, verdict.HIDDEN_EXTENT))
+        odds = verdict.log_odds(cues)
+        if self.reports_odds:
+            distances = np.where(views < 0, np.inf, verdict.as_distances(odds))
+        return Matches(distances, self.rows[views], odds)
+
+    def cues(self, signatures: Floats, appearances: Floats) -> tuple[Floats, Indices, Cues]:
+        """With each object's distance under the metric, and its nearest row."""
+        kind, embedded = self.matcher.distance, self.matcher.metric.embed(signatures)
+        distances, views = self.matcher.nearest(embedded)
+        cohort = self.cohort if self.cohort.size else np.nan
+        if self.reports_odds:
+            cohort = _cohort_distances(kind, embedded, self.cohort)
+
+        def gaps(part: str, columns: slice) -> Floats:
+            """To the object's view that comes nearest in that."""
+            if self.appearances.shape[1] < columns.stop:
+                return np.zeros(1, np.float32)
+            labels, count = self._labels, self.matcher.object_count
+            ours, theirs = padded(appearances[:, columns]), self._padded[part]
+            return np.minimum(nearest_per_object("learnt", ours, theirs, labels, count)[0], 10)
+
+        extent, chroma, lightness = (gaps(*part) for part in _PARTS.items())
+        cues = Cues(
+            constant=1,
+            distance=_logarithm(kind, distances),
+            cohort=cohort,
+            views=self._log_views,
+            extent=_bounded(extent, TOLERANCES.extent),
+            chroma=_bounded(chroma, TOLERANCES.chroma),
+            lightness=_bounded(lightness, TOLERANCES.lightness),
+            oversize=np.maximum(_size(appearances)[:, None] - self._largest - TOLERANCES.growth, 0),
+            repaint=np.maximum(chroma - TOLERANCES.most_chroma, 0)
+            + np.maximum(lightness - TOLERANCES.most_lightness, 0),
+        )
+        return distances, views, cues
+
+    @property
+    def reports_odds(self) -> bool:
+        """Whether its distances stand for the odds."""
+        return self.cohort.ndim == 2
+
+    @property
+    def threshold(self) -> float:
+        """The distance past which nothing is named."""
+        if not self.cohort.size:
+            return np.inf
+        if self.reports_odds:
+            return 1.0
+        others = WEIGHTS.constant + WEIGHTS.cohort * self.cohort[0]
+        logarithm = (verdict.NAMING_LOG_ODDS - others) / WEIGHTS.distance
+        return float(np.exp(logarithm * _power(self.matcher.distance)))
+
+    def to_arrays(self, group: str) -> Arrays:
+        return {
+            **{
+                f"{group}/metric/{name}": array for name, array in vars(self.matcher.metric).items()
+            },
+            f"{group}/rows": self.matcher.embedded,
+            f"{group}/object": self.matcher.labels,
+            f"{group}/view": self.rows,
+            f"{group}/appearance": self.appearances,
+            f"{group}/cohort": self.cohort,
+        }
+
+    @classmethod
+    def read(cls, file: StoredFile, group: str, recipe: Recipe, object_count: int) -> Classifier:
+        kind = metric_type(recipe)
+        metric = kind(*(file.read(f"{group}/metric/{field.name}") for field in fields(kind)))
+        names = ("rows", "object", "view", "appearance", "cohort")
+        embedded, labels, *others = (file.read(f"{group}/{name}") for name in names)
+        return cls(Matcher(recipe.metric.distance, metric, embedded, labels, object_count), *others)
+
+    @cached_property
+    def _labels(self) -> NDArray[np.int32]:
+        return self.matcher.labels.astype(np.int32)
+
+    @cached_property
+    def _padded(self) -> dict[str, Floats]:
+        return {part: padded(self.appearances[:, columns]) for part, columns in _PARTS.items()}
+
+    @cached_property
+    def _log_views(self) -> Floats:
+        counts = np.bincount(self._labels, minlength=self.matcher.object_count)
+        return np.log(counts.clip(1, verdict.MAX_VIEWS), dtype=np.float32)
+
+    @cached_property
+    def _largest(self) -> Floats:
+        largest = np.full(self.matcher.object_count, -10, np.float32)
+        np.maximum.at(largest, self._labels, _size(self.appearances))
+        return largest
+
+
+_PARTS = {"extent": EXTENTS, "chroma": CHROMA, "lightness": LIGHTNESS}
+
+
+def _cohort_distances(kind: str, queries: Floats, cohort: Floats) -> Floats:
+    """(queries, 1): the mean logarithm of the distances to the nearest of the cohort."""
+    each = np.arange(len(cohort), dtype=np.int32)
+    distances, _ = nearest_per_object(kind, queries, cohort, each, len(cohort))
+    count = max(round(verdict.COHORT_SHARE * len(cohort)), 1)
+    nearest = np.partition(distances, count - 1, axis=1)[:, :count]
+    return _logarithm(kind, nearest).mean(axis=1, keepdims=True)
+
+
+def _power(kind: str) -> int:
+    """χ² grows as the square of the other distances."""
+    return 2 if kind == "chi2" else 1
+
+
+def _logarithm(kind: str, distances: Floats) -> Floats:
+    return np.log(np.maximum(distances, 1e-9)) / _power(kind)
+
+
+def _bounded(gaps: Floats, tolerance: float) -> NDArray[Any]:
+    return np.square(gaps) / (np.square(gaps) + tolerance**2)
+
+
+def _size(appearances: Floats) -> NDArray[Any]:
+    return np.logaddexp(*(2 * appearances[:, EXTENTS].T)) / 2

@@ -1,0 +1,77 @@
+"""From a few cues about a view and an object to the odds that the view shows it."""
+
+from __future__ import annotations
+
+import operator
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga.core.cloud import Floats
+
+
+class Cues(NamedTuple):
+    """Each is (queries, objects), or broadcasts to that. `WEIGHTS` has one number for each."""
+
+    constant: Floats | float
+    distance: Floats | float
+    """The logarithm of the distance to the object's nearest view"""
+    cohort: Floats | float
+    """The same to the nearest background views: a common look proves little"""
+    views: Floats | float
+    """The logarithm of the object's views: the nearest of many is nearer by chance"""
+    extent: Floats | float
+    """From 0, where some view of the object has this size, to 1 where none comes near"""
+    chroma: Floats | float
+    """The same for the mean colour. It is bounded, as other light explains a wrong one."""
+    lightness: Floats | float
+    oversize: Floats | float
+    """By how much the view outgrows all of the object's: hiding never makes it larger"""
+    repaint: Floats | float
+    """By how much its colour differs past what any light explains"""
+
+
+class Tolerances(NamedTuple):
+    """Differences of natural logarithms, so 0.1 is about 10%."""
+
+    extent: float = 0.1
+    """Between real views of one object from nearly one side"""
+    chroma: float = 0.12
+    """Between recordings of one camera, whose white balance drifts"""
+    lightness: float = 0.3
+    """Likewise for exposure"""
+    growth: float = 0.15
+    """Of a real view over the largest in another recording"""
+    most_chroma: float = 0.8
+    """From a lamp to daylight, without white balance"""
+    most_lightness: float = 0.7
+    """Twice or half as bright, which cameras' own exposure seldom exceeds"""
+
+
+TOLERANCES = Tolerances()
+# All but the last are a logistic fit by `benchmarks/unknown.py DATA fit`, on half of the real data.
+# That has no repainted object, so the last is set: past the limit, odds fall fast.
+WEIGHTS = Cues(3.62, -8.49, 13.52, -0.91, -6.49, -1.92, -2.02, -1.53, -12)
+NAMING_LOG_ODDS = 0.4
+"""Where about one stranger in a hundred is named, in that fit"""
+COHORT_SHARE = 0.008
+"""Of the background's views, those that count as the nearest"""
+MAX_VIEWS = 48
+"""More views of an object come no nearer, as they repeat each other"""
+HIDDEN_EXTENT = 0.5
+"""The cue that a view gets at most where it is known to be partly hidden"""
+
+
+def log_odds(cues: Cues) -> Floats:
+    return sum(map(operator.mul, WEIGHTS, cues))
+
+
+def confidences(odds: Floats) -> Floats:
+    """The chance of each object, from (queries, objects) log odds. The rest is a stranger's."""
+    odds = np.minimum(odds, 1e4)
+    return np.exp(odds - np.logaddexp(np.logaddexp.reduce(odds, axis=1, keepdims=True), 0))
+
+
+def as_distances(odds: Floats) -> Floats:
+    """From 0 to 2, with 1 where naming stops."""
+    return 1 + np.tanh((odds - NAMING_LOG_ODDS) / (2 * WEIGHTS.distance))
