@@ -26,6 +26,7 @@ from .api.scenes import (
     segment as segment,
     surface_distances as surface_distances,
 )
+from .api.scoring import score as score
 from .api.simulating import simulate as simulate
 from .core.camera import Camera as Camera
 from .core.cloud import Cloud as Cloud
@@ -49,6 +50,7 @@ from .descriptors import (
     preset_names as preset_names,
     save_recipe as save_recipe,
 )
+from .detection.scoring import SceneScores as SceneScores
 from .errors import EmptyCloud as EmptyCloud, InputError as InputError
 from .evolution.run import Run as Run
 from .io import (
