@@ -3,7 +3,7 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends g++ libpcl-dev python3-dev python3-venv
 COPY . /source
 RUN python3 -m venv /opt/pcl_ga \
- && /opt/pcl_ga/bin/pip install --no-cache-dir "/source[cluster]"
+ && /opt/pcl_ga/bin/pip install --no-cache-dir "/source[bags,cluster]"
 
 FROM debian:bookworm-slim
 RUN apt-get update \

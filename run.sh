@@ -15,6 +15,15 @@ fail() {
     exit 1
 }
 
+# Shows a step's name, and its output only if it fails.
+quietly() {
+    local log=$stamps/log status=0
+    echo "run.sh: $1"
+    "${@:2}" >"$log" 2>&1 || status=$?
+    ((status == 0)) || { tail -n 60 "$log" && echo "run.sh: the whole log is $log"; }
+    return $status
+}
+
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
@@ -42,7 +51,7 @@ apt_install() {
     command -v apt-get >/dev/null ||
         fail "install this system's equivalent of Debian's $*, with PCL 1.13 or newer; $help"
     as_root true || fail "ask an administrator to run: apt-get install $*"
-    as_root apt-get update -qq || true # one dead source need not stop the install
+    quietly "asking apt for its packages" as_root apt-get update -qq || true # one dead source need not stop the install
     if [[ $* == *libpcl-dev* ]]; then
         local offered
         offered=$(LC_ALL=C apt-cache policy libpcl-dev | sed -n 's/ *Candidate: //p')
@@ -50,10 +59,9 @@ apt_install() {
             fail "PCL 1.13 or newer is needed, and apt offers ${offered:-none}; $help"
         fi
     fi
-    echo "run.sh: installing $*"
     echo "$*" >"$stamps/unfinished-apt"
-    as_root env DEBIAN_FRONTEND=noninteractive dpkg --configure -a
-    as_root env DEBIAN_FRONTEND=noninteractive \
+    as_root env DEBIAN_FRONTEND=noninteractive dpkg --configure -a >/dev/null
+    quietly "installing $*" as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --fix-broken --no-install-recommends "$@"
     rm "$stamps/unfinished-apt"
 }
@@ -100,11 +108,11 @@ set_up() (
 
     rm -f "$stamps"/{run,test}
     make_environment
-    echo "run.sh: installing pcl_ga in $venv; the first build takes a few minutes"
     local built_from target=. status=0
     [[ $1 == run ]] || target='.[test]'
     built_from=$(sources)
-    pip_install "$target" || status=$?
+    quietly "installing pcl_ga in $venv; the first build takes a few minutes" \
+        pip_install "$target" || status=$?
     # A step that fails cleans up after itself. One that is killed (xargs: 125) may not have.
     ((status >= 125)) || rm "$stamps/unfinished-pip"
     ((status == 0)) || fail "the set-up failed; the lines above say why"

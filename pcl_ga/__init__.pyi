@@ -1,6 +1,7 @@
 from .api.data import info as info, list_clouds as list_clouds, load_dataset as load_dataset
 from .api.describing import (
     describe as describe,
+    draw_view as draw_view,
     local_features as local_features,
     plot_keypoints as plot_keypoints,
     plot_signature as plot_signature,

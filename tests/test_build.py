@@ -108,6 +108,11 @@ def test_run_sh_sets_up_once_and_keeps_stdout_clean(run_sh, tmp_path):
         result, installs = run_sh("info", "my mug.pcd")
         assert result.stdout.splitlines() == [str(tmp_path), "info", "my mug.pcd"]
         assert (bool(result.stderr), installs) == (chatter, 1)
+        assert "chatter" not in result.stderr
+
+
+def test_run_sh_shows_the_log_of_a_failure(run_sh):
+    assert "chatter" in run_sh(DURING_INSTALL="exit 1")[0].stderr
 
 
 @pytest.mark.parametrize("name", ["ext/common/answer.h", "ext/new.h", "setup.py", "pyproject.toml"])

@@ -12,6 +12,7 @@ import pcl_ga
 ROOT = Path(__file__).parents[1]
 EXPECTED = {
     "compare_with_pcl": "pfhrgb: object error",
+    "image_network": "dinov2_small: object error",
     "pcl_from_numpy": "pooled to (500,)",
     "reuse_cache": "6 generations",
     "scene_to_grasp": "From its stored view",
@@ -28,6 +29,8 @@ PAGES = {f"released {page.split()[0]}": page for page in RELEASED} | {
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example(example, tmp_path, monkeypatch, capsys):
+    if example.stem == "image_network":
+        pytest.importorskip("transformers")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", [str(example)])
     runpy.run_path(example, run_name="__main__")

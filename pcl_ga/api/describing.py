@@ -9,7 +9,7 @@ from typing import Unpack, cast
 import numpy as np
 
 from pcl_ga import descriptors
-from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Colors, Floats
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
@@ -17,6 +17,7 @@ from pcl_ga.descriptors.custom import Custom, DescriptorLike, is_custom
 from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.descriptors.recipe_files import recipe_for
 from pcl_ga.descriptors.sampling import Sampler, object_view
+from pcl_ga.errors import require_between
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.atomic import write_array
 from pcl_ga.io.outputs import require_output
@@ -102,3 +103,19 @@ def plot_signature(
 
 def _recipe_for(cloud: Cloud, descriptor: RecipeLike) -> Recipe:
     return recipe_for(descriptor, lambda: cloud.colors is not None)
+
+
+@accepts(ReadOptions)
+def draw_view(cloud: CloudLike, size: int = 224, **reading: Unpack[ReadOptions]) -> Colors:
+    """A `cloud` as its sensor saw it, on white: `size` × `size` × 3 bytes, for an image network.
+
+    >>> import pcl_ga
+    >>> draw_view(pcl_ga.simulate_dataset(1, 1)[0].load(), 64).shape
+    (64, 64, 3)
+    """
+    from pcl_ga.report.rendering import Rendering
+
+    require_between("the picture's size", size, 16, 4096)
+    image = Rendering(as_cloud(cloud, **reading), size).image()
+    margins = [((size - side) // 2, (size - side + 1) // 2) for side in image.shape[:2]]
+    return np.pad(image, [*margins, (0, 0)], constant_values=255)

@@ -189,7 +189,7 @@ def _power(kind: str) -> int:
     return 2 if kind == "chi2" else 1
 
 
-def _logarithm(kind: str, distances: Floats) -> Floats:
+def _logarithm(kind: str, distances: Floats) -> NDArray[Any]:
     return np.log(np.maximum(distances, 1e-9)) / _power(kind)
 
 

@@ -19,6 +19,7 @@ from pcl_ga.recognition.evaluation import Evaluation
 from pcl_ga.report import charts, confusions
 from pcl_ga.report.spreadsheet import write_results
 from pcl_ga.report.style import shortened
+from pcl_ga.report.verdicts import verdict_curves
 
 
 def write_comparison(evaluations: Sequence[Evaluation], folder: PathLike) -> Path:
@@ -43,7 +44,7 @@ def _write_page(template: str, folder: PathLike, **values: Any) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, confusions=confusions)
+    environment.globals.update(charts=charts, confusions=confusions, verdict_curves=verdict_curves)
     environment.filters.update(
         shortened=shortened,
         recipe_text=recipe_text,

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.linalg
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from reference import chi_squared
@@ -51,13 +52,15 @@ def test_ties_go_to_the_first_view():
     )
 
 
-def test_the_learnt_directions_span_those_of_scikit_learn():
+def test_the_learnt_directions_solve_fishers_eigenproblem():
     (gallery, labels), _ = clusters(5, 200)
-    ours = Matcher.fit(recipe(40, "learnt", shrinkage=0.001), [gallery], labels).metric.projection
-    theirs = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.0011)
-    theirs = theirs.fit(np.sqrt(gallery), labels).scalings_[:, :4]
-    cosines = np.linalg.svd(np.linalg.qr(ours[:, -4:])[0].T @ np.linalg.qr(theirs)[0])[1]
-    assert cosines.min() > 0.99
+    ours = Matcher.fit(recipe(40, "learnt", shrinkage=0.01), [gallery], labels).metric.projection
+    lda = LinearDiscriminantAnalysis(store_covariance=True).fit(np.sqrt(gallery), labels)
+    variances = lda.covariance_.diagonal()
+    shrunk = lda.covariance_ + 0.01 * np.diag(variances + 0.1 * variances.mean())
+    theirs = scipy.linalg.eigh(np.cov(lda.means_.T), shrunk)[1][:, -4:]
+    assert ours.shape == theirs.shape
+    assert scipy.linalg.subspace_angles(ours, theirs).max() < 0.01
 
 
 @pytest.mark.parametrize(("objects", "views"), [(2, 20), (300, 3)])
