@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga._native import render as native
+from pcl_ga._native import render as native, scene
 from pcl_ga.core.camera import Intrinsics
 from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, as_floats
 from pcl_ga.core.geometry import KdTree, voxel_down_sample
@@ -192,6 +192,22 @@ class Mesh:
         kept, sides = kept[sides != 0], sides[sides != 0]
         colors = self._colors_at(faces[kept], shares[kept])
         return Surface(points[kept], as_floats(normals[kept] * sides[:, None]), colors)
+
+    def simplified(self, max_faces: int) -> Mesh:
+        """With the vertices in each small cube joined, and their colours in place of a texture."""
+        mesh, leaf = self, float(np.sqrt(2 * norms(self.face_areas).sum() / max_faces))
+        colors = self.with_vertex_colors().colors if len(self.faces) > max_faces else None
+        while len(mesh.faces) > max_faces:
+            leaf = max(1.2 * leaf, self.radius / 1000)
+            cube, count = scene.number_voxels(as_floats(self.vertices - self.centre), leaf)
+            faces = cube[self.faces]
+            faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+            means = None if colors is None else scene.group_means(as_floats(colors), cube, count)
+            shades = None if means is None else np.rint(means).astype(np.uint8)
+            mesh = Mesh(
+                scene.group_means(self.vertices, cube, count), faces, shades, name=self.name
+            )
+        return mesh
 
     def with_vertex_colors(self) -> Mesh:
         """Without its texture, whose colours pass to the vertices."""

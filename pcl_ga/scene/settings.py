@@ -69,9 +69,9 @@ class PartSettings:
     ripple_share: float = 0.8
     skirt_level: float = 2.5
     """Up to here a plane spreads over voxels of its colour: smear lifts it around each object"""
-    skirt_tint: float = 0.1
+    skirt_tint: float = 0.07
     """In log colour, with lightness discounted"""
-    skirt_cosine: float = 0.85
+    skirt_cosine: float = 0.6
     """Between their normals and the plane's"""
     scatter: float = 0.12
     """The curvature from which a part is dust and no surface; a filled volume has 1/3"""

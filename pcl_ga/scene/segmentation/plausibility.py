@@ -18,7 +18,7 @@ def require_possible(cloud: Cloud, survey: Survey) -> None:
     voxels, sensor = survey.voxels, cloud.viewpoint
     planes = [plane for plane in survey.planes if plane.area >= BACKGROUND_AREA]
     if cloud.camera is not None:  # it saw what it saw, but perhaps not at this scale
-        if planes and getattr(cloud.camera, "scale_is_assumed", False):
+        if planes and cloud.camera.scale_is_assumed:
             _require_near(cloud)
         return
     for plane in planes:

@@ -2,51 +2,15 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from scipy.spatial import KDTree
 
 from pcl_ga.datasets.simulated import simulate_dataset, simulate_frame
 from pcl_ga.errors import InputError
-from pcl_ga.simulation import catalogue, solids
-
-GAUGES = {
-    solids.BOX: lambda x, y, z: np.max(np.abs([x, y, z]), axis=0),
-    solids.ELLIPSOID: lambda x, y, z: np.sqrt(x * x + y * y + z * z),
-    solids.UPRIGHT_CYLINDER: lambda x, y, z: np.maximum(np.hypot(x, y), np.abs(z)),
-    solids.LYING_CYLINDER: lambda x, y, z: np.maximum(np.hypot(x, z), np.abs(y)),
-}
-
-
-def gauge(solid, points):
-    """Under 1 inside the solid, and 1 on its surface."""
-    return GAUGES[solid.round_axes](*((points - solid.centre) / solid.half_size).T)
+from pcl_ga.simulation import catalogue
 
 
 def mean_colors(dataset):
     return np.array([view.source.colors.mean(axis=0) for view in dataset.views])
-
-
-@given(st.sampled_from(list(GAUGES)), st.integers(0, 1000))
-def test_rays_meet_a_solid_where_marching_along_them_does(round_axes, seed):
-    rng = np.random.default_rng(seed)
-    solid = solids.Solid(round_axes, tuple(rng.uniform(0.5, 1, 3)), (0.1, 0.2, 0.3))
-    origin = rng.normal(size=3)
-    origin *= 4 / np.linalg.norm(origin)
-    rays = (rng.uniform(-1, 1, (40, 3)) - origin) / 4
-    start, columns = np.float32(origin)[:, None], np.float32(rays).T
-    depths = solid.depths(start, columns)
-
-    steps = np.arange(0, 8, 0.002)
-    inside = np.array([gauge(solid, origin + steps[:, None] * ray) < 1 for ray in rays])
-    hit = inside.any(axis=1)
-    np.testing.assert_allclose(depths[hit], steps[inside.argmax(axis=1)][hit], atol=0.003)
-    assert np.isinf(depths[~hit]).sum() >= (~hit).sum() - 1  # marching can step over a corner
-
-    points = start + columns[:, hit] * depths[hit]
-    slope = np.array(
-        [gauge(solid, points.T + d) - gauge(solid, points.T - d) for d in 1e-7 * np.eye(3)]
-    )
-    slope /= np.linalg.norm(slope, axis=0)
-    np.testing.assert_allclose(solid.normals(points), slope, atol=1e-3)
 
 
 def test_views_are_labelled_and_look_like_a_kinects():
@@ -75,10 +39,9 @@ def test_a_view_depends_on_the_seed_and_not_on_the_number_of_objects():
 
 
 def test_hundreds_of_objects_are_all_distinct():
-    things = [catalogue.textured_thing(number, 0) for number in range(300)]
-    assert len({thing.name for thing in things}) == 300
-    places = np.random.default_rng(0).uniform(0, 0.08, (3, 200)).astype(np.float32)
-    paints = [thing.paint(places) for thing in things]
+    things = [catalogue.textured_object(number) for number in range(200)]
+    assert len({thing.name for thing in things}) == 200
+    paints = [thing.colors[:3000:15] / 255 for thing in things]
     assert min(np.abs(a - b).mean() for a, b in itertools.combinations(paints, 2)) > 0.003
 
 
@@ -90,7 +53,7 @@ def test_white_balance_moves_between_recordings_unless_objects_are_plain(plain):
 
 
 def test_plain_objects_differ_in_colour_alone():
-    assert len({catalogue.plain_thing(number, 0).solids for number in range(12)}) == 1
+    assert len({catalogue.plain_object(number).vertices.tobytes() for number in range(12)}) == 1
     colors = mean_colors(simulate_dataset(objects=12, frames=1, recordings=1, plain=True))
     shares = colors / colors.sum(axis=1, keepdims=True)
     assert min(np.abs(a - b).max() for a, b in itertools.combinations(shares, 2)) > 0.02
@@ -110,12 +73,11 @@ def test_a_frames_images_cloud_labels_and_poses_agree():
 
     labels = frame.labels[rows, columns]
     for number, placed in zip(numbers, frame.objects, strict=True):
-        thing = catalogue.textured_thing(number, 0)
+        thing = catalogue.textured_object(number)
         points = frame.cloud.select(labels == placed.label).transformed(np.linalg.inv(placed.pose))
-        gauges = np.min([gauge(solid, points.points) for solid in thing.solids], axis=0)
         assert placed.name == thing.name
         assert len(points) > 1000
-        assert np.median(np.abs(gauges - 1)) < 0.05
+        assert np.median(KDTree(thing.vertices).query(points.points)[0]) < 0.002
 
 
 @pytest.mark.parametrize(
