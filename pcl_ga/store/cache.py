@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from pcl_ga.errors import InputError, require_between
 from pcl_ga.store.files import DamagedFile, StoredFile, write_file
 
-KINDS = ("features", "chromosomes", "backgrounds", "galleries")
+KINDS = ("features", "chromosomes", "backgrounds", "galleries", "models")
 MAX_SMALL_FILES, SMALL_FILE_BYTES = 16, 4 << 20  # past this many, a table merges them
 
 _OUR_FILE = re.compile(r"[0-9a-f]{32}\.h5")
