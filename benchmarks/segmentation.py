@@ -1,4 +1,4 @@
-"""Accuracy and speed of the segmenters on mOSD, beside PCL's LCCP, on one core."""
+"""Accuracy and speed of the segmenters on one core: on mOSD beside LCCP, and in simulation."""
 
 from __future__ import annotations
 
@@ -18,13 +18,17 @@ from threadpoolctl import threadpool_limits
 
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.io import read, read_fields
+from pcl_ga.io.meshes import read_mesh
 from pcl_ga.scene.scores import Scores, score
 from pcl_ga.scene.segmentation.pipeline import segment
 from pcl_ga.scene.segmentation.result import Segmentation
 from pcl_ga.scene.segmentation.voxel_graph import VoxelGraph
 from pcl_ga.scene.walker import segment_from_seeds
+from pcl_ga.simulation.frames import FURNITURE
+from pcl_ga.simulation.furniture import SUPPORTS
+from pcl_ga.simulation.scenes import cluttered_frame
 
-SEEDINGS = 50
+SEEDINGS, FRAMES = 50, 12
 TABLE = range(1, 10)  # mOSD's labels; from 20 they are object parts, ten to an object
 
 
@@ -112,5 +116,24 @@ def mosd(data: Path) -> None:
     print_table("Method | Mean IoU | Found | Unmatched | Under-segmentation | ms a scene", rows)
 
 
+def simulated(data: Path) -> None:
+    meshes = [read_mesh(file) for file in sorted(data.glob("ycb/scans/*.glb"))]
+    rows = []
+    for support in SUPPORTS:
+        cells = []
+        for stereo in (False, True):
+            total, leaked, claimed = Scores(), 0, 0
+            for number in range(FRAMES):
+                frame = cluttered_frame(meshes, number, seed=1, support=support, stereo=stereo)
+                truth = frame.labels.ravel()[frame.cloud.source_index]
+                found = segment(frame.cloud).object_labels
+                total += score(found, truth, true_background=[FURNITURE])
+                leaked += np.count_nonzero(found[truth == FURNITURE])
+                claimed += np.count_nonzero(found)
+            cells += [f"{total.found_share:.0%}", f"{leaked / claimed:.0%}"]
+        rows.append((support, *cells))
+    print_table("Support | Kinect-like: found | leak | RealSense-like: found | leak", rows)
+
+
 if __name__ == "__main__":
-    run_part(__doc__, mosd)
+    run_part(__doc__, mosd, simulated)

@@ -42,7 +42,7 @@ def write_scoring_report(scores: SceneScores, name: str, folder: PathLike) -> Pa
         name=name,
         summary=scores.to_dict(),
         misses=misses,
-        false=false,
+        false_reports=false,
         limit=MAX_PICTURES,
         picture=picture,
     )
