@@ -26,13 +26,13 @@ def print_results(results: list[pcl_ga.Evaluation]) -> None:
         (
             result.descriptor + " †" * (result.descriptor in OURS),
             result.object_error,
-            result.category_error,
-            result.recipe.length,
+            result.named_rightly,
+            result.strangers_named,
             1000 * result.seconds_per_cloud,
         )
         for result in sorted(results, key=lambda result: result.object_error)
     )
-    print_table("Descriptor | Object error, % | Category error, % | Length | ms a cloud", rows)
+    print_table("Descriptor | Error, % | Named rightly, % | Strangers named, % | ms a view", rows)
 
 
 def peers(data: Path) -> None:

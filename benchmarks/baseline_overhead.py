@@ -28,6 +28,8 @@ def baselines(data: Path) -> None:
         differences = np.abs(ours - plain[:, : recipe.length]).sum(axis=1) / np.abs(plain).sum(1)
         times = (1000 * total / len(files) for total in (plain_seconds, seconds))
         apart = f"{np.median(differences):.0e}", f"{differences.max():.0e}"
+        if name != "v4a" and BASELINES[name].reads_axes:  # plain PCL keeps the file's axes
+            apart = "", ""
         rows.append((name, *times, f"{seconds / plain_seconds:.2f}", *apart))
     print_table(
         f"{len(files)} clouds, one core | Plain C++, ms a cloud | pcl_ga, ms | Ratio "

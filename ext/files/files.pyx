@@ -7,6 +7,10 @@ import numpy as np
 
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
+from libcpp.vector cimport vector
+from posix.fcntl cimport O_CLOEXEC, O_NONBLOCK, O_RDONLY, open
+from posix.stat cimport S_ISREG, fstat, struct_stat
+from posix.unistd cimport close, read
 
 cdef extern from "files/files.h" namespace "pcl_ga" nogil:
     const size_t kLzfSlack
@@ -15,6 +19,24 @@ cdef extern from "files/files.h" namespace "pcl_ga" nogil:
     struct Parsed:
         size_t rows, end
     Parsed c_parse_rows "pcl_ga::parse_rows"(const char*, size_t, size_t, size_t, double*)
+
+
+def small_file(bytes path, Py_ssize_t limit):
+    """A plain file of up to `limit` bytes; else nothing. Python's own calls would hand the GIL
+    to another thread four times, which takes longer than reading."""
+    cdef const char* name = path
+    cdef vector[char] content
+    cdef struct_stat status
+    cdef Py_ssize_t size = 0
+    cdef int descriptor
+    with nogil:
+        descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+        if descriptor >= 0:
+            if fstat(descriptor, &status) == 0 and S_ISREG(status.st_mode):
+                content.resize(status.st_size if status.st_size <= limit else 0)
+                size = read(descriptor, content.data(), content.size())
+            close(descriptor)
+    return content.data()[:size] if size > 0 else b""
 
 
 def lzf_decompress(const uint8_t[::1] packed, size_t size):

@@ -109,8 +109,10 @@ class Cloud:
             )
 
         def readings_of(rows: NDArray[Any]) -> NDArray[Any]:
-            """A copy, since capture loops reuse their buffers."""
-            return rows.copy() if len(kept) == len(rows) else rows.take(kept, axis=0)
+            """A copy, since capture loops reuse their buffers. NumPy's own gives up the GIL."""
+            if len(kept) < len(rows):
+                return rows.take(kept, axis=0)
+            return np.ndarray(rows.shape, rows.dtype, bytearray(np.ascontiguousarray(rows).data))
 
         rgb = None
         if colors is not None:

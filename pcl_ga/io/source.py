@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pcl_ga._native.files import small_file
 from pcl_ga.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-MAX_FILE_BYTES = 2_000_000_000
+SMALL_FILE_BYTES, MAX_FILE_BYTES = 1 << 18, 2_000_000_000
 COPY_AGAIN = "copy or save the file again"
 
 
@@ -41,8 +42,9 @@ def blaming(path: PathLike) -> Iterator[None]:
 
 
 def content_of(path: PathLike) -> bytes:
-    # Few system calls, as each hands the GIL to another thread. Opening a pipe would block.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    if content := small_file(os.fsencode(path), SMALL_FILE_BYTES):
+        return content
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # opening a pipe would block
     try:
         return os.read(descriptor, checked_size(os.fstat(descriptor)))
     finally:

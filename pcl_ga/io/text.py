@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import dropwhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from pcl_ga.io.source import FormatError
 from pcl_ga.io.table import Fields, Table
 
 _ROW = re.compile(rb"\s*(([-+]?(nan|inf|[0-9.][0-9.e+-]*))(\s+|$)){3}", re.IGNORECASE)
+_DECIMALS = re.compile(rb"[0-9]\.[0-9]+\s+\S*[0-9]\.[0-9]")
 _MAX_HEADER_LINES = 100
 
 
@@ -26,7 +26,7 @@ def parse(content: bytes) -> Table:
     comma = b"." if has_decimal_commas else b" "
     content = content.translate(bytes.maketrans(b',;"', comma + b"  "))
     head = content.split(b"\n", _MAX_HEADER_LINES)[:_MAX_HEADER_LINES]
-    first = next((number for number, line in enumerate(head) if _ROW.match(line)), None)
+    first = next((number for number, line in enumerate(head) if _is_row(line)), None)
     if first is None:
         raise FormatError("it has no rows of x, y and z; export the cloud again, or as PLY")
     # The header's lines stay, blank, so that errors count lines as an editor does.
@@ -35,11 +35,16 @@ def parse(content: bytes) -> Table:
     width = len(head[first].split())
     values = Cursor(body).text_rows([Column("row", np.dtype(float), width)], rows)["row"]
     for line in head[:first]:
-        words = re.findall(r"[\w.]+", re.sub(r"[(\[].*?[)\]]", "", line.decode(errors="replace")))
-        names = list(dropwhile(lambda word: word.lower() != "x", words))
-        if 3 <= len(names) <= width:
-            return Table(dict(zip(names, values[:, -len(names) :].T, strict=True)), (rows,))
+        names = re.findall(r"[\w.]+", re.sub(r"[(\[].*?[)\]]", "", line.decode(errors="replace")))
+        if {"x", "y", "z"} <= set(map(str.lower, names[-width:])):  # an index may lack a name
+            names = names[-width:]
+            return Table(dict(zip(names, values.T[-len(names) :], strict=True)), (rows,))
     return Table(_unnamed_fields(values), (rows,))
+
+
+def _is_row(line: bytes) -> bool:
+    """A faulty first row is no header either."""
+    return bool(_ROW.match(line) or (_DECIMALS.search(line) and not line.startswith((b"#", b"/"))))
 
 
 def _unnamed_fields(values: NDArray[np.float64]) -> Fields:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy.spatial.transform import Rotation
@@ -176,6 +177,7 @@ NORMALS = np.tile([0, 0.6, 0.8], (len(POINTS), 1))
             [POINTS, METRES.ravel(), COLORS],
             ";",
         ),
+        ("b.csv", "r,g,b,x,y,z", [COLORS, POINTS], ","),
         ("a.txt", "", [POINTS, NORMALS, COLORS / 255], "\t"),
         ("a.asc", "", [POINTS, COLORS, NORMALS], " "),
         ("a.pts", "3072", [POINTS, -900 * METRES.ravel(), COLORS], " "),
@@ -262,3 +264,40 @@ def test_baselines_that_read_axes_name_objects_in_any(dataset, name):
     same, turned = (pcl_ga.describe(one, name) for one in (cloud, cloud.transformed(turn)))
     other = pcl_ga.describe(replace(dataset[-1].load()), name)
     assert np.abs(same - turned).sum() < 0.8 * np.abs(same - other).sum()
+
+
+SAMPLES = {
+    "a.csv": b"//X,Y,Z,R,G,B\n0.1,0.2,0.7,1,2,3\n0.2,0.2,0.7,4,5,6\n",
+    "a.npy": b"\x93NUMPY\x01\x00<\x00{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }\n"
+    + b"?" * 24,
+    "scene_camera.json": json.dumps({"3": {"cam_K": MATRIX, "depth_scale": 1}}).encode(),
+    "camera_info.yaml": f"height: 48\nwidth: 64\nk: {MATRIX}\n".encode(),
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=200)
+@given(
+    st.lists(
+        st.tuples(
+            st.floats(0, 1),
+            st.integers(0, 3),
+            st.sampled_from(
+                [b"", b"\n", b"-", b"9", b",", b"[", b"nan", b"e99", b"\xff", b" ", b":"]
+            ),
+        ),
+        max_size=3,
+    )
+)
+def test_a_mangled_file_is_read_or_refused_in_one_line(tmp_path, name, edits):
+    content = SAMPLES[name]
+    for place, length, text in edits:
+        start = int(place * len(content))
+        content = content[:start] + text + content[start + length :]
+    (tmp_path / name).write_bytes(content)
+    try:
+        cloud = read(tmp_path / name if name.startswith("a.") else save_frame(tmp_path))
+    except InputError as error:
+        assert edits and len(str(error).splitlines()) == 1
+    else:
+        assert np.isfinite(cloud.points).all()
