@@ -58,12 +58,21 @@ COHORT_SHARE = 0.008
 """Of the background's views, those that count as the nearest"""
 MAX_VIEWS = 48
 """More views of an object come no nearer, as they repeat each other"""
+EXTENT_IN_RANKING = 0.3
+"""The share of its weight that size has in ranking"""
 HIDDEN_EXTENT = 0.5
 """The cue that a view gets at most where it is known to be partly hidden"""
 
 
 def log_odds(cues: Cues) -> Floats:
-    return sum(map(operator.mul, WEIGHTS, cues))
+    """Size can speak against the object that ranks first, but hardly for another: a poor cut
+    has the size of something else. So no object's odds exceed those of one that ranks higher."""
+    odds = sum(map(operator.mul, WEIGHTS, cues))
+    order = np.argsort((1 - EXTENT_IN_RANKING) * WEIGHTS.extent * cues.extent - odds, axis=1)
+    queries = np.arange(len(odds))[:, None]
+    steps = 1e-3 * np.arange(odds.shape[1])  # they keep the order among equals
+    odds[queries, order] = np.minimum.accumulate(odds[queries, order] + steps, axis=1) - steps
+    return odds
 
 
 def confidences(odds: Floats) -> Floats:
