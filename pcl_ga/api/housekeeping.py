@@ -17,7 +17,8 @@ _PACKAGES = ("pcl_ga", "numpy", "h5py", "pymoo", "scipy", "scikit-learn", "distr
 
 
 def cache(folder: CacheLike = True, *, prune_to: float | None = None) -> dict[str, Any]:
-    """What the cache holds, after dropping the least recently used down to `prune_to` gigabytes."""
+    """What the cache in `folder` holds, once the least recently used is dropped down to
+    `prune_to` gigabytes."""
     opened = open_cache(folder)
     freed = 0 if prune_to is None else opened.prune(prune_to)
     usage = {kind: opened.usage(kind) for kind in KINDS}

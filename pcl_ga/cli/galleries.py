@@ -19,8 +19,8 @@ from pcl_ga.cli.options import (
     command,
     numbers,
 )
-from pcl_ga.cli.scenes import Bounding
 from pcl_ga.cli.poses import recognized_in_scenes
+from pcl_ga.cli.scenes import Bounding
 
 GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")]
 Threshold = Annotated[
@@ -109,10 +109,12 @@ def recognize(
     views = pcl_ga.list_clouds(files, **vars(reading))
     if picture and not (scene and len(views) == 1):
         raise typer.BadParameter("--picture draws one scene; give --scene and one file.")
-    if not scene and any(value is not None for value in bounding.options().values()):
+    if not scene and bounding.options():
         raise typer.BadParameter("--box and --depth-range limit a scene; add --scene.")
     if scene:
-        return recognized_in_scenes(gallery, views, picture, **options, **bounding.options(), **computing.options())
+        return recognized_in_scenes(
+            gallery, views, picture, **options, **bounding.options(), **computing.options()
+        )
     answers = pcl_ga.recognize(gallery, views, **computing.options(), **options)
     text = "\n".join(f"{answer.file}: {answer}" for answer in answers)
     return Output([answer.to_dict() for answer in answers], text)

@@ -35,7 +35,7 @@ class Intrinsics:
 
     @classmethod
     def parse(cls, text: str) -> Intrinsics:
-        """From "fx,fy,cx,cy", "f,cx,cy" or the rows of a camera matrix.
+        """From the `text` "fx,fy,cx,cy", "f,cx,cy" or the rows of a camera matrix.
 
         >>> Intrinsics.parse("525,319.5,239.5")
         Intrinsics(fx=525.0, fy=525.0, cx=319.5, cy=239.5)
@@ -51,7 +51,7 @@ class Intrinsics:
             ) from None
 
     def back_project(self, metres: NDArray[Any]) -> NDArray[np.float32]:
-        """The (height, width, 3) points of a depth image: x right, y down, z ahead."""
+        """The (height, width, 3) points of a depth image in `metres`: x right, y down, z ahead."""
         height, width = metres.shape
         points = np.empty((height, width, 3), np.float32)
         with np.errstate(over="ignore", invalid="ignore"):  # such points are dropped later

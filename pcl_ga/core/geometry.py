@@ -34,7 +34,7 @@ class Neighbours(NamedTuple):
 
 
 def voxel_grid(points: ArrayLike, leaf: float) -> Floats:
-    """The centroid of each occupied voxel.
+    """The centroid of the `points` in each occupied voxel of size `leaf`.
 
     >>> voxel_grid([[0.25, 0, 0], [0.75, 0, 0], [2, 0, 0]], leaf=1).tolist()
     [[0.5, 0.0, 0.0], [2.0, 0.0, 0.0]]
@@ -60,7 +60,11 @@ def estimate_normals(
     viewpoint: ArrayLike = (0, 0, 0),
     threads: int = 1,
 ) -> Normals:
-    """The normals of the surface `points`, at each of them or at other places."""
+    """The normals of the surface `points`, at each of them or `at` other places.
+
+    Each is fitted to the points within `radius`, faces the `viewpoint`, and is computed on one of
+    so many `threads`.
+    """
     require_between("the normal radius", radius, MIN_LENGTH, MAX_LENGTH)
     require_between("threads", threads, 1, 1024)
     surface = _checked(points)
@@ -89,13 +93,13 @@ class KdTree:
         self._tree = native.KdTree(self.points)
 
     def nearest(self, queries: ArrayLike, k: int = 1) -> tuple[Indices, Floats]:
-        """The rows and squared distances of each query's k nearest points, nearest first."""
+        """The rows and squared distances of the `k` points nearest to each of the `queries`."""
         places = _checked(queries)
         require_between("k", k, 1, min(len(self.points), MAX_PAIRS // len(places)))
         return self._tree.nearest(places, k)
 
     def within(self, queries: ArrayLike, radius: float) -> Neighbours:
-        """The points strictly nearer than `radius` to each query."""
+        """The points strictly nearer than `radius` to each of the `queries`."""
         require_between("the search radius", radius, MIN_LENGTH, MAX_LENGTH)
         try:
             return Neighbours(*self._tree.within(_checked(queries), radius, MAX_PAIRS))

@@ -110,6 +110,7 @@ class Dataset:
         return _places(self.categories, (self.category_of[view.object] for view in self.views))
 
     def subset(self, indices: Iterable[int]) -> Dataset:
+        """The views at these `indices`."""
         return Dataset((self.views[index] for index in indices), self.name)
 
     def frames(self) -> dict[str, dict[str, list[int]]]:

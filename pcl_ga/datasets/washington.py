@@ -47,8 +47,9 @@ class Archive(NamedTuple):
 def download_washington(
     folder: PathLike, categories: Iterable[str] = THESIS_CATEGORIES, *, base_url: str = BASE_URL
 ) -> list[Path]:
-    """Fill folder/category/object/ with PCD files, and return the objects' folders.
+    """Fill `folder`/category/object/ with PCD files, and return the objects' folders.
 
+    `categories` are fetched from `base_url`.
     Run it again after an interruption, and it carries on where it stopped.
     """
     if not base_url.startswith(("http://", "https://")):

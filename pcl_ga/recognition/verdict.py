@@ -67,7 +67,7 @@ HIDDEN_EXTENT = 0.5
 def log_odds(cues: Cues) -> Floats:
     """Size can speak against the object that ranks first, but hardly for another: a poor cut
     has the size of something else. So no object's odds exceed those of one that ranks higher."""
-    odds = sum(map(operator.mul, WEIGHTS, cues))
+    odds = np.asarray(sum(map(operator.mul, WEIGHTS, cues)))
     order = np.argsort((1 - EXTENT_IN_RANKING) * WEIGHTS.extent * cues.extent - odds, axis=1)
     queries = np.arange(len(odds))[:, None]
     steps = 1e-3 * np.arange(odds.shape[1])  # they keep the order among equals
