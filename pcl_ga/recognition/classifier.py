@@ -89,9 +89,11 @@ class Classifier:
         """With each object's distance under the metric, and its nearest row."""
         kind, embedded = self.matcher.distance, self.matcher.metric.embed(signatures)
         distances, views = self.matcher.nearest(embedded)
-        cohort = self.cohort if self.cohort.size else np.nan
+        logarithms = _logarithm(kind, distances)
         if self.reports_odds:
-            cohort = _cohort_distances(kind, embedded, self.cohort)
+            cohort: Floats | float = _cohort_distances(kind, embedded, self.cohort)
+        else:
+            logarithms, cohort = logarithms - self._fixed_unit, 0
 
         def gaps(part: str, columns: slice) -> Floats:
             """To the object's view that comes nearest in that."""
@@ -104,7 +106,7 @@ class Classifier:
         extent, chroma, lightness = (gaps(*part) for part in _PARTS.items())
         cues = Cues(
             constant=1,
-            distance=_logarithm(kind, distances),
+            distance=logarithms,
             cohort=cohort,
             views=self._log_views,
             extent=_bounded(extent, TOLERANCES.extent),
@@ -128,8 +130,8 @@ class Classifier:
             return np.inf
         if self.reports_odds:
             return 1.0
-        others = WEIGHTS.constant + WEIGHTS.cohort * self.cohort[0]
-        logarithm = (verdict.NAMING_LOG_ODDS - others) / WEIGHTS.distance
+        logarithm = (verdict.NAMING_LOG_ODDS - WEIGHTS.constant) / WEIGHTS.distance
+        logarithm += self._fixed_unit
         return float(np.exp(logarithm * _power(self.matcher.distance)))
 
     def to_arrays(self, group: str) -> Arrays:
@@ -151,6 +153,11 @@ class Classifier:
         names = ("rows", "object", "view", "appearance", "cohort")
         embedded, labels, *others = (file.read(f"{group}/{name}") for name in names)
         return cls(Matcher(recipe.metric.distance, metric, embedded, labels, object_count), *others)
+
+    @property
+    def _fixed_unit(self) -> float:
+        """The logarithm of the χ² or L1 distance that says as much as a chord of 1."""
+        return float(self.cohort[0]) + verdict.FIXED_METRIC_SHIFT if self.cohort.size else np.nan
 
     @cached_property
     def _labels(self) -> NDArray[np.int32]:

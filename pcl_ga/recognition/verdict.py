@@ -54,6 +54,8 @@ TOLERANCES = Tolerances()
 WEIGHTS = Cues(3.62, -8.49, 13.52, -0.91, -6.49, -1.92, -2.02, -1.53, -12)
 NAMING_LOG_ODDS = 0.4
 """Where about one stranger in a hundred is named, in that fit"""
+FIXED_METRIC_SHIFT = -0.1
+"""Added to the logarithm of the background's χ² or L1 distance, for about that share too"""
 COHORT_SHARE = 0.008
 """Of the background's views, those that count as the nearest"""
 MAX_VIEWS = 48
