@@ -1,4 +1,4 @@
-"""From a camera frame to what a gripper needs: segments, names, poses and sizes.
+"""From a camera frame to where a gripper goes: a grasp is planned once, in the object's frame.
 
 Usage: python scene_to_grasp.py [DATASET FRAME]. Without them, both are simulated.
 """
@@ -15,11 +15,23 @@ else:
     data, frame = pcl_ga.simulate_dataset(9, frames=8), pcl_ga.simulate_frame([0, 3, 6]).cloud
 gallery = pcl_ga.Gallery.build(data)
 
+
+def plan_grasp(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """The gripper's pose in the object's frame, whose x closes on the thinnest side; its width."""
+    grasp, centre = np.eye(4), points.mean(axis=0)
+    thinnest, middle, _ = np.linalg.eigh(np.cov(points.T))[1].T
+    grasp[:3] = np.column_stack([thinnest, middle, np.cross(thinnest, middle), centre])
+    return grasp, float(np.ptp(points @ thinnest))
+
+
 np.set_printoptions(precision=3, suppress=True)
-for seen, _, location in pcl_ga.locate_objects(gallery, frame, picture="runs/poses.png"):
-    solid = pcl_ga.fit(seen.cloud)
-    print(
-        f"{seen.answer.object}: {solid.shape} of {2 * solid.half_axes} m at {seen.cloud.centroid}"
-    )
-    print(f"From its stored view to the frame ({location.share:.0%} fits):\n{location.transform}")
+for one in pcl_ga.locate_objects(gallery, frame, picture="runs/poses.png"):
+    if not one.found:
+        print(f"{one.object} is there, but no pose of it fits; look again before grasping")
+        continue
+    grasp, width = plan_grasp(gallery.model(one.object).points)
+    print(f"{one.object}, {one.confidence:.0%} sure: open to {1000 * width:.0f} mm, and go to")
+    print(one.transform @ grasp)
+    if one.location.ambiguous:
+        print(f"By symmetry, {len(one.location.alternatives)} other poses would do as well")
 print("Picture: runs/poses.png")

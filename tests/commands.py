@@ -29,3 +29,7 @@ def failure(*arguments, **options):
     assert (process.returncode > 0, out) == (True, ""), error
     (line,) = error.splitlines()
     return line
+
+
+def output(*arguments):
+    return output_of(start(*arguments))

@@ -11,11 +11,12 @@ import pcl_ga
 
 ROOT = Path(__file__).parents[1]
 EXPECTED = {
+    "camera_loop": "frame 19: #1",
     "compare_with_pcl": "pfhrgb: object error",
     "image_network": "dinov2_small: object error",
     "pcl_from_numpy": "pooled to (500,)",
     "reuse_cache": "6 generations",
-    "scene_to_grasp": "From its stored view",
+    "scene_to_grasp": "sure: open to",
     "thesis_table": "29.1 / 15.4",
 }
 SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)

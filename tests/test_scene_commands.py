@@ -1,8 +1,10 @@
 """From simulated camera frames to names, poses and sizes, as a user would go."""
 
+import json
+
 import numpy as np
 import pytest
-from commands import document, failure
+from commands import document, failure, output
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -91,12 +93,34 @@ def test_recognize_names_and_places_each_object(table, gallery, tmp_path):
     assert (tmp_path / "named.png").exists()
 
 
-def test_locate_lays_stored_views_on_their_objects(table, gallery, tmp_path):
+def test_locate_lays_each_objects_model_on_it(table, gallery, tmp_path):
     found = document("locate", gallery, save(table, tmp_path / "table"))
-    assert len(found) == len(OBJECTS)
+    assert sorted(one["object"] for one in found if one["found"]) == sorted(centroids(table))
     for one in found:
-        placed = pcl_ga.Gallery.load(gallery).view(one["candidates"][0]["view"])
-        assert_allclose(placed.transformed(one["transform"]).centroid, one["centroid"], atol=0.03)
+        placed = pcl_ga.Gallery.load(gallery).model(one["object"]).transformed(one["transform"])
+        (truth,) = (thing for thing in table.objects if thing.name == one["object"])
+        surface = truth.model.transformed(truth.pose).surface(0.002).points
+        assert np.median(pcl_ga.KdTree(surface).nearest(placed.points)[1]) < 0.003**2
+
+
+def test_people_get_the_names_and_a_count_of_the_rest(gallery, tmp_path):
+    scene = save(pcl_ga.simulate_frame([0, 10]), tmp_path / "table")
+    summary, named = output("recognize", gallery, scene, "--scene").splitlines()
+    assert summary.endswith("1 named, 1 unknown") and "can_1" in named
+    assert "camera frame" in failure("locate", gallery, scene, "--picture", scene)
+
+
+def test_track_prints_a_line_for_each_frame_even_an_empty_or_broken_one(table, gallery, tmp_path):
+    for number in range(4):
+        save(table, tmp_path / "frames" / str(number))
+    Image.fromarray(0 * table.depth).save(tmp_path / "frames" / "1_depth.png")
+    (tmp_path / "frames" / "2_depth.png").write_bytes(b"cut")
+    lines = output("track", gallery, tmp_path / "frames", "--animation", tmp_path / "seen.gif")
+    frames = [json.loads(line) for line in lines.splitlines()]
+    ids = [[one["id"] for one in frame["objects"]] for frame in frames]
+    assert ids == [[1, 2, 3], [], [], [1, 2, 3]]
+    assert [frame["error"] is None for frame in frames] == [True, True, False, True]
+    assert Image.open(tmp_path / "seen.gif").width == 640
 
 
 def test_locate_and_fit_take_one_view(table, tmp_path):
@@ -125,10 +149,8 @@ def test_pieces_are_joined_where_the_gallery_knows_them_as_one():
 def test_the_real_cap_is_found_among_strangers(real_data):
     gallery = pcl_ga.Gallery.build(real_data / "objects20")
     caps = {35: (292, 228, 427, 337), 60: (463, 172, 590, 264), 110: (405, 216, 508, 301)}
-    firsts = []
     for frame, box in caps.items():
         found = pcl_ga.recognize_scene(gallery, real_data / "table" / f"table_1_{frame}.png")
-        cap = min(found, key=lambda one: np.abs(np.subtract(one.to_dict()["pixel_box"], box)).sum())
-        firsts.append(cap.answer.candidates[0].object)
-        assert sum(one.answer.object is not None for one in found if one is not cap) <= 1
-    assert firsts.count("cap_1") >= 2
+        (cap,) = (one for one in found if one.answer.object is not None)
+        assert cap.answer.object == "cap_1"
+        assert_allclose(cap.to_dict()["pixel_box"], box, atol=25)

@@ -11,6 +11,11 @@ ALWAYS_INLINE Vec3 chromaticity(Vec3 color) {
   return 1 / (sum(color) + 3 * kDark) * (color + Vec3{kDark, kDark, kDark});
 }
 
+ALWAYS_INLINE Vec3 tint(Vec3 color) { return chromaticity(color) - Vec3{1 / 3.f, 1 / 3.f, 1 / 3.f}; }
+
+// 0 for mid-grey, which keeps sums of squares exact.
+ALWAYS_INLINE float log_brightness(Vec3 color) { return std::log((sum(color) + 45) / 400); }
+
 ALWAYS_INLINE float brightness_gap(Vec3 a, Vec3 b) {
   return (sum(a) - sum(b)) / (sum(a) + sum(b) + 90);
 }

@@ -56,9 +56,9 @@ class PairTable {
 
   // `scene` is sorted by x.
   // Each reference's pairs with the scene vote for where on the model it lies. Writes the `peaks`
-  // best poses of each, and their votes. A like colour multiplies votes by up to 1 + `color_gain`.
+  // best poses of each. A like colour multiplies votes by up to 1 + `color_gain`.
   void vote(Surface scene, const Surfel* references, int reference_count, int peaks,
-            float color_gain, int threads, double* poses, float* votes) const;
+            float color_gain, int threads, double* poses) const;
 
  private:
   std::vector<Surfel> surfels_;
@@ -78,6 +78,10 @@ struct Schedule {
 // score for each, and the 6 × 6 information of a small turn about the camera and a shift.
 void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedule, int count,
            int threads, double* poses, float* scores, double* information);
+
+// The rows of the `keep` best poses of each group that move the model over `gap` from each other.
+std::vector<int> choose_best(Surface model, const double* poses, const float* scores,
+                             const int* groups, int count, int keep, float gap);
 
 // What the image says of a pose. pcl_ga/pose/evidence.py explains each field.
 struct Evidence {

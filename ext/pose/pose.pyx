@@ -33,12 +33,14 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
     void c_thin "pcl_ga::thin"(const Surfel*, int, float, vector[Surfel]&, vector[int]&) except +
     void c_align "pcl_ga::align"(
         Surface, DepthImage, Tolerance, Schedule, int, int, double*, float*, double*) except +
+    vector[int] c_choose_best "pcl_ga::choose_best"(
+        Surface, const double*, const float*, const int*, int, int, float) except +
     void c_verify "pcl_ga::verify"(
         Surface, Vec3, DepthImage, Tolerance, const double*, int, int, Evidence*, vector[int]*
     ) except +
     cppclass CPairTable "pcl_ga::PairTable":
         CPairTable(Surface, float, int) except +
-        void vote(Surface, const Surfel*, int, int, float, int, double*, float*) except +
+        void vote(Surface, const Surfel*, int, int, float, int, double*) except +
 
 cdef enum:
     EVIDENCE_FIELDS = 22
@@ -93,15 +95,12 @@ cdef class PairTable:
 
     def vote(self, const float[:, ::1] scene, const float[:, ::1] references, int peaks,
              float color_gain, int threads):
-        count = references.shape[0] * peaks
-        poses, votes = np.empty((count, 4, 4)), np.empty(count, np.float32)
+        poses = np.empty((references.shape[0] * peaks, 4, 4))
         cdef double[:, :, ::1] out_poses = poses
-        cdef float[::1] out_votes = votes
         with nogil:
             self.table.vote(surface(scene, 0), <const Surfel*> &references[0, 0],
-                            references.shape[0], peaks, color_gain, threads, &out_poses[0, 0, 0],
-                            &out_votes[0])
-        return poses, votes
+                            references.shape[0], peaks, color_gain, threads, &out_poses[0, 0, 0])
+        return poses
 
 
 def align(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolerance tolerance,
@@ -115,6 +114,15 @@ def align(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolera
         c_align(surface(surfels, spacing), image, tolerance, schedule, out_poses.shape[0], threads,
                 &out_poses[0, 0, 0], &out_scores[0], &out_information[0, 0, 0])
     return poses, scores, information
+
+
+def choose_best(const float[:, ::1] surfels, const double[:, :, ::1] poses,
+                const float[::1] scores, const int[::1] groups, int keep, float gap):
+    cdef vector[int] rows
+    with nogil:
+        rows = c_choose_best(surface(surfels, 0), &poses[0, 0, 0], &scores[0], &groups[0],
+                             poses.shape[0], keep, gap)
+    return as_array(rows)
 
 
 def verify(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolerance tolerance,

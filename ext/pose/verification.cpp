@@ -14,8 +14,9 @@ constexpr float kHorizon = 0.55f;     // a view's outermost normals have no grea
 constexpr float kAlike = 0.6f;        // the cosine between normals that agree
 constexpr float kInFront = 3;         // tolerances by which an occluder leads
 constexpr int kBeyond = 3;            // pixels past the outline: clear of a normal's window
-constexpr float kColorNoise = 8;      // of 255
-constexpr int kMaxDiscPixels = 16;
+constexpr float kTintWeight = 3;      // beside the logarithm of brightness, which light moves more
+constexpr float kColorNoise = 0.06f;  // in those units
+constexpr int kMaxDiscPixels = 16, kBlocksAcross = 22;
 
 // The model as the camera would see it, over the pixels around it.
 struct Drawing {
@@ -27,6 +28,12 @@ struct Drawing {
   int left, top, width, height;
   std::vector<float> order;  // the depth, plus a little for lying off the disc's centre
   std::vector<int> shown;    // the disc at each pixel, or -1
+
+  struct Block {
+    Vec3 normal, ours, theirs;
+    float weight;
+  };
+  std::vector<Block> blocks;  // sums over the pixels that agree
 };
 
 ALWAYS_INLINE void draw(Surface model, const Rigid& pose, const Pinhole& camera, Drawing& drawing) {
@@ -75,36 +82,45 @@ ALWAYS_INLINE void draw(Surface model, const Rigid& pose, const Pinhole& camera,
   }
 }
 
-// Running sums over the pixels that agree.
+// Weighted sums over the pixels that agree, of the products of: 1, the normal, and each side's
+// logarithm of brightness; and of the two sides' tints.
 struct Likeness {
-  float count = 1e-9f, tint_gap = 0;
-  Vec3 normals{}, ours{}, theirs{}, our_squares{}, their_squares{}, products{};
-
-  static ALWAYS_INLINE Vec3 times(Vec3 a, Vec3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
+  static constexpr int kOurs = 4, kTheirs = 5;
+  FloatLanes moments[6] = {};
+  Vec3 ours{}, theirs{};
+  float our_squares = 0, their_squares = 0, products = 0, tint_gap = 0;
 
   ALWAYS_INLINE void add(Vec3 normal, Vec3 our, Vec3 their, float weight) {
-    count += weight, normals += weight * normal, ours += weight * our, theirs += weight * their;
-    our_squares += weight * times(our, our), their_squares += weight * times(their, their);
-    products += weight * times(our, their);
-    tint_gap += weight * norm(chromaticity(our) - chromaticity(their));
+    const FloatLanes row = {1, normal.x, normal.y, normal.z, log_brightness(our), log_brightness(their)};
+    for (int i = 0; i < 6; ++i) moments[i] += weight * row[i] * row;
+    const Vec3 a = tint(our), b = tint(their);
+    ours += weight * a, theirs += weight * b, tint_gap += weight * norm(a - b);
+    our_squares += weight * dot(a, a), their_squares += weight * dot(b, b);
+    products += weight * dot(a, b);
   }
 
-  ALWAYS_INLINE void write(Evidence& evidence) const {
-    const Vec3 a = 1 / count * ours, b = 1 / count * theirs;
-    const float ours_varies = std::max(sum(our_squares) / count - dot(a, a), 0.f);
-    const float theirs_varies = std::max(sum(their_squares) / count - dot(b, b), 0.f);
-    const float noise = 3 * square(kColorNoise);
-    const float scale = std::sqrt((ours_varies + noise) * (theirs_varies + noise));
-    evidence.relief = 1 - norm(normals) / count;
-    evidence.pattern = (sum(products) / count - dot(a, b)) / scale;
-    evidence.contrast = std::sqrt(ours_varies) / (norm(a) + 10 * kColorNoise);
-    evidence.scene_contrast = std::sqrt(theirs_varies) / (norm(b) + 10 * kColorNoise);
-    const Vec3 grey{1 / 3.f, 1 / 3.f, 1 / 3.f}, our = chromaticity(a) - grey, their = chromaticity(b) - grey;
-    const Vec3 hue = unit(our + their);
-    evidence.saturation = norm(our), evidence.saturation_gap = dot(their - our, hue);
-    evidence.hue_gap = norm(cross(their - our, hue));
-    evidence.tint_gap = tint_gap / count;
-    evidence.log_exposure = std::log((sum(b) + 3 * kColorNoise) / (sum(a) + 3 * kColorNoise));
+  ALWAYS_INLINE void write(Evidence& evidence) {
+    const float share = 1 / (moments[0][0] + 1e-9f);
+    for (FloatLanes& row : moments) row *= share;
+    const Vec3 a = share * ours, b = share * theirs, hue = unit(a + b);
+    evidence.relief = 1 - norm({moments[0][1], moments[0][2], moments[0][3]});
+    evidence.log_exposure = moments[0][kTheirs] - moments[0][kOurs];
+    evidence.tint_gap = share * tint_gap, evidence.hue_gap = norm(cross(b - a, hue));
+    evidence.saturation = norm(a), evidence.saturation_gap = dot(b - a, hue);
+
+    // What the normals explain of the brightness is shading, and is taken out.
+    for (int i = 0; i < kOurs; ++i) {
+      const FloatLanes pivot = moments[i] / (moments[i][i] + (i ? 0.01f : 1e-9f));
+      for (int j = i + 1; j < 6; ++j) moments[j] -= moments[j][i] * pivot;
+    }
+    auto covariance = [&](float of_tints, int first, int second) {
+      return square(kTintWeight) * of_tints + moments[first][second];
+    };
+    const float own = std::max(covariance(share * our_squares - dot(a, a), kOurs, kOurs), 0.f);
+    const float seen = std::max(covariance(share * their_squares - dot(b, b), kTheirs, kTheirs), 0.f);
+    const float scale = std::sqrt((own + square(kColorNoise)) * (seen + square(kColorNoise)));
+    evidence.pattern = covariance(share * products - dot(a, b), kOurs, kTheirs) / scale;
+    evidence.contrast = std::sqrt(own), evidence.scene_contrast = std::sqrt(seen);
   }
 };
 
@@ -119,7 +135,10 @@ VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& 
   constexpr int kSides[4][2] = {{0, 1}, {1, 0}, {0, -1}, {-1, 0}};
 
   Evidence evidence{};
-  Likeness likeness;
+  // Colours are compared in blocks: real cameras' colour misses their depth by a pixel or two.
+  const int block_side = 1 + int(std::sqrt(float(drawing.width) * drawing.height) / kBlocksAcross);
+  const int blocks_across = drawing.width / block_side + 1;
+  drawing.blocks.assign(blocks_across * (drawing.height / block_side + 1), {});
   for (int at = 0; at < drawing.width * drawing.height; ++at) {
     if (drawing.shown[at] < 0) continue;
     const auto& disc = drawing.discs[drawing.shown[at]];
@@ -159,7 +178,10 @@ VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& 
     }
     evidence.agreeing += 1, evidence.misfit += std::abs(height);
     evidence.tilt += 1 - dot(pixel->normal, disc.normal);
-    likeness.add(disc.normal, disc.color, pixel->color, on_rim ? 0.1f : 1.f);
+    const float weight = on_rim ? 0.1f : 1.f;
+    auto& block = drawing.blocks[(row - drawing.top) / block_side * blocks_across + (column - drawing.left) / block_side];
+    block.normal += weight * disc.normal, block.weight += weight;
+    block.ours += weight * disc.color, block.theirs += weight * pixel->color;
     if (!on_rim) continue;
     // A view of a curved thing ends at its horizon, and from another side more is seen.
     const float cosine_then = dot(disc.normal, pose.turn(seen_from));
@@ -179,6 +201,10 @@ VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& 
     }
   }
   evidence.misfit /= evidence.agreeing + 1e-9f, evidence.tilt /= evidence.agreeing + 1e-9f;
+  Likeness likeness;
+  for (const auto& [normal, ours, theirs, weight] : drawing.blocks) {
+    if (weight > 0) likeness.add(1 / weight * normal, 1 / weight * ours, 1 / weight * theirs, weight);
+  }
   likeness.write(evidence);
   return evidence;
 }

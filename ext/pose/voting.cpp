@@ -131,7 +131,7 @@ PairTable::PairTable(Surface model, float diameter, int max_pairs_per_key)
 }
 
 void PairTable::vote(Surface scene, const Surfel* references, int reference_count, int peaks,
-                     float color_gain, int threads, double* poses, float* votes) const {
+                     float color_gain, int threads, double* poses) const {
   Columns columns;  // the scene comes sorted by x
   for (int i = 0; i < scene.count; ++i) columns.push(scene.surfels[i]);
   const int rows = surfels_.size();
@@ -168,7 +168,6 @@ void PairTable::vote(Surface scene, const Surfel* references, int reference_coun
       const Rigid roll = Rigid::rotation({0, 0, (turn + between) * 2 * kPi / kTurns});
       (to_scene * roll * Rigid::facing(surfels_[row].point, surfels_[row].normal))
           .write(poses + 16 * slot);
-      votes[slot] = ballot.best[row];
       for (int near = 0; near < rows; ++near) {  // the next peak must be another place
         const Vec3 gap = surfels_[near].point - surfels_[row].point;
         if (dot(gap, gap) < square(2 * step_)) ballot.best[near] = 0;

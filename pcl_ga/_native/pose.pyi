@@ -22,7 +22,7 @@ class PairTable:
     def __init__(self, surfels: _Floats, spacing: float, diameter: float, crowd: int) -> None: ...
     def vote(
         self, scene: _Floats, references: _Floats, peaks: int, color_gain: float, threads: int
-    ) -> tuple[_Doubles, _Floats]: ...
+    ) -> _Doubles: ...
 
 def align(
     surfels: _Floats,
@@ -34,6 +34,9 @@ def align(
     guesses: _Doubles,
     threads: int,
 ) -> tuple[_Doubles, _Floats, _Doubles]: ...
+def choose_best(
+    surfels: _Floats, poses: _Doubles, scores: _Floats, groups: _Ints, keep: int, gap: float
+) -> _Ints: ...
 def verify(
     surfels: _Floats,
     spacing: float,

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.api.detecting import SceneObject, recognize_scene, scene_or_none, thread_count
+from pcl_ga.api.detecting import SceneObject, detections, scene_or_none, thread_count
 from pcl_ga.api.scenes import OutPath, segment
 from pcl_ga.core.closure import is_closed
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.meshes import is_whole_model, read_mesh
@@ -27,6 +28,7 @@ from pcl_ga.pose import locating
 from pcl_ga.pose.location import Location, as_pose
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.scene.workspace import Workspace
 from pcl_ga.shapes.fitting import fit_superquadric
 from pcl_ga.shapes.superquadric import Superquadric
 
@@ -37,11 +39,31 @@ ModelLike = CloudLike | Mesh | ObjectModel
 
 
 class LocatedObject(NamedTuple):
+    """An object that was `seen` in a scene, and its `location` there."""
+
     seen: SceneObject
     model: Cloud
-    """The gallery's nearest view of it"""
+    """Its surface, in its own frame; its nearest stored view if its views make no model"""
     location: Location
-    """From that view to the scene"""
+    """From the object's frame to the scene's"""
+
+    @property
+    def object(self) -> str:
+        return str(self.seen.answer.object)
+
+    @property
+    def found(self) -> bool:
+        """False if it was named, but no pose of it fits."""
+        return self.location.found
+
+    @property
+    def transform(self) -> Poses:
+        return self.location.transform
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1, that both name and pose are right."""
+        return self.location.score
 
     def to_dict(self) -> dict[str, Any]:
         return self.seen.to_dict() | self.location.to_dict()
@@ -154,23 +176,33 @@ def locate_objects(
     *,
     shape_only: bool = False,
     method: str = "pairs",
+    box: ArrayLike | None = None,
+    depth_range: ArrayLike | None = None,
     picture: OutPath = None,
     **options: Unpack[Options],
 ) -> list[LocatedObject]:
-    """The pose of each object that the gallery recognises in the scene."""
-    from pcl_ga.api.recognizing import as_gallery
+    """The name and pose of each of a `gallery`'s objects in a `scene`, surest first.
 
-    require_output(picture, ".png", inputs=[scene])
-    known, cloud = as_gallery(gallery), as_cloud(scene, **only(ReadOptions, options))
-    located, overlays = [], {}
-    for seen in recognize_scene(known, cloud):
-        if seen.answer.object is not None:
-            model = known.view(seen.answer.candidates[0].view)
-            location = locate(model, seen.cloud, shape_only=shape_only, method=method)
-            located.append(LocatedObject(seen, model, location))
-            placed = model.transformed(location.transform)
-            overlays[f"{seen.label}: {seen.answer.object}"] = placed.points
-    _draw(cloud, overlays, picture)
+    `shape_only` ignores colour. `box` (two opposite corners) and `depth_range` (near and far) limit
+    the search, and `picture` is a .png to draw the result in. Whatever the `method`, a gallery's
+    poses come from point pairs.
+    """
+    from pcl_ga.api.recognizing import as_gallery
+    from pcl_ga.detection.naming import Naming
+
+    require_output(picture, ".png", inputs=[gallery, scene])
+    locating.require_method(method)
+    known, cloud = as_gallery(gallery, options), scene_or_none(scene, only(ReadOptions, options))
+    if shape_only and cloud is not None:
+        cloud = replace(cloud, colors=None)
+    located = []
+    for one in detections(cloud, Naming(known), Workspace.of(box, depth_range), picture, options):
+        if one.answer.object is not None:
+            model = known.find_model(one.answer.object)
+            surface = (
+                model.transformed(np.eye(4)) if model else known.view(one.answer.candidates[0].view)
+            )
+            located.append(LocatedObject(SceneObject(*one[:3]), surface, one.location))
     return located
 
 

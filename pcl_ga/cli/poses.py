@@ -1,5 +1,6 @@
 """Commands that place objects and fit shapes."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,8 @@ from typer import Argument, Option
 import pcl_ga
 from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, Output, Picture, Reading, Scene, command, numbers
+from pcl_ga.cli.scenes import Bounding
+from pcl_ga.errors import EmptyCloud
 
 POSE_COLUMNS = ("found", "score", "ambiguous", "transform")
 
@@ -20,6 +23,7 @@ def locate(
     ],
     scene: Scene,
     reading: Reading,
+    bounding: Bounding,
     computing: Computing,
     every_copy: Annotated[bool, Option("--all", help="List every copy of the model.")] = False,
     initial_guess: Annotated[
@@ -40,8 +44,13 @@ def locate(
         if initial_guess or model_unit:
             raise typer.BadParameter("--initial-guess and --model-unit are not for a gallery.")
         options["unit"] = scene_unit or reading.unit
+        options |= bounding.options()
         found = [one.to_dict() for one in pcl_ga.locate_objects(model, scene, **options)]
         return Output(found, printing.records(found, "object", *POSE_COLUMNS))
+    if bounding.options():
+        raise typer.BadParameter(
+            "--box and --depth-range limit the search for a gallery's objects."
+        )
     guess = numbers(initial_guess, "--initial-guess") if initial_guess else None
     options |= {"initial_guess": guess, "model_unit": model_unit, "scene_unit": scene_unit}
     if every_copy:
@@ -51,6 +60,22 @@ def locate(
     return Output(
         document, printing.fields({k: v for k, v in document.items() if k != "alternatives"})
     )
+
+
+@command
+def track(
+    gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
+    frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="A folder, a bag, or files.")],
+    reading: Reading,
+    bounding: Bounding,
+    computing: Computing,
+    animation: Annotated[Path | None, Option(help="A .gif to draw the result in.")] = None,
+) -> Output:
+    """Follow a gallery's objects through frames, and print a line of JSON for each."""
+    options = vars(reading) | bounding.options() | computing.options()
+    for frame in pcl_ga.track(gallery, frames, animation=animation, **options):
+        typer.echo(json.dumps(frame.to_dict(), allow_nan=False))
+    raise typer.Exit  # each line went out with its frame
 
 
 @command
@@ -96,14 +121,18 @@ def recognized_in_scenes(
 ) -> Output:
     """What `recognize --scene` prints."""
     known = pcl_ga.Gallery.load(gallery)
-    found = [
-        one
-        for view in views
-        for one in pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
-    ]
-    documents = [one.to_dict() for one in found]
-    lines = [
-        f"{one.answer.file} at {one.cloud.centroid.round(3).tolist()}: {one.answer}"
-        for one in found
-    ]
-    return Output(documents, "\n".join(lines) or "No objects.")
+    documents, lines = [], []
+    for view in views:
+        try:
+            found = pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
+        except EmptyCloud:
+            found = []
+        documents += [one.to_dict() for one in found]
+        named = [one for one in found if one.answer.object is not None]
+        unknown = len(found) - len(named)
+        lines.append(f"{view.name}: {len(named)} named, {unknown} unknown")
+        lines += [
+            f"  at {printing.short(one.cloud.centroid.round(3).tolist())}: {one.answer}"
+            for one in named
+        ]
+    return Output(documents, "\n".join(lines))

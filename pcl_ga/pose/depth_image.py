@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from pcl_ga.core.mesh import looking_at
 from pcl_ga.core.transforms import Poses, inverse, norms, transform_points, unit
 from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.settings import RESOLUTION, TOLERANCE
-from pcl_ga.pose.surfels import Surfels
+from pcl_ga.pose.surfels import COLOR, POINT, Surfels
 
 WIDEST_TANGENT = 3.0  # 72° off its axis, a virtual camera sees more than any depth camera
 POINTS_PER_PIXEL = 1.6  # with fewer, a virtual camera's image has holes
@@ -88,11 +88,37 @@ class DepthImage:
         base = TOLERANCE.pixels * self.pixel_size + TOLERANCE.diameters * diameter
         return {"base": base, "growth": TOLERANCE.noise * self.noise}
 
-    def points_in(self, pixels: Indices) -> Indices:
-        """The cloud's rows that fall in those flat pixels."""
+    def coarsened(self) -> DepthImage:
+        """The same image, of a cloud with one point for each pixel, in the camera's frame."""
+        pixels = np.flatnonzero(self.has_reading).astype(np.int32)
+        surfels, camera = self.surfels.take(pixels, axis=0), replace(self.camera, pose=np.eye(4))
+        colors = None if self.cloud.colors is None else surfels[COLOR].astype(np.uint8)
+        origin, shape = np.zeros(3, np.float32), camera.shape
+        cloud = Cloud(as_floats(surfels[POINT]), colors, origin, pixels, shape, camera=camera)
+        return replace(self, cloud=cloud, camera=camera, pixel_of_point=pixels)
+
+    def cloud_in(self, pixels: Indices) -> Cloud:
+        """The cloud's points that fall in those flat pixels."""
         chosen = np.zeros(len(self.surfels) + 1, bool)
         chosen[pixels] = True
-        return np.flatnonzero(chosen.take(self.pixel_of_point))
+        first, last = self._spans[:, pixels // self.camera.shape[1]]
+        first, last = first.min(initial=len(self.cloud)), last.max(initial=0)
+        return self.cloud.select(
+            first + np.flatnonzero(chosen.take(self.pixel_of_point[first:last]))
+        )
+
+    @cached_property
+    def _spans(self) -> Indices:
+        """For each row of pixels, a range that holds its points: a short one in a frame."""
+        height, width = self.camera.shape
+        blocks = np.arange(0, len(self.cloud), 256)
+        unsigned = self.pixel_of_point.view(np.uint32)  # in which a hidden point is the greatest
+        lowest = np.minimum.reduceat(unsigned, blocks) // width
+        highest = np.maximum.reduceat(self.pixel_of_point, blocks) // width
+        rows = np.arange(height)
+        first = np.searchsorted(np.maximum.accumulate(highest), rows)
+        last = np.searchsorted(np.minimum.accumulate(lowest[::-1])[::-1], rows, "right")
+        return 256 * np.array([first, last])
 
 
 def _lens(camera: Camera) -> tuple[float, float, float, float]:

@@ -37,9 +37,9 @@ class Evidence(NamedTuple):
     relief: float
     """How much the agreeing normals spread: 0 for a plane"""
     pattern: float
-    """The correlation of the two sides' colours; near 0 if either is plain"""
+    """The correlation of the two sides' colours, less their shading; near 0 if either is plain"""
     contrast: float
-    """The deviation of the model's colours, over their brightness"""
+    """The deviation of the model's colours, about as a share of their brightness"""
     scene_contrast: float
     tint_gap: float
     """The mean distance between the two sides' chromaticities"""
@@ -70,4 +70,4 @@ class Evidence(NamedTuple):
     @property
     def merit(self) -> float:
         """What ranks the poses of one model."""
-        return self.support + abs(self.support) * max(self.pattern, 0)
+        return self.support + abs(self.support) * self.pattern * (0.5 + abs(self.pattern))

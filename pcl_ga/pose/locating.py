@@ -38,10 +38,9 @@ def locate(
 
     `models` are the readings of one object that may be right; see `readings_of`.
     """
-    if method not in METHODS:
-        raise InputError(f"unknown method {method!r}{suggestion(method, METHODS)}")
+    require_method(method)
     image = DepthImage.of(scene, models[0].diameter, threads)
-    preferred = image.from_cloud @ (np.eye(4) if initial_guess is None else initial_guess)
+    preferred = None if initial_guess is None else image.from_cloud @ initial_guess
     taken = np.zeros(len(image.surfels), bool)
 
     def settled(fits: list[Fit]) -> list[Fit]:
@@ -51,7 +50,7 @@ def locate(
         return sorted((settle(fit, preferred, threads) for fit in kept), key=lambda f: -f.rank)
 
     def searches() -> Iterator[list[Fit]]:
-        if initial_guess is not None:
+        if preferred is not None:
             yield [fit for model in models for fit in _near(model, image, preferred)]
         pixels = foreground(image, models[0].diameter)
         while True:
@@ -65,6 +64,11 @@ def locate(
             if not taken.any():
                 yield location_of(fits[0], fits[0].log_odds) if fits else Location()
             return
+
+
+def require_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"unknown method {method!r}{suggestion(method, METHODS)}")
 
 
 def readings_of(view: Cloud) -> list[ObjectModel]:
@@ -83,10 +87,10 @@ def readings_of(view: Cloud) -> list[ObjectModel]:
 
 def _search(model: ObjectModel, region: Region, method: str, threads: int) -> list[Fit]:
     if method == "pairs":
-        guesses = vote(model, region, region, threads)
+        guesses = vote(model, region, threads=threads)
     else:
         guesses = matching.match_poses(model, region, method)
-    return refine(model, region.image, guesses, FITS, threads) if len(guesses) else []
+    return refine(model, region.image, guesses, FITS, threads)
 
 
 def _near(model: ObjectModel, image: DepthImage, guess: Poses) -> list[Fit]:

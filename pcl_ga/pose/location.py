@@ -48,7 +48,7 @@ def location_of(fit: Fit, log_odds: float) -> Location:
     model, image, to_scene = fit.model, fit.image, fit.image.camera.pose
     places = transform_points(fit.pose, model.points[:500])
     facing = dot(rotate_vectors(fit.pose, model.normals[:500]), places) < 0
-    scene = image.cloud.points[image.points_in(fit.pixels) if len(fit.pixels) else slice(None)]
+    scene = (image.cloud_in(fit.pixels) if len(fit.pixels) else image.cloud).points
     tree = KdTree(scene[:: 1 + len(scene) // 20_000])
     gaps = np.sqrt(tree.nearest(transform_points(to_scene, places))[1][:, 0])
     reach = image.tolerance(model.diameter)["base"] + image.pixel_size

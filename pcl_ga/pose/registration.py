@@ -50,8 +50,7 @@ class _View:
     """Its surface, in its camera's frame"""
 
     def guesses(self, model: ObjectModel) -> Poses:
-        region = Region(self.image, np.flatnonzero(self.image.has_reading))
-        return vote(model, region, region)
+        return vote(model, Region(self.image, np.flatnonzero(self.image.has_reading)))
 
 
 Placed = dict[_View, Poses]
@@ -190,14 +189,13 @@ def _fits(before: _View, view: _View, expected: Poses, search: bool) -> list[Fit
     fits = verify(patch, image, align(patch, image, guess[None], LINK).poses)
     if search:
         centred = rigid_transforms(patch.centre, view.patch.centre, guess[:3, :3])
-        guesses = [align(patch, image, centred[None], WIDE).poses, view.guesses(patch)]
-        fits += refine(patch, image, guesses[0], 1)
+        fits += refine(patch, image, align(patch, image, centred[None], WIDE).poses, 1)
         centre, axes = round_axes(patch.surfels, one_sided=True)
         for axis in axes[:1]:  # votes can't tell a roll
             rolls = rotations_from_vectors(np.radians(ROLLS)[:, None] * axis)
             rolled = fits[-1].pose @ rigid_transforms(centre, centre, rolls)
             fits += verify(patch, image, align(patch, image, rolled, LINK).poses)
-        fits += refine(patch, image, guesses[1], 3) if len(guesses[1]) else []
+        fits += refine(patch, image, view.guesses(patch), 3)
 
     def merit(fit: Fit) -> float:
         return (
@@ -259,8 +257,7 @@ def _attached(chain: Placed, model: ObjectModel) -> Placed:
     changes = [
         inverse(chain[view]) @ fit.pose
         for view in judges[:: 1 + len(judges) // 3]
-        if len(guesses := view.guesses(model))
-        for fit in refine(model, view.image, guesses, 3)
+        for fit in refine(model, view.image, view.guesses(model), 3)
     ]
     if not changes:
         return {}

@@ -92,3 +92,6 @@ FINE = Schedule(points=200, steps=8, first_reach=0.05, last_reach=0.015, shade_w
 FINAL = Schedule(points=800, steps=8, first_reach=0.02, last_reach=0.01, shade_weight=0.3)
 WIDE = Schedule(points=150, steps=10, first_reach=0.25, last_reach=0.05)
 LINK = Schedule(points=250, steps=7, first_reach=0.08, last_reach=0.015, shade_weight=0.3)
+QUICK = Schedule(points=100, steps=3, first_reach=0.03, last_reach=0.015, shade_weight=0.3)
+FOLLOW = Schedule(points=250, steps=7, first_reach=0.07, last_reach=0.01, shade_weight=0.3)
+EGOMOTION = Schedule(points=400, steps=10, first_reach=0.2, last_reach=0.02, shade_weight=0.3)

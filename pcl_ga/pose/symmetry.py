@@ -47,6 +47,11 @@ class Symmetry:
         """The identity and the true symmetries; turns about a round axis in steps of 15°."""
         return self.near[self.overlaps >= EXACT]
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether no small part, such as a handle, tells any of the motions apart."""
+        return bool(self.overlaps.min() >= EXACT)
+
     def nearest_turn(self, pose: Poses, wanted: Poses) -> Poses:
         """The pose, turned about the round axes to come nearest to `wanted`'s rotation."""
         remainder = pose[:3, :3].T @ wanted[:3, :3]
@@ -70,7 +75,8 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
     elif len(axes) == 1:
         motions = _about(centre, rotations_from_vectors(turns * axes[0]))
         flips = _about(centre, rotations_from_vectors(np.pi * _across(axes[0], 1)))
-        if itself.overlaps(flips)[0] >= NEAR:
+        flips = itself.step(flips) @ flips
+        if itself.overlaps(flips)[0] >= 0.7 * NEAR:
             motions = np.concatenate([motions, motions @ flips])
     else:
         motions = _about(centre, rotations_from_vectors(_likely_turns(points - centre, normals)))
@@ -101,11 +107,11 @@ class _Overlay:
         motions = motions[np.argsort(-shares, kind="stable")[: np.sum(shares >= 0.8 * NEAR)]]
         motions = motions[distinct(motions, self.points, APART * self.diameter, MAX_MOTIONS)]
         for _ in range(2 * (len(motions) > 1)):
-            motions[1:] = self._step(motions[1:]) @ motions[1:]
+            motions[1:] = self.step(motions[1:]) @ motions[1:]
         motions = motions[self.overlaps(motions) >= NEAR]
         return motions[distinct(motions, self.points, APART * self.diameter, MAX_MOTIONS)]
 
-    def _step(self, motions: Poses) -> Poses:
+    def step(self, motions: Poses) -> Poses:
         places, normals, heights, is_paired = self._pairs(motions, SAMPLES)
         pivot = self.points.mean(axis=0)
         slopes = np.concatenate([np.cross(places - pivot, normals) / self.diameter, normals], -1)

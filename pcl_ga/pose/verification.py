@@ -13,23 +13,13 @@ from pcl_ga._native import pose as native
 from pcl_ga.core.cloud import Indices
 from pcl_ga.core.transforms import Poses
 from pcl_ga.core.voxels import Mask
+from pcl_ga.pose import weights
 from pcl_ga.pose.depth_image import DepthImage
 from pcl_ga.pose.evidence import Evidence
 from pcl_ga.pose.model import ObjectModel
 
 MAX_SHARED = 0.3  # of its pixels, that a pose may share with better ones
 ALONE = 3.0  # log-odds for a model that fills its scene, where no clutter can fit by chance
-
-# The log-odds that each cue is worth: logistic regressions, from benchmarks/fit_verdicts.py.
-BY_DEPTH = {
-    "prior": -5.5, "clashing": -6.7, "pierced": -2.8, "blank": -0.7, "seen": 2.4,
-    "continued": -12.0, "flat and seamless": -3.5, "misfit": -3.9, "relief": 1.3, "detail": 1.3,
-}  # fmt: skip
-BY_DEPTH_AND_COLOR = {
-    "prior": -6.9, "clashing": -4.9, "pierced": -2.1, "blank": -0.5, "seen": 3.0,
-    "continued": -4.4, "seamless": -14.7, "flat and seamless": -2.3, "misfit": -5.5,
-    "relief": 1.7, "detail": 1.3, "pattern": 5.2, "like tint": 1.2,
-}  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +68,11 @@ class Fit:
     @cached_property
     def log_odds(self) -> float:
         """That the model's shape is there. Its colours can speak for that, but not against."""
-        weights = BY_DEPTH if self.image.cloud.colors is None else BY_DEPTH_AND_COLOR
         filled = len(self.pixels) / max(self.image.readings, 1)
-        return weighed(self.cues, weights) + ALONE * filled
+        return (
+            weighed(self.cues, weights.of("shape", self.image.cloud.colors is not None))
+            + ALONE * filled
+        )
 
     @property
     def rank(self) -> float:
@@ -100,8 +92,8 @@ def verify(model: ObjectModel, image: DepthImage, poses: Poses, threads: int = 1
     ]
 
 
-def weighed(cues: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return sum(weight * cues[name] for name, weight in weights.items())
+def weighed(cues: Mapping[str, float], worth: Mapping[str, float]) -> float:
+    return sum(weight * cues[name] for name, weight in worth.items())
 
 
 def is_free(fit: Fit, taken: Mask) -> bool:

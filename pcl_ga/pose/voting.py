@@ -30,16 +30,19 @@ class Region:
             self._samples[level] = even[np.argsort(even[:, 0], kind="stable")]
         return self._samples[level]
 
+    def references(self, model: ObjectModel, most: int = VOTING.max_references) -> Surfels:
+        """The samples that collect votes for that model."""
+        samples = self.samples(model.voting_step)
+        count = min(max(len(samples) // VOTING.samples_per_reference, 6), most, len(samples))
+        return samples[(2 * np.arange(count) + 1) * len(samples) // max(2 * count, 1)]
 
-def vote(model: ObjectModel, region: Region, among: Region, threads: int = 1) -> Poses:
-    """Poses that put the model on `region`, by its points' pairs with those of `among`."""
-    step = model.voting_step
-    samples, scene = region.samples(step), among.samples(step)
-    if not (len(samples) and len(scene)):
+
+def vote(
+    model: ObjectModel, among: Region, references: Surfels | None = None, threads: int = 1
+) -> Poses:
+    """`VOTING.peaks` poses for each reference in turn, by its pairs with the region's samples."""
+    references = among.references(model) if references is None else references
+    if not (len(references) and len(among.pixels)):
         return np.empty((0, 4, 4))
-    count = min(max(len(samples) // VOTING.samples_per_reference, 4), VOTING.max_references)
-    references = samples[np.linspace(0, len(samples), 2 * count + 1)[1::2].astype(int)]
-    poses, votes = model.pair_table.vote(
-        scene, references, VOTING.peaks, color_gain(model, region.image), threads
-    )
-    return poses[votes > 0]
+    scene, gain = among.samples(model.voting_step), color_gain(model, among.image)
+    return model.pair_table.vote(scene, references, VOTING.peaks, gain, threads)

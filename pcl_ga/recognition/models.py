@@ -27,11 +27,13 @@ from pcl_ga.pose.registration import place, register
 from pcl_ga.pose.surfels import COLOR, surfels_of
 from pcl_ga.pose.symmetry import Symmetry
 from pcl_ga.runtime.workers import Workers
+from pcl_ga.store.cache import Cache, key_of
 from pcl_ga.store.files import Arrays, StoredFile
 
 ViewsOf = Callable[[str], Sequence[View]]
 """An object's stored views, in the order in which they were added"""
 
+REGISTRATION_VERSION = 1  # raise it when registering gives other results
 UNKNOWN_POSE = np.full((4, 4), np.nan)
 _ARRAYS = ("points", "normals", "colors", "view_poses", *Symmetry.__annotations__)
 
@@ -55,8 +57,10 @@ class _Batch:
 class ModelStore:
     """Threads may share one. A model that a file lacks is registered from the stored views."""
 
-    def __init__(self, file: StoredFile | None = None) -> None:
+    def __init__(self, file: StoredFile | None = None, cache: Cache | None = None) -> None:
         self._file = file
+        self.cache = cache or Cache(None)
+        """Keeps what is registered from recordings, which takes half a second an object"""
         listed = file.settings.get("models", []) if file else []
         self._stored = {facts["object"]: (row, facts) for row, facts in enumerate(listed)}
         self._state: dict[str, tuple[_Entry | None, tuple[_Batch, ...]]] = {}
@@ -108,7 +112,11 @@ class ModelStore:
             arrays |= vars(model.symmetry) | {"colors": model.surfels[COLOR].astype(np.uint8)}
             return {"object": name, "is_whole": entry.is_whole, **facts}, arrays
 
-        parts = list(workers.tracked("modelling", workers.map_here(packed, names), len(names)))
+        parts = []
+        with workers.progress("modelling", len(names), "object") as bar:
+            for part in workers.map_here(packed, names):
+                parts.append(part)
+                bar.update()
         return {"models": [facts for facts, _ in parts]}, {
             f"models/{row}/{key}": array
             for row, (_, arrays) in enumerate(parts)
@@ -117,7 +125,7 @@ class ModelStore:
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: self._state_of(name) for name in [*self._stored, *self._state]}
-        return {"_file": None, "_stored": {}, "_state": state}
+        return {"_file": None, "_stored": {}, "_state": state, "cache": self.cache}
 
     def _state_of(self, name: str) -> tuple[_Entry | None, tuple[_Batch, ...]]:
         if name not in self._state:
@@ -134,10 +142,10 @@ class ModelStore:
         end = len(views) - sum(len(batch.poses) for batch in batches)
         if entry is None:
             unknown = _Batch(np.tile(UNKNOWN_POSE, (end, 1, 1)), None)
-            entry = _grown(name, _Entry(), views[:end], unknown) if end else _Entry()
+            entry = _grown(name, _Entry(), views[:end], unknown, self.cache) if end else _Entry()
         for batch in batches:
             end += len(batch.poses)
-            entry = _grown(name, entry, views[:end], batch)
+            entry = _grown(name, entry, views[:end], batch, self.cache)
         self._state[name] = entry, ()
         return entry
 
@@ -152,7 +160,7 @@ def write_model(path: PathLike, model: ObjectModel) -> None:
         temporary.write_bytes(ply.encode(table))
 
 
-def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch) -> _Entry:
+def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache: Cache) -> _Entry:
     """With the batch, which is the last of the views."""
     model, earlier = entry.model, len(views) - len(batch.poses)
     if model is None and batch.mesh is not None:
@@ -166,10 +174,22 @@ def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch) -> _E
         poses = np.concatenate([model.view_poses, place(model, _clouds(views[earlier:]))])
         return _Entry(replace(model, view_poses=poses), True)
     old = model.view_poses if model else batch.poses[: 0 if earlier else None]
-    try:
-        return _Entry(_rounded(register(_clouds(views), [v.recording for v in views], name, old)))
-    except InputError:
-        return entry
+    return replace(entry, model=_registered(name, views, old, cache) or model)
+
+
+def _registered(name: str, views: Sequence[View], old: Poses, cache: Cache) -> ObjectModel | None:
+    labels = (part for view in views for part in (view.digest(), ascii(view.recording)))
+    table = cache.table("models", key := key_of(str(REGISTRATION_VERSION), old.tobytes(), *labels))
+    if (row := table.get([key]).get(key)) is None:
+        try:
+            model = register(_clouds(views), [view.recording for view in views], name, old)
+        except InputError:
+            return None
+        parts = [model.spacing, model.has_color], model.view_poses, _rounded(model).surfels
+        table.put({key: (row := np.concatenate(parts, axis=None))})
+    (spacing, has_color), poses, surfels = np.split(row, [2, 2 + 16 * len(views)])
+    surfels = surfels.astype(np.float32).reshape(-1, 9)
+    return ObjectModel(surfels, float(spacing), bool(has_color), name, poses.reshape(-1, 4, 4))
 
 
 def _completed(model: ObjectModel, views: Sequence[View]) -> ObjectModel:

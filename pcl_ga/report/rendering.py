@@ -29,6 +29,8 @@ class Rendering:
             drawn = np.random.default_rng(0).integers(len(cloud), size=MAX_DRAWN)
         points = cloud.points[drawn].astype(np.float64)
         self._eye, self._axes = _camera(points, cloud.viewpoint.astype(np.float64))
+        if cloud.camera is not None:
+            self._eye, self._axes = cloud.camera.pose[:3, 3], cloud.camera.pose[:3, :3].T
         plane, depths = self._on_image_plane(points)
 
         low, high = np.nanquantile(plane, [0.0005, 0.9995], axis=0)
@@ -74,7 +76,7 @@ class Rendering:
 def _camera(points: Doubles, viewpoint: Doubles) -> tuple[Doubles, Doubles]:
     """The eye, and its right, down and forward directions as rows.
 
-    A cloud doesn't record its sensor's axes. The sensor looks along the axis nearest to the
+    For a cloud that doesn't record its sensor's axes. The sensor looks along the axis nearest to the
     points; y is down if that is z, as with most cameras, and otherwise z is up.
     """
     rays = points[:: 1 + len(points) // 2000] - viewpoint
