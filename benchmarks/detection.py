@@ -60,9 +60,13 @@ def clutter(data: Path) -> None:
         right += list(table.any(axis=1))
     both = [first + second for first, second in zip(*results.values(), strict=True)]
     print_table(
-        "Simulated sensor | Half-visible objects | Recall by ADD-S | Precision | Recall by MSSD | Precision",
+        "Simulated sensor | Half visible | ADD-S: recall | precision | MSSD: recall | precision",
         (
-            (name, len(recalled), *(f"{np.mean(of, axis=0)[i]:.1%}" for i in (0, 1) for of in (recalled, right)))
+            (
+                name,
+                len(recalled),
+                *(f"{np.mean(of, axis=0)[i]:.1%}" for i in (0, 1) for of in (recalled, right)),
+            )
             for name, (recalled, right) in zip(
                 ("Structured light", "Stereo", "Both"), (*results.values(), both), strict=True
             )
@@ -95,7 +99,11 @@ def real(data: Path) -> None:
     rows = [
         ("RealSense", "55 scans", *counted(gallery, labelled(data / "ycb" / "realsense"))),
         ("YCB-Video", "55 scans", *counted(gallery, labelled(data / "ycb" / "ycb-video"))),
-        ("mosd", "55 scans", *counted(gallery, {path: [] for path in (data / "mosd").glob("*.pcd")})),
+        (
+            "mosd",
+            "55 scans",
+            *counted(gallery, {path: [] for path in (data / "mosd").glob("*.pcd")}),
+        ),
         ("Washington table", "objects20", *counted(recorded, caps)),
     ]
     print_table("Real frames | Gallery | Frames | Known objects | Named | False names", rows)
@@ -130,16 +138,21 @@ def videos(data: Path) -> None:
                 longest = max(longest, waiting[truth.label])
         changes = 2 * len(owners) - sum(len(set(side)) for side in zip(*owners, strict=True))
         sensor, speeds = ("Structured light", "Stereo")[seed % 2], np.quantile(times, [0.5, 0.99])
-        rows.append((sensor, f"{np.mean(right):.1%}", longest, changes, *speeds, round(np.median(afresh))))
+        rows.append(
+            (sensor, f"{np.mean(right):.1%}", longest, changes, *speeds, round(np.median(afresh)))
+        )
     print_table(
-        "Simulated video | Right poses | Most frames to find | Changes of id | Median ms | 99% | Afresh", rows
+        "Simulated video | Right | Frames to find | Changes of id | Median ms | 99% | Afresh",
+        rows,
     )
 
 
 def carried(data: Path) -> None:
     paths = sorted((data / "video").glob("*.jpg"))
     first = pcl_ga.read(paths[0])
-    views = {name: [cut_out_object(first, pointer=Pointer.of(at, None))] for name, at in TAUGHT.items()}
+    views = {
+        name: [cut_out_object(first, pointer=Pointer.of(at, None))] for name, at in TAUGHT.items()
+    }
     gallery = pcl_ga.Gallery.build(views)
     places, ids = {name: {} for name in views}, {name: set() for name in views}
     for frame in pcl_ga.track(gallery, paths):
@@ -153,7 +166,7 @@ def carried(data: Path) -> None:
         gaps = np.array([norms(a[number] - b[number]) for number in a if number in b])
         strays |= Counter(dict.fromkeys(pair, 1000 * float(np.abs(gaps - gaps[:1]).max(initial=0))))
     print_table(
-        f"Taught from one view | Seen, of {len(paths)} frames | Ids | Most change of a distance, mm",
+        f"Taught from one view | Seen, of {len(paths)} frames | Ids | Distances stray by, mm",
         ((name, len(places[name]), len(ids[name]), float(strays[name])) for name in views),
     )
 

@@ -85,7 +85,9 @@ def gallery_examples(gallery: pcl_ga.Gallery, cloud: pcl_ga.Cloud, objects) -> I
         yield "quick", has_color, cues_of(fit), is_right(fit.model, fit.pose, objects)
 
 
-def shape_examples(whole: ObjectModel, mesh, cloud: pcl_ga.Cloud, objects, rng) -> Iterator[Example]:
+def shape_examples(
+    whole: ObjectModel, mesh, cloud: pcl_ga.Cloud, objects, rng
+) -> Iterator[Example]:
     """One model, whole or a view. Another object that has nearly its shape is no mistake."""
     model, to_view = whole, np.eye(4)
     if rng.random() < 0.35:

@@ -46,7 +46,9 @@ class Trial(NamedTuple):
     def marks(self, pose: Poses) -> tuple[bool, bool]:
         """Whether ADD is under 0.1 diameters, and ADD-S under 0.05."""
         points, size = self.model.points, self.model.diameter
-        return add(pose, self.truth, points) < size / 10, add_s(pose, self.truth, points) < size / 20
+        return add(pose, self.truth, points) < size / 10, add_s(
+            pose, self.truth, points
+        ) < size / 20
 
 
 def trials(data: Path) -> Iterator[Trial]:
@@ -84,9 +86,13 @@ def real(data: Path) -> None:
         marks = trial.marks(at.transform) if is_there and at.found else (False, False)
         results[trial.source].append((is_there, *marks, not is_there, at.found > is_there, seconds))
     print_table(
-        "Real frames | Present | Found, ADD < 0.1 | Found, ADD-S < 0.05 | Absent | Found anyway | ms",
+        "Real frames | Present | Found: by ADD | by ADD-S | Absent | Found anyway | ms",
         (
-            (source, *np.sum(rows, axis=0)[:5].astype(int), round(1000 * np.median(rows, axis=0)[5]))
+            (
+                source,
+                *np.sum(rows, axis=0)[:5].astype(int),
+                round(1000 * np.median(rows, axis=0)[5]),
+            )
             for source, rows in results.items()
         ),
     )
@@ -110,7 +116,12 @@ def peers(data: Path) -> None:
     print_table(
         "Method | Trials | Misses by ADD | Misses by ADD-S | Median seconds",
         (
-            (name, len(rows), *(len(rows) - np.sum(rows, axis=0)[:2].astype(int)), f"{np.median(rows, axis=0)[2]:.3f}")
+            (
+                name,
+                len(rows),
+                *(len(rows) - np.sum(rows, axis=0)[:2].astype(int)),
+                f"{np.median(rows, axis=0)[2]:.3f}",
+            )
             for name, rows in results.items()
         ),
     )
@@ -122,16 +133,28 @@ def turntables(data: Path) -> None:
         mesh = pcl_ga.read_mesh(next((data / "ycb" / "scans").glob(f"{prefix}_*")))
         rng, clouds, truths = np.random.default_rng([seed, 1]), [], []
         for elevation in (30, 45, 60):
-            conditions, start = replace(Conditions.random(rng, False), distance=0.75), rng.uniform(0, 360)
+            conditions, start = (
+                replace(Conditions.random(rng, False), distance=0.75),
+                rng.uniform(0, 360),
+            )
             for turn in start + np.arange(0, 360, 15) + rng.normal(0, 2, 24):
-                truths.append(camera.looking_down(elevation, 0.75, mesh.centre[2]) @ camera.turned(turn))
+                truths.append(
+                    camera.looking_down(elevation, 0.75, mesh.centre[2]) @ camera.turned(turn)
+                )
                 clouds.append(camera.render_view(mesh, truths[-1], conditions, rng))
         started = time.perf_counter()
         model = register(clouds, [str(row // 24) for row in range(72)], "", np.empty((0, 4, 4)))
         seconds.append(time.perf_counter() - started)
         placed.append(share_in_place(model.view_poses, np.array(truths), mesh.centre))
-    row = (len(placed), f"{np.mean(placed):.1%}", np.sum(np.equal(placed, 1)), f"{np.median(seconds):.2f}")
-    print_table("Scans | Views within 5° and 5 mm | Scans with all 72 | Seconds each, one core", [row])
+    row = (
+        len(placed),
+        f"{np.mean(placed):.1%}",
+        np.sum(np.equal(placed, 1)),
+        f"{np.median(seconds):.2f}",
+    )
+    print_table(
+        "Scans | Views within 5° and 5 mm | Scans with all 72 | Seconds each, one core", [row]
+    )
 
 
 def share_in_place(poses: Poses, truths: Poses, centre: np.ndarray) -> float:

@@ -36,7 +36,10 @@ def opencv(model: np.ndarray, scene: np.ndarray, diameter: float, step: float):
     tree = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(scene[:, :3].astype(float)))
     ours = thinned(model.astype(float), diameter / 50)
     fitness = registration.evaluate_registration
-    yield max((one.pose for one in poses), key=lambda pose: fitness(ours, tree, diameter / 50, pose).fitness)
+    yield max(
+        (one.pose for one in poses),
+        key=lambda pose: fitness(ours, tree, diameter / 50, pose).fitness,
+    )
 
 
 def open3d(model: np.ndarray, scene: np.ndarray, diameter: float, step: float):
@@ -60,7 +63,9 @@ def open3d(model: np.ndarray, scene: np.ndarray, diameter: float, step: float):
         registration.RANSACConvergenceCriteria(1_000_000, 0.999),
     )  # fmt: skip
     to_planes = registration.TransformationEstimationPointToPlane()
-    yield registration.registration_icp(ours, theirs, leaf, rough.transformation, to_planes).transformation
+    yield registration.registration_icp(
+        ours, theirs, leaf, rough.transformation, to_planes
+    ).transformation
 
 
 if __name__ == "__main__":

@@ -72,8 +72,10 @@ def track(
     animation: Annotated[Path | None, Option(help="A .gif to draw the result in.")] = None,
 ) -> Output:
     """Follow a gallery's objects through frames, and print a line of JSON for each."""
+    from pcl_ga.api import tracking
+
     options = vars(reading) | bounding.options() | computing.options()
-    for frame in pcl_ga.track(gallery, frames, animation=animation, **options):
+    for frame in tracking.track(gallery, frames, animation=animation, **options):
         typer.echo(json.dumps(frame.to_dict(), allow_nan=False))
     raise typer.Exit  # each line went out with its frame
 

@@ -68,7 +68,7 @@ class Fit:
     @cached_property
     def log_odds(self) -> float:
         """That the model's shape is there. Its colours can speak for that, but not against."""
-        filled = len(self.pixels) / max(self.image.readings, 1)
+        filled = len(self.pixels) / max(self.image.readings, 100)
         return (
             weighed(self.cues, weights.of("shape", self.image.cloud.colors is not None))
             + ALONE * filled

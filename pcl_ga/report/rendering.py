@@ -76,7 +76,7 @@ class Rendering:
 def _camera(points: Doubles, viewpoint: Doubles) -> tuple[Doubles, Doubles]:
     """The eye, and its right, down and forward directions as rows.
 
-    For a cloud that doesn't record its sensor's axes. The sensor looks along the axis nearest to the
+    For a cloud without a camera. The sensor looks along the axis nearest to the
     points; y is down if that is z, as with most cameras, and otherwise z is up.
     """
     rays = points[:: 1 + len(points) // 2000] - viewpoint

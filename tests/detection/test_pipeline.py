@@ -30,7 +30,9 @@ def test_places_each_known_object_in_its_meshs_frame_with_any_number_of_threads(
     assert names(located) == ["box", "red can", "red can", "steps"]
     for one in located:
         assert one.location.ambiguous == (one.object == "red can")
-        if truth := {"steps": (poses[0], STEPS.centre), "box": (poses[1], BOX.centre)}.get(one.object):
+        if truth := {"steps": (poses[0], STEPS.centre), "box": (poses[1], BOX.centre)}.get(
+            one.object
+        ):
             assert is_near(one.transform, *truth)
     again = pcl_ga.locate_objects(known, scene, jobs=3)
     assert np.array_equal([one.transform for one in again], [one.transform for one in located])
@@ -42,7 +44,9 @@ def test_names_come_first_and_each_point_is_explained_about_once(known, table):
     assert len({one.label for one in seen}) == len(seen)
     pixels = np.concatenate([one.cloud.source_index for one in seen])
     assert len(np.unique(pixels)) > 0.97 * len(pixels)
-    assert all(one.answer.object is None for one in pcl_ga.recognize_scene(known, table[0], threshold=0))
+    assert all(
+        one.answer.object is None for one in pcl_ga.recognize_scene(known, table[0], threshold=0)
+    )
 
 
 def test_needs_neither_colour_nor_a_pixel_grid(known, table):
@@ -63,7 +67,9 @@ def test_a_workspace_limits_the_search(known, table):
 
 
 def test_an_object_with_one_view_is_named(meshes):
-    gallery = pcl_ga.Gallery.build({name: [view(meshes[name], 20)[0]] for name in ("steps", "ball")})
+    gallery = pcl_ga.Gallery.build(
+        {name: [view(meshes[name], 20)[0]] for name in ("steps", "ball")}
+    )
     scene, _ = on_table((meshes["steps"], 25, 0, 0))
     assert [one.answer.object for one in pcl_ga.recognize_scene(gallery, scene)] == ["steps"]
 
@@ -71,7 +77,11 @@ def test_an_object_with_one_view_is_named(meshes):
 def test_nothing_is_seen_in_an_empty_or_degenerate_frame(known, table):
     assert pcl_ga.recognize_scene(known, np.zeros((48, 64, 3))) == []
     assert pcl_ga.locate_objects(known, np.full((10, 3), np.nan)) == []
-    for scene in (on_table()[0], table[0].select(np.arange(2)), replace(on_table()[0], camera=None)):
+    for scene in (
+        on_table()[0],
+        table[0].select(np.arange(2)),
+        replace(on_table()[0], camera=None),
+    ):
         assert pcl_ga.locate_objects(known, scene) == []
 
 

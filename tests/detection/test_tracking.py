@@ -9,6 +9,7 @@ import pytest
 from things import BOX, CAN, EYE, STEPS, is_near, on_table
 
 import pcl_ga
+from pcl_ga.api.tracking import Tracker
 from pcl_ga.core.transforms import inverse
 from pcl_ga.simulation import camera, solids
 
@@ -20,11 +21,13 @@ def ids(seen):
 
 
 def test_follows_moving_objects_and_two_copies_keep_their_ids(known, meshes):
-    tracker, owners = pcl_ga.Tracker(known), {}
+    tracker, owners = Tracker(known), {}
     for step in range(10):
         steps = meshes["steps"]
         frame, poses = on_table(
-            (steps, 5 * step, -0.2 + 0.008 * step, 0), (steps, -4 * step, 0.15, -0.006 * step), seed=step
+            (steps, 5 * step, -0.2 + 0.008 * step, 0),
+            (steps, -4 * step, 0.15, -0.006 * step),
+            seed=step,
         )
         seen = tracker.update(frame)
         assert len(seen) == 2
@@ -34,7 +37,7 @@ def test_follows_moving_objects_and_two_copies_keep_their_ids(known, meshes):
 
 
 def test_an_object_that_hides_is_not_reported_and_returns_elsewhere_with_its_id(known, meshes):
-    tracker, box, ball = pcl_ga.Tracker(known), meshes["box"], (meshes["ball"], 0, 0.25, 0.1)
+    tracker, box, ball = Tracker(known), meshes["box"], (meshes["ball"], 0, 0.25, 0.1)
     first = ids(tracker.update(on_table((box, 0, 0, 0), ball)[0]))
     for scene in (on_table((box, 0, 0, 0), ball, (SCREEN, 0, 0, -0.1))[0], on_table(ball)[0]):
         for _ in range(6):
@@ -49,7 +52,7 @@ def test_a_newcomer_is_noticed_whatever_the_threads(known, meshes):
     before, (after, _) = on_table()[0], on_table((meshes["green can"], 0, 0.1, 0))
     runs = []
     for jobs in (1, 3):
-        tracker = pcl_ga.Tracker(known, jobs=jobs)
+        tracker = Tracker(known, jobs=jobs)
         runs.append([[one.to_dict() for one in tracker.update(f)] for f in [before] + 15 * [after]])
     assert runs[0] == runs[1]
     assert [one["object"] for one in runs[0][-1]] == ["green can"]
@@ -57,10 +60,12 @@ def test_a_newcomer_is_noticed_whatever_the_threads(known, meshes):
 
 @pytest.mark.parametrize("is_told", [True, False])
 def test_a_round_object_stands_still_while_the_camera_jumps(known, meshes, is_told):
-    tracker, poses = pcl_ga.Tracker(known), []
+    tracker, poses = Tracker(known), []
     for step in range(8):
         eye = EYE @ camera.turned(3 * step, 0.03 * step)
-        frame, _ = on_table((meshes["red can"], 0, -0.1, 0), (meshes["steps"], 0, -0.1, 0.15), eye=eye)
+        frame, _ = on_table(
+            (meshes["red can"], 0, -0.1, 0), (meshes["steps"], 0, -0.1, 0.15), eye=eye
+        )
         seen = tracker.update(frame, inverse(eye) if is_told else None)
         assert sorted(one.id for one in seen) == [1, 2]
         (can,) = (one for one in seen if one.ambiguous)
@@ -69,7 +74,7 @@ def test_a_round_object_stands_still_while_the_camera_jumps(known, meshes, is_to
 
 
 def test_empty_frames_lose_no_id_and_a_bad_camera_pose_is_refused(known, meshes):
-    tracker, (frame, _) = pcl_ga.Tracker(known), on_table((meshes["box"], 0, 0, 0))
+    tracker, (frame, _) = Tracker(known), on_table((meshes["box"], 0, 0, 0))
     first = ids(tracker.update(frame))
     for nothing in (None, np.zeros((48, 64, 3)), [[0, 0, 1]]):
         assert tracker.update(nothing) == []
@@ -82,10 +87,19 @@ def test_the_ros_node_publishes_a_pose_to_stand_ins_for_ros(known, meshes, monke
     ros, (frame, poses) = MagicMock(), on_table((meshes["steps"], 40, 0, 0))
     ros.Node = type("Node", (), {"__init__": lambda *_: None, "create_subscription": ros.subscribe})
     ros.Node.declare_parameter = lambda *_: SimpleNamespace(value=known)
-    for name in ("rclpy", "rclpy.node", "rclpy.qos", "geometry_msgs.msg", "sensor_msgs.msg", "tf2_ros"):
+    for name in (
+        "rclpy",
+        "rclpy.node",
+        "rclpy.qos",
+        "geometry_msgs.msg",
+        "sensor_msgs.msg",
+        "tf2_ros",
+    ):
         monkeypatch.setitem(sys.modules, name, ros)
     runpy.run_path(Path(__file__).parents[2] / "examples/ros2/pose_node.py", run_name="__main__")
-    fields = [SimpleNamespace(name=n, offset=4 * i, datatype=7, count=1) for i, n in enumerate("xyz")]
+    fields = [
+        SimpleNamespace(name=n, offset=4 * i, datatype=7, count=1) for i, n in enumerate("xyz")
+    ]
     layout = {"height": 1, "width": len(frame), "point_step": 12, "row_step": 12 * len(frame)}
     cloud = SimpleNamespace(
         header="now", fields=fields, data=frame.points.tobytes(), is_bigendian=False, **layout
