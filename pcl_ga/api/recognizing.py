@@ -6,12 +6,12 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
-from pcl_ga.descriptors.custom import Custom, DescriptorLike, is_custom
+from pcl_ga.descriptors.custom import DescriptorLike, are_features
 from pcl_ga.descriptors.sampling import DENSE_POINTS
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.io import ReadOptions
@@ -61,14 +61,7 @@ def index(
                 gallery.remove(*removed, **options)
             for old, new in (rename or {}).items():
                 gallery.rename(old, new)
-            is_more_features = isinstance(gallery.recipe, Custom) and not gallery.recipe.function
-            is_more_features &= (
-                data is not None and is_custom(descriptor) and not callable(descriptor)
-            )
-            if descriptor is not None and not is_more_features:
-                gallery.switch_to(descriptor, **options)
-            if data is not None:
-                gallery.add(data, descriptor if is_more_features else None, **options)  # type: ignore[arg-type]
+            _extend(gallery, data, descriptor, options)
         else:
             gallery = Gallery.build(
                 data, "default" if descriptor is None else descriptor, **options
@@ -79,6 +72,19 @@ def index(
             gallery.threshold = None if threshold == "auto" else threshold
         gallery.save(path, **options)
     return gallery
+
+
+def _extend(
+    gallery: Gallery, data: DatasetLike | None, descriptor: Any, options: RunOptions
+) -> None:
+    """Features that come with data are those of its views. Any other descriptor is for all."""
+    if data is not None and descriptor is not None and are_features(descriptor):
+        gallery.add(data, descriptor, **options)
+        return
+    if descriptor is not None:
+        gallery.switch_to(descriptor, **options)
+    if data is not None:
+        gallery.add(data, **options)
 
 
 @accepts(ReadOptions, RunOptions)

@@ -87,6 +87,10 @@ def is_custom(descriptor: object) -> bool:
     return not isinstance(descriptor, Recipe)
 
 
+def are_features(descriptor: object) -> bool:
+    return is_custom(descriptor) and not callable(descriptor)
+
+
 def custom_recipe(descriptor: Any, names: Sequence[str], probes: Sequence[Cloud]) -> Custom:
     """For the views with these `names`. A function is known by its code and by what it gives for
     the `probes`, which shows changes in what it calls."""

@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
+
+from pcl_ga.errors import require_between
+from pcl_ga.recognition.classifier import Matches
+from pcl_ga.recognition.verdict import NAMING_LOG_ODDS
 
 
 @dataclass(frozen=True)
@@ -45,3 +52,32 @@ class Answer:
             return "unknown" + f"; nearest {listed}" * bool(others)
         category = f" ({self.category})" * (self.category != self.object)
         return f"{self.object}{category}, {rated(self)}" + f"; then {listed}" * bool(others)
+
+
+def answer_from(
+    matches: Matches,
+    categories: Mapping[str, str],
+    name: str,
+    threshold: float | None,
+    candidates: int,
+) -> Answer:
+    """Without a threshold, the odds decide."""
+    require_between("the threshold", threshold or 0, 0, np.inf)
+    require_between("the number of candidates", candidates, 1, np.inf)
+    (distances,), (views,), (odds,) = matches
+    objects, order = list(categories), np.lexsort((views, distances))[:candidates].tolist()
+    chances = [None] * len(odds) if np.isnan(odds).any() else matches.confidences[0].tolist()
+    nearest = tuple(
+        Candidate(
+            one := objects[n],
+            categories[one],
+            float(distances[n]),
+            int(views[n]),
+            chances[n],
+        )
+        for n in order
+    )
+    best = nearest[0]
+    if odds[order[0]] < NAMING_LOG_ODDS if threshold is None else best.distance > threshold:
+        return Answer(name, None, None, best.distance, nearest, best.confidence)
+    return Answer(name, best.object, best.category, best.distance, nearest, best.confidence)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,7 @@ from pcl_ga.core.cloud import Cloud, Floats, Indices
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors import Recipe
+from pcl_ga.errors import InputError
 from pcl_ga.recognition.packing import mesh_arrays, pack, read_mesh_arrays, unpack
 from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
@@ -118,6 +119,37 @@ class Collection:
     def subset(self, rows: Sequence[int]) -> Collection:
         described = {key: one.subset(rows) for key, one in self.described.items()}
         return Collection(tuple(self.views[row] for row in rows), described)
+
+    def relabelled(self, changes: Mapping[int, str | None]) -> Collection:
+        """With those views given to other objects, and put last; None leaves one out."""
+        kept = [number for number in range(len(self.views)) if number not in changes]
+        moved = {
+            number: self.views[number].relabelled(name, self.categories.get(name, ""))
+            for number, name in changes.items()
+            if name is not None
+        }
+        ordered = self.subset([*kept, *moved])
+        return replace(ordered, views=(*ordered.views[: len(kept)], *moved.values()))
+
+    def renamed(self, old: str, new: str) -> Collection:
+        category = new if self.categories[old] == old else self.categories[old]
+        views = (
+            one.relabelled(new, category) if one.labels.object == old else one for one in self.views
+        )
+        return replace(self, views=tuple(views))
+
+    def number_of(self, view: int | str | Path) -> int:
+        """From that number itself, or from the end of a file's path."""
+        if str(view).isdecimal() and int(str(view)) < len(self.views):
+            return int(str(view))
+        names = (f"/{one.labels.name}" for one in self.views)
+        found = [number for number, name in enumerate(names) if name.endswith(f"/{view}")]
+        if len(found) != 1:
+            raise InputError(
+                f"the gallery has {len(found) or 'no'} views called {str(view)!r}; give a view's "
+                "number, or more of its path, as `info` lists them"
+            )
+        return found[0]
 
     def to_arrays(self) -> Arrays:
         labels, packed = [view.labels for view in self.views], [view.packed for view in self.views]

@@ -17,29 +17,28 @@ from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, as_views
 from pcl_ga.descriptors import Recipe
-from pcl_ga.descriptors.custom import Custom, DescriptorLike, Function, is_custom
+from pcl_ga.descriptors.custom import Custom, DescriptorLike, Function, are_features
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, require_between, suggestion
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.source import PathLike
 from pcl_ga.recognition import gallery_file
 from pcl_ga.recognition.additions import fresh_views, lost_viewpoint, named_among
-from pcl_ga.recognition.answers import Answer, Candidate
+from pcl_ga.recognition.answers import Answer, answer_from
 from pcl_ga.recognition.classifier import Matches
 from pcl_ga.recognition.collection import STRANGER, Collection, StoredView, surrounds_sensor
 from pcl_ga.recognition.recognizer import (
     MAIN,
     SHAPE,
     Recognizer,
+    collection_under,
     describe,
     describe_stored,
     keys_for,
     recipe_under,
 )
-from pcl_ga.recognition.verdict import NAMING_LOG_ODDS
-from pcl_ga.runtime.options import RunOptions, open_workers
-from pcl_ga.runtime.signatures import open_cache, signature_source
-from pcl_ga.store.cache import key_of
+from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
+from pcl_ga.runtime.signatures import signature_source
 from pcl_ga.store.files import StoredFile, identity_of, require_replaceable
 from pcl_ga.store.locks import sole_writer
 
@@ -67,6 +66,7 @@ class Gallery:
         self._recognizer, self._views, self._threshold = recognizer, views, threshold
         self._file = views if isinstance(views, StoredFile) else None
         self._model_store, self._lock = models, threading.RLock()
+        self._cache: CacheLike = True
         self._files_seen: dict[Path, tuple[int, ...]] = {}
 
     @classmethod
@@ -92,7 +92,8 @@ class Gallery:
         if not collection.categories:
             raise InputError("a gallery needs an object with a name; add strangers after it")
         gallery = cls(Recognizer.fit(recipe, collection, options), collection)
-        gallery._models.add(view.labels for view in views if view.labels.object != STRANGER)
+        gallery._cache = options.get("cache", True)
+        gallery._note_for_models(views)
         return gallery
 
     @classmethod
@@ -108,6 +109,7 @@ class Gallery:
         recipe = gallery_file.read_recipe(file, descriptor)
         gallery = cls._read(file, recipe) or cls._upgraded(file, recipe, options)
         gallery._files_seen[file.path.resolve()] = file.identity
+        gallery._cache = options.get("cache", True)
         return gallery
 
     @accepts(RunOptions)
@@ -197,25 +199,7 @@ class Gallery:
         """The verdict on `matches` for the cloud of that `name`; `threshold` and `candidates` are
         as in `recognize`."""
         threshold = self._threshold if threshold is None else threshold
-        require_between("the threshold", threshold or 0, 0, np.inf)
-        require_between("the number of candidates", candidates, 1, np.inf)
-        (distances,), (views,), (odds,) = matches
-        objects, order = self.objects, np.lexsort((views, distances))[:candidates].tolist()
-        chances = [None] * len(odds) if np.isnan(odds).any() else matches.confidences[0].tolist()
-        nearest = tuple(
-            Candidate(
-                one := objects[n],
-                self.categories[one],
-                float(distances[n]),
-                int(views[n]),
-                chances[n],
-            )
-            for n in order
-        )
-        best = nearest[0]
-        if odds[order[0]] < NAMING_LOG_ODDS if threshold is None else best.distance > threshold:
-            return Answer(name, None, None, best.distance, nearest, best.confidence)
-        return Answer(name, best.object, best.category, best.distance, nearest, best.confidence)
+        return answer_from(matches, self.categories, name, threshold, candidates)
 
     @accepts(RunOptions)
     def add(
@@ -230,7 +214,9 @@ class Gallery:
         with signature_source(offered, options) as source:
             if not (fresh := fresh_views(old.views, source)):
                 return
-            if features is not None and isinstance(recipe, Custom) and not recipe.function:
+            if features is not None:
+                if not isinstance(recipe, Custom) or recipe.function:
+                    raise InputError(f"this gallery computes {recipe.name}, and takes no features")
                 given = source.recipe_for(features)  # type: ignore[arg-type]
                 recipe = recipe.model_copy(update={"features": dict(given)["features"]})
             views, described = tuple(fresh.values()), {}
@@ -239,7 +225,7 @@ class Gallery:
                 earlier = old.described.get(key) or describe_stored(own, old.views, options)
                 described[key] = earlier + describe(own, views, source, list(fresh))
         self._refit(Collection(old.views + views, described), options)
-        self._models.add(view.labels for view in views if view.labels.object != STRANGER)
+        self._note_for_models(views)
 
     @accepts(RunOptions)
     def add_strangers(self, clouds: Clouds, **options: Unpack[RunOptions]) -> None:
@@ -260,16 +246,9 @@ class Gallery:
         """Give single `views`, by number or file name, to other objects or new ones. None removes
         a view. The numbers of the views after it fall, and a view that is moved goes last."""
         old = self._collection
-        wanted = {self._number_of(view): name for view, name in views.items()}
+        wanted = {old.number_of(view): name for view, name in views.items()}
         changes = {n: name for n, name in wanted.items() if name != old.views[n].labels.object}
-        kept = [number for number in range(len(self)) if number not in changes]
-        moved = {
-            number: old.views[number].relabelled(name, self.categories.get(name, ""))
-            for number, name in changes.items()
-            if name is not None
-        }
-        edited = old.subset([*kept, *moved])
-        edited = replace(edited, views=(*edited.views[: len(kept)], *moved.values()))
+        edited = old.relabelled(changes)
         if not edited.categories:
             raise InputError("that would leave the gallery empty; delete its file instead")
         keys_for(self.recipe, edited.views)
@@ -281,19 +260,14 @@ class Gallery:
         for name in losers:
             self._models.drop(name)
         self._models.add(staying)
-        self._models.add(view.labels for view in moved.values() if view.labels.object != STRANGER)
+        self._note_for_models(edited.views[len(old.views) - len(changes) :])
 
     def rename(self, old: str, new: str) -> None:
         """Call the object `old` by the name `new`."""
         if self._known(old) != new and (new in self.categories or new == STRANGER):
             raise InputError(f"{new!r} is taken or empty; choose another name, or move the views")
-        category = new if self.categories[old] == old else self.categories[old]
-        views = tuple(
-            view.relabelled(new, category) if view.labels.object == old else view
-            for view in self._collection.views
-        )
         self._models.rename(old, new)
-        self._views = replace(self._collection, views=views)
+        self._views = self._collection.renamed(old, new)
         self._recognizer = replace(self._recognizer, categories=self._views.categories)
 
     @accepts(RunOptions)
@@ -302,11 +276,12 @@ class Gallery:
         views = self._collection.views
         # One view tells whether there is colour. Features go by the names of all.
         telling = [max(views, key=lambda view: view.has_color).load()]
-        are_features = is_custom(descriptor) and not callable(descriptor)
-        with signature_source(self.views if are_features else telling, options) as source:
+        with signature_source(
+            self.views if are_features(descriptor) else telling, options
+        ) as source:
             recipe = source.recipe_for(descriptor)
         if recipe != self.recipe:
-            self._refit(_described(recipe, views, options), options, recipe)
+            self._refit(collection_under(recipe, views, options), options, recipe)
             self._threshold = None
 
     def view(self, number: int) -> Cloud:
@@ -349,19 +324,27 @@ class Gallery:
 
     @classmethod
     def _upgraded(cls, file: StoredFile, recipe: Recipe, options: RunOptions) -> Gallery:
-        key = key_of(file.digest(), str(gallery_file.made_by(recipe, has_shape=True)))
-        kept = open_cache(options.get("cache", True)).table("galleries", key).single_file
-        with suppress(InputError):  # not there yet, or damaged
-            if kept and (gallery := cls._read(StoredFile(kept, "gallery"), recipe)):
-                return gallery
-        collection = _described(recipe, Collection.read(file).views, options)
+        kept = gallery_file.kept_copy(file, recipe, options.get("cache", True), "upgraded")
+        if kept and (gallery := cls._reopened(kept, recipe)):
+            return gallery
+        collection = collection_under(recipe, Collection.read(file).views, options)
         threshold = gallery_file.read_threshold(file, recipe)
         gallery = cls(Recognizer.fit(recipe, collection, options), collection, threshold)
         gallery._file = file  # for its models
+        gallery._keep(kept, options, with_models="models" in file.settings)
+        return gallery
+
+    @classmethod
+    def _reopened(cls, kept: Path, recipe: Recipe) -> Gallery | None:
+        with suppress(InputError):  # not there yet, or damaged
+            (file := StoredFile(kept, "gallery")).verify()
+            return cls._read(file, recipe)
+        return None
+
+    def _keep(self, kept: Path | None, options: RunOptions, *, with_models: bool) -> None:
         with suppress(InputError):  # a cache that can't be written costs only time
             if kept:
-                gallery._write(kept, options, with_models="models" in file.settings)
-        return gallery
+                self._write(kept, options, with_models=with_models)
 
     def _write(self, path: Path, options: RunOptions, *, with_models: bool = True) -> None:
         with open_workers({**options, "scheduler": None}) as workers:
@@ -385,22 +368,31 @@ class Gallery:
             self._model_store = self._model_store or ModelStore(self._file)
             return self._model_store
 
+    def _note_for_models(self, added: Sequence[StoredView]) -> None:
+        self._models.add(view.labels for view in added if view.labels.object != STRANGER)
+
     def _views_of(self, name: str) -> Sequence[View]:
         return [view.load() for view in self._collection.views if view.labels.object == name]
 
     def _recognizer_for(self, view: Cloud) -> Recognizer:
         """The first cloud without colour has the stored views described by shape too."""
-        if (
-            view.colors is None
-            and self.recipe.needs_color
-            and self.recipe.metric.distance == "learnt"
-        ):
+        recipe = self.recipe
+        if view.colors is None and recipe.needs_color and recipe.metric.distance == "learnt":
             with self._lock:
                 if SHAPE not in self._recognizer.classifiers:
-                    old = self._collection
-                    shapes = describe_stored(recipe_under(SHAPE, self.recipe), old.views, {})
-                    self._refit(replace(old, described=old.described | {SHAPE: shapes}), {})
+                    self._add_shape()
         return self._recognizer
+
+    def _add_shape(self) -> None:
+        file = self._views if isinstance(self._views, StoredFile) else None
+        kept = file and gallery_file.kept_copy(file, self.recipe, self._cache, "with shape")
+        if kept and (other := self._reopened(kept, self.recipe)):
+            self._recognizer, self._views = other._recognizer, other._views
+            return
+        old, options = self._collection, RunOptions(cache=self._cache)
+        shapes = describe_stored(recipe_under(SHAPE, self.recipe), old.views, options)
+        self._refit(replace(old, described=old.described | {SHAPE: shapes}), options)
+        self._keep(kept, options, with_models=False)
 
     def _refit(
         self, collection: Collection, options: RunOptions, recipe: Recipe | None = None
@@ -421,21 +413,3 @@ class Gallery:
         if name not in self.categories:
             raise InputError(f"the gallery has no {name!r}{suggestion(name, self.objects)}")
         return name
-
-    def _number_of(self, view: int | str | Path) -> int:
-        if str(view).isdecimal() and int(str(view)) < len(self):
-            return int(str(view))
-        found = [n for n, one in enumerate(self.views) if f"/{one.name}".endswith(f"/{view}")]
-        if len(found) != 1:
-            raise InputError(
-                f"the gallery has {len(found) or 'no'} views called {str(view)!r}; give a view's "
-                "number, or more of its path, as `info` lists them"
-            )
-        return found[0]
-
-
-def _described(recipe: Recipe, views: tuple[StoredView, ...], options: RunOptions) -> Collection:
-    keys = keys_for(recipe, views)
-    return Collection(
-        views, {key: describe_stored(recipe_under(key, recipe), views, options) for key in keys}
-    )

@@ -125,3 +125,12 @@ def describe_stored(recipe: Recipe, views: Sequence[StoredView], options: RunOpt
         loaded = list(workers.map_here(StoredView.load, views))
     with signature_source(loaded, options) as source:
         return describe(recipe, views, source, range(len(views)))
+
+
+def collection_under(
+    recipe: Recipe, views: tuple[StoredView, ...], options: RunOptions
+) -> Collection:
+    keys = keys_for(recipe, views)
+    return Collection(
+        views, {key: describe_stored(recipe_under(key, recipe), views, options) for key in keys}
+    )

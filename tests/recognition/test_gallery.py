@@ -87,7 +87,7 @@ def test_another_release_or_descriptor_rebuilds_from_stored_views(
     assert answers(rebuilt, dataset)[0] == answers(gallery, dataset)[0]
     assert answers(rebuilt, dataset)[1] != answers(gallery, dataset)[1]
     with monkeypatch.context() as patch:
-        patch.delattr("pcl_ga.recognition.gallery._described")  # the work is done once
+        patch.delattr("pcl_ga.recognition.gallery.collection_under")  # the work is done once
         assert Gallery.load(tmp_path / "g.h5").threshold == rebuilt.threshold == 0.7
     assert pcl_ga.index(None, tmp_path / "g.h5", "v4a").recipe.name == "v4a"
 
@@ -113,6 +113,9 @@ def test_clouds_without_colour_are_judged_by_shape(dataset, gallery, tmp_path):
     plain = Dataset(replace(view, source=replace(view.load(), colors=None)) for view in dataset)
     assert Gallery.build(plain).recipe.name == pcl_ga.evaluate(plain).descriptor == "shape"
     assert copy.copy(gallery).recognize(plain[4].load()).candidates[0].category == plain[4].category
+    gallery.save(tmp_path / "coloured.h5")
+    first, again = (Gallery.load(tmp_path / "coloured.h5").recognize(plain[4].load()) for _ in "ab")
+    assert first == again
     with pytest.raises(InputError, match="no colour in"):
         Gallery.build(dataset, "v2a").recognize(plain[0].load())
 
