@@ -1,4 +1,6 @@
-"""Fits pcl_ga/pose/weights.toml on simulated clutter of DATA's scans and of random objects.
+"""Fits pcl_ga/pose/weights.toml on simulated clutter, and on real frames of strangers.
+
+Usage: python fit_verdicts.py DATA
 
 The search itself uses the weights, so run it twice after a change of the cues.
 """
@@ -34,7 +36,9 @@ from pcl_ga.simulation.camera import random_view
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 
-SCENES, SEED, STRANGERS = 150, 11, 25
+SCENES, LOOK_ALIKE_SCENES, SEED, STRANGERS = 120, 45, 11, 25
+# These hold none of the scans. Other frames of theirs are kept for the benchmarks.
+EMPTY_FRAMES = ("mosd/learn*.pcd", "linemod/test/*/rgb/*", "table/*[05].png", "video/?6.jpg")
 WEIGHTS = Path(pcl_ga.__file__).parent / "pose" / "weights.toml"
 FOR_COLOR = {"pattern", "like tint"}
 AGAINST_COLOR = {
@@ -45,10 +49,18 @@ Example = tuple[str, bool, dict[str, float], bool]
 """The verdict, whether it has colour, the cues, and whether the pose is right"""
 
 
+def look_alike(shape: pcl_ga.Mesh, paint: pcl_ga.Mesh, rng: np.random.Generator) -> pcl_ga.Mesh:
+    """Nearly one scan's shape, in another's colours: shops are full of boxes and cans."""
+    vertices = shape.vertices * rng.uniform(0.92, 1.08, 3)
+    return replace(shape, vertices=vertices, texture=paint.texture, name="stranger")
+
+
 def worn_frame(scans: list[pcl_ga.Mesh], number: int):
     """Real objects differ from their scans in colour and size, and real calibrations are off."""
     rng = np.random.default_rng(number)
     strangers = [random_object(STRANGERS * number + i, SEED) for i in range(STRANGERS)]
+    if number >= SCENES:
+        strangers = [look_alike(*rng.choice(scans, 2, replace=False), rng) for _ in range(40)]
     frame = cluttered_frame(scans + strangers, number, SEED)
     wear, count = rng.uniform(0, 1.3), frame.labels.max() + 1
 
@@ -115,12 +127,20 @@ def is_twin(whole: ObjectModel, fit: Fit, to_view: np.ndarray, other) -> bool:
 
 def examples(gallery: pcl_ga.Gallery, scans: list[pcl_ga.Mesh], number: int) -> list[Example]:
     rng, (cloud, objects) = np.random.default_rng(number), worn_frame(scans, number)
+    if number >= SCENES:
+        return list(gallery_examples(gallery, cloud, objects))
     cloud = replace(cloud, colors=None) if number % 3 == 2 else cloud
     found = list(gallery_examples(gallery, cloud, objects))
     present = [one.model for one in objects if one.visible > 0.3 and one.name in gallery.objects]
     for mesh in present[:3] + [scans[row] for row in rng.integers(len(scans), size=2)]:
         found += shape_examples(gallery.model(mesh.object), mesh, cloud, objects, rng)
     return found
+
+
+def real_examples(gallery: pcl_ga.Gallery, data: Path) -> Iterator[Example]:
+    for pattern in EMPTY_FRAMES:
+        for path in sorted(data.glob(pattern)):
+            yield from gallery_examples(gallery, pcl_ga.read(path), [])
 
 
 def fitted(everything: list[Example]) -> dict[str, dict[str, dict[str, float]]]:
@@ -148,4 +168,6 @@ def save(tables: dict[str, dict[str, dict[str, float]]]) -> None:
 if __name__ == "__main__":
     meshes = [pcl_ga.read_mesh(path) for path in sorted(Path(sys.argv[1]).glob("ycb/scans/*.glb"))]
     known = pcl_ga.Gallery.build(meshes)
-    save(fitted([one for number in range(SCENES) for one in examples(known, meshes, number)]))
+    numbers = range(SCENES + LOOK_ALIKE_SCENES)
+    simulated = [one for number in numbers for one in examples(known, meshes, number)]
+    save(fitted([*simulated, *real_examples(known, Path(sys.argv[1]))]))
