@@ -29,7 +29,7 @@ struct Light {
 };
 
 struct DepthSensor {
-  float noise, ripple, ripple_size, step, smear, jitter, grazing, baseline, holes;
+  float noise, ripple, ripple_size, step, smear, jitter, grazing, baseline, holes, fringe;
 };
 
 // `depth` starts as zeros.

@@ -33,7 +33,7 @@ cdef extern from "render/render.h" namespace "pcl_ga" nogil:
         float ambient, gloss, gamma, saturation, blur, grain
         float shift[2]
     cdef struct DepthSensor:
-        float noise, ripple, ripple_size, step, smear, jitter, grazing, baseline, holes
+        float noise, ripple, ripple_size, step, smear, jitter, grazing, baseline, holes, fringe
 
     void c_draw_depth "pcl_ga::draw_depth"(Triangles, const float*, Pinhole, float*) except +
     int c_draw "pcl_ga::draw"(Triangles, Paint, const float*, Pinhole, int, Layers) except +

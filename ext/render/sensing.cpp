@@ -97,6 +97,21 @@ void cast_shadows(const Pinhole& camera, float baseline, float* depth) {
   }
 }
 
+// Gives the empty pixels around a drawing the depth of its edge, falling away from it.
+void add_fringe(const Layers& layers, const Pinhole& camera, float width, uint32_t seed,
+                float* depth, Image& smeared) {
+  Image spread = smeared;
+  blur(spread, camera, 2, 0.6f * width);
+  const Image swell = smooth_noise(camera, std::max(camera.width, camera.height) / 3.f, seed);
+  const float slope = 1.5f * (seed >> 16 & 255) / 255 / camera.fx;
+  for (size_t pixel = 0; pixel < swell.size(); ++pixel) {
+    const float weight = spread[2 * pixel + 1], away = 1 - 2 * weight;  // 0 at the edge
+    if (layers.depth[pixel] > 0 || weight < 0.02f || away > 0.55f + 0.55f * swell[pixel]) continue;
+    depth[pixel] = weight / spread[2 * pixel] * (1 + slope * width * std::max(away, 0.f));
+    smeared[2 * pixel] = 1 / depth[pixel], smeared[2 * pixel + 1] = 1;
+  }
+}
+
 }  // namespace
 
 void sense_color(const Layers& layers, const Pinhole& camera, const Light& light, uint32_t seed,
@@ -151,6 +166,7 @@ void sense_depth(const Layers& layers, const Pinhole& camera, const DepthSensor&
       if (z > 0) smeared[2 * pixel] = 1 / z, smeared[2 * pixel + 1] = 1;
     }
   }
+  if (sensor.fringe > 0) add_fringe(layers, camera, sensor.fringe, seed, depth, smeared);
   cast_shadows(camera, sensor.baseline, depth);
   blur(smeared, camera, 2, sensor.smear);
   const Image speckle = field(kSpeckleSize), ripple = field(sensor.ripple_size);

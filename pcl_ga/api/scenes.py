@@ -36,8 +36,9 @@ def segment(
     box: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> Segmentation:
-    """Split a scene into surfaces: by itself ("auto" or "spectral"), or by a random walker from
-    `seeds`, which are points (x, y, z) or pixels (column, row).
+    """Split a `scene` into surfaces: by a `method`, "auto" or "spectral", or by a random walker
+    from `seeds`, which are points (x, y, z) or pixels (column, row). Seeds with the same number in
+    `seed_labels` grow one segment.
 
     `out` is a .npy with a label per point of the source, a labelled .pcd or .ply, or a .png.
     With `whole_objects`, it gives all surfaces of an object one label.
@@ -64,7 +65,10 @@ def segment(
 def surface_distances(
     scene: CloudLike, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
 ) -> NDArray[np.float64]:
-    """Each point's "diffusion", "commute-time" or "biharmonic" distance from a point or pixel."""
+    """Each point's distance along the `scene`'s surface from `start`, a point or pixel.
+
+    `kind` is "diffusion", "commute-time" or "biharmonic". `time` is how long the first spreads.
+    """
     from pcl_ga.scene import distances
 
     return distances.surface_distances(as_cloud(scene), start, kind, time=time)

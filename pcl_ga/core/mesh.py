@@ -158,11 +158,14 @@ class Mesh:
         return as_floats(unit(np.column_stack(sums)))
 
     def transformed(self, transform: ArrayLike) -> Mesh:
-        """The mesh under a 4 × 4 matrix, which may stretch it too."""
+        """The mesh under a 4 × 4 `transform`, which may stretch it too."""
         return replace(self, vertices=transform_points(np.asarray(transform), self.vertices))
 
     def depth_image(self, pose: Poses, intrinsics: Intrinsics, shape: tuple[int, int]) -> Floats:
-        """Exact depths in metres, and 0 beside the mesh. `pose` takes it to the camera."""
+        """Exact depths in metres, and 0 beside the mesh.
+
+        `pose` takes it to a camera with these `intrinsics`, whose `shape` is (height, width).
+        """
         camera = pinhole(intrinsics, shape)
         return native.draw_depth(self.vertices, self.faces, as_floats(pose).reshape(4, 4), camera)
 
@@ -194,7 +197,7 @@ class Mesh:
         return Surface(points[kept], as_floats(normals[kept] * sides[:, None]), colors)
 
     def simplified(self, max_faces: int) -> Mesh:
-        """With the vertices in each small cube joined, and their colours in place of a texture."""
+        """With at most `max_faces`, by joining near vertices, which take on a texture's colours."""
         mesh, leaf = self, float(np.sqrt(2 * norms(self.face_areas).sum() / max_faces))
         colors = self.with_vertex_colors().colors if len(self.faces) > max_faces else None
         while len(mesh.faces) > max_faces:

@@ -17,6 +17,8 @@ from pcl_ga.simulation.conditions import Conditions
 VIEWS, MAX_VIEWS = 72, 10_000  # of one object; 72 lie about 24° apart
 # Each recording's range in metres, and whether its sensor is a stereo camera.
 RECORDINGS = {"1": ((0.6, 0.8), False), "2": ((0.55, 0.95), True), "3": ((0.85, 1.15), False)}
+FRINGE, FRINGED_SHARE = (2.5, 8), 0.4  # pixels; a stereo camera's views all have one
+MAX_HEADROOM = 1.8  # scans' textures are often that much darker than a camera shows the object
 
 
 def render_views(
@@ -30,10 +32,10 @@ def render_views(
     require_between("the number of views", views, 1, MAX_VIEWS)
     object = object or mesh.object
     rng = np.random.default_rng([seed, zlib.crc32(mesh.vertices.tobytes())])
-    directions, rendered = sphere_directions(views), []
+    directions, headroom, rendered = sphere_directions(views), _headroom(mesh), []
     for first, (recording, (distances, stereo)) in enumerate(RECORDINGS.items()):
         for frame, direction in enumerate(directions[first :: len(RECORDINGS)], start=1):
-            conditions = replace(Conditions.random(rng, stereo), distance=rng.uniform(*distances))
+            conditions = _conditions(rng, stereo, rng.uniform(*distances), headroom)
             cloud, pose = random_view(mesh, rng, conditions, direction + rng.normal(0, 0.05, 3))
             cloud = replace(cloud, name=f"simulated {object}_{recording}_{frame}")
             rendered.append(View(cloud, object, category, recording, pose=pose, model=mesh))
@@ -49,3 +51,20 @@ def render_dataset(meshes: Iterable[Mesh], *, views: int = VIEWS, seed: int = 0)
     """
     rendered = (view for mesh in meshes for view in render_views(mesh, views=views, seed=seed))
     return Dataset(rendered, name="simulated views of meshes")
+
+
+def _headroom(mesh: Mesh) -> float:
+    """The gain at which its brightest parts would turn white."""
+    colors = mesh.with_vertex_colors().colors
+    brightest = 255 if colors is None else np.percentile(colors.max(axis=1), 95)
+    return float(np.clip(255 / max(brightest, 1), 1, MAX_HEADROOM))
+
+
+def _conditions(
+    rng: np.random.Generator, stereo: bool, distance: float, headroom: float
+) -> Conditions:
+    drawn = Conditions.random(rng, stereo)
+    gains = np.multiply(drawn.light.gains, headroom ** rng.uniform(0.3, 1.2))
+    fringe = rng.uniform(*FRINGE) if stereo or rng.random() < FRINGED_SHARE else 0
+    light, sensor = replace(drawn.light, gains=tuple(gains)), replace(drawn.sensor, fringe=fringe)
+    return replace(drawn, light=light, sensor=sensor, distance=distance)

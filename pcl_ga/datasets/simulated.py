@@ -27,6 +27,7 @@ def simulate_dataset(
 ) -> Dataset:
     """Textured objects on a turntable, recorded from 30° up to 60° under changing light.
 
+    Each of the `objects` has so many `recordings` of so many `frames`; `seed` picks the objects.
     With `plain`, the objects differ only in plain colour, and the white balance is steady.
 
     >>> len(simulate_dataset(objects=2, frames=4).views)
@@ -59,7 +60,8 @@ def simulate_frame(
     """A whole camera frame of the objects with these numbers in `simulate_dataset(seed=seed)`.
 
     One object stands in the middle of a table, and several in a ring. `turn` turns them about
-    the middle, in degrees. `noise_seed` picks the light and the sensor's noise.
+    the middle, in degrees. The camera looks down from `elevation` degrees. `noise_seed` picks the
+    light and the sensor's noise.
 
     >>> [placed.name for placed in simulate_frame([0, 4]).objects]
     ['can_1', 'fruit_2']

@@ -27,7 +27,7 @@ SIZES_IN_UNIT = {"m": (0.003, 2.5), "mm": (30, 2500)}
 
 
 def read_mesh(path: PathLike, *, unit: str | None = None) -> Mesh:
-    """The whole object in a PLY, OBJ, STL or GLB file, or in a cloud of all its sides.
+    """The whole object at `path`: a PLY, OBJ, STL or GLB file, or a cloud of all its sides.
 
     `unit` is "m", "cm" or "mm". Without it, a model beside BOP's models_info.json is in
     millimetres, and any other's size decides.
@@ -64,7 +64,7 @@ def is_whole_model(path: PathLike) -> bool:
 
 
 def write_mesh(path: PathLike, mesh: Mesh, *, unit: str = "m") -> None:
-    """Save a PLY file in `unit`. A texture goes beside it, as NAME_texture.png."""
+    """Save a `mesh` as PLY at `path`, in `unit`. A texture goes beside it: NAME_texture.png."""
     require_ending(path, ".ply")
     path = Path(path)
     fields: dict[str, NDArray[Any]] = dict(

@@ -18,6 +18,7 @@ from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light
 
 KINECT, VGA = Intrinsics(570.3, 570.3, 320, 240), (480, 640)
 WIDEST_VIEW = 150  # pixels across one object; descriptors thin away any more
+WIDEST_FRINGE = 0.1  # of the root of its area; a small object with more would not be cut out
 MARGIN = 4  # pixels around it, for blur and wandering outlines
 
 
@@ -70,12 +71,14 @@ def render_together(
     slopes = outline[:, :2] / outline[:, 2:]
     low, span = slopes.min(axis=0), np.ptp(slopes, axis=0)
     focal = max(min(conditions.focal_length, WIDEST_VIEW / max(span.max(), 1e-6)), 2)
-    lens = Intrinsics(focal, focal, *(MARGIN - np.floor(focal * low)))
-    width, height = (focal * span).astype(int) + 2 * MARGIN + 2
+    fringe = conditions.sensor.fringe * focal / conditions.focal_length
+    margin = MARGIN + int(fringe)
+    lens = Intrinsics(focal, focal, *(margin - np.floor(focal * low)))
+    width, height = (focal * span).astype(int) + 2 * margin + 2
     canvas = Canvas(lens, (height, width), rng.uniform(30, 210) * rng.uniform(0.85, 1.15, 3))
-    for mesh, pose in placed:
-        canvas.draw(mesh, pose)
-    shot = canvas.shoot(conditions.light, conditions.sensor, rng)
+    area = sum(canvas.draw(mesh, pose) for mesh, pose in placed)
+    sensor = replace(conditions.sensor, fringe=min(fringe, WIDEST_FRINGE * area**0.5))
+    shot = canvas.shoot(conditions.light, sensor, rng)
     pixels = np.flatnonzero(shot.depth)
     points = lens.back_project(shot.depth).reshape(-1, 3).take(pixels, axis=0)
     has_color = any(mesh.has_color for mesh, _ in placed)

@@ -70,6 +70,8 @@ class DepthSensor:
     """Metres to the projector or second camera, whose shadows have no reading"""
     holes: float = 0
     """How much `grazing` varies from patch to patch"""
+    fringe: float = 0
+    """Pixels of the backdrop that cling to a lone object, as they do when it is cut from a frame"""
 
     @classmethod
     def structured_light(cls, rng: np.random.Generator) -> DepthSensor:

@@ -29,7 +29,9 @@ WALL = 0.003  # metres, of cups and bowls
 
 
 def random_object(number: int, seed: int = 0) -> Mesh:
-    """It stands on z = 0, and is named after its kind and number. The kinds come in turn.
+    """Object `number` of the series that `seed` picks. The kinds come in turn.
+
+    It stands on z = 0, and is named after its kind and number.
 
     >>> random_object(3).name
     'mug_4'
