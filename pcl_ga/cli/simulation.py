@@ -1,11 +1,12 @@
 """The commands that make frames with true poses, and score a gallery on such frames."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import pcl_ga
+from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, Output, command
 
 
@@ -47,3 +48,42 @@ def simulate(
     kind = "views" if isinstance(made, pcl_ga.Dataset) else "frames"
     text = f"Simulated {kind} written to {out}: {len(made):,}"
     return Output({"folder": str(out), kind: len(made)}, text)
+
+
+@command
+def score(
+    gallery: Annotated[Path, Argument(metavar="GALLERY", help="Taught from the scenes' models.")],
+    scenes: Annotated[Path, Argument(metavar="SCENES", help="A folder in the BOP layout.")],
+    computing: Computing,
+    every: Annotated[int, Option(help="Take every n-th frame.")] = 1,
+    out: Annotated[Path | None, Option(help="A folder for a report that draws the misses.")] = None,
+    results: Annotated[Path | None, Option(help="A .csv for the poses, in BOP's format.")] = None,
+) -> Output:
+    """Measure how well a gallery's objects are found and placed, in frames with true poses."""
+    scores = pcl_ga.score(
+        gallery, scenes, every=every, out=out, results=results, **computing.options()
+    ).to_dict()
+
+    def cells(label: str, part: dict[str, Any]) -> list[str]:
+        shares = (part[key] for key in ("recall", "add_recall", "mssd_recall"))
+        lengths = (part[key] and 1000 * part[key] for key in ("add", "mssd"))
+        numbers = ("-" if number is None else f"{number:.1f}" for number in (*shares, *lengths))
+        return [label, str(part["objects"]), *numbers]
+
+    head = [
+        "visible",
+        "objects",
+        "recall, %",
+        "by ADD(-S)",
+        "BOP's by MSSD",
+        "ADD(-S), mm",
+        "MSSD, mm",
+    ]
+    bands = (cells("{:.0%} to {:.0%}".format(*b["visible"]), b) for b in scores["by_visibility"])
+    precision = "-" if scores["precision"] is None else f"{scores['precision']:.1f}%"
+    lines = [
+        printing.table([head, *bands, cells("all", scores)]),
+        f"\nPrecision {precision}, in {scores['frames']:,} frames of {scores['seconds']:.2f} s.",
+        *([f"Report: {out / 'report.html'}"] if out else []),
+    ]
+    return Output(scores, "\n".join(lines))
