@@ -1,68 +1,92 @@
-"""What the open family's search finds, on recordings that it never sees.
+"""What the presets and the open search gain, on recordings that the search never sees.
 
-Chromosomes are cached, and a run's seconds are the sum of what its chromosomes first took.
+A run takes a minute or two. Scores are cached, so a second call is quick.
 """
 
+import os
 from pathlib import Path
 
 import numpy as np
+import search_sets
 from common import print_table, run_part
 
 import pcl_ga
-from pcl_ga.api.evolving import OPEN_GENERATIONS, OPEN_POPULATION
+from pcl_ga.evolution.open.search import OpenSearch
 
-SEEDS = (0, 1, 2)
-EVALUATIONS = OPEN_POPULATION * OPEN_GENERATIONS
-
-
-def folds(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:
-    return [pcl_ga.evolve(dataset, test=name, **options) for name in dataset.recordings]
+EARLIER = Path(__file__).parents[1] / "tests" / "release" / "presets"
+RUNS = int(os.environ.get("RUNS", 3))  # up to 9: every seed of three with every recording
 
 
-def row(what: str, runs: list[pcl_ga.Run]) -> tuple:
-    errors = np.reshape([run.object_error for run in runs], (-1, 3))
-    seconds = [sum(one.score.seconds for one in run.history.records.values()) for run in runs]
-    return (
-        what,
-        " / ".join(f"{error:.1f}" for error in errors.mean(axis=0)),
-        float(errors.mean()),
-        float(np.mean([run.category_error for run in runs])),
-        float(np.mean([run.winner.score.loss for run in runs])),
-        f"{max(seconds):.0f}",
-    )
-
-
-def real(data: Path) -> None:
-    dataset = pcl_ga.load_dataset(data / "objects20")
-    by_seed = [folds(dataset, seed=seed, random_start=True) for seed in SEEDS]
-    options = {"random_start": True, "generations": 1, "population": EVALUATIONS}
-    drawn = [run for seed in SEEDS for run in folds(dataset, seed=seed, **options)]
-    rows = [
-        *(row(f"Random start, seed {seed}", runs) for seed, runs in enumerate(by_seed)),
-        row("**Random start, mean of the three**", [run for runs in by_seed for run in runs]),
-        row(f"Random search, {EVALUATIONS} recipes, mean of three seeds", drawn),
-        row("Seeded with `default` †", folds(dataset)),
+def runs(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:
+    """The first three differ in both seed and held-out recording."""
+    return [
+        pcl_ga.evolve(dataset, seed=n % 3, test=dataset.recordings[(n + n // 3) % 3], **options)
+        for n in range(RUNS)
     ]
+
+
+def errors(dataset: pcl_ga.Dataset, descriptor) -> str:
+    """Of all objects, and of those that were kept out."""
+    evaluation = pcl_ga.evaluate(dataset, descriptor, test="each")
+    counts = evaluation.confusion()
+    rows = [dataset.objects.index(name) for name in search_sets.kept_out(dataset)]
+    kept_out = 100 * (1 - counts[rows, rows].sum() / counts[rows].sum())
+    return f"{evaluation.object_error:.2f} ({kept_out:.2f})"
+
+
+def presets(data: Path) -> None:
+    sets = [search_sets.scans(data), pcl_ga.load_dataset(data / "objects20")]
+    plain, queries = search_sets.plain_colors(), pcl_ga.load_dataset(data / "tuw/queries")
+    rows = []
+    for name in ("default", "fast", "shape"):
+        for what, descriptor in (f"`{name}`", name), ("of 0.1.0", EARLIER / f"{name}.toml"):
+            gallery = pcl_ga.Gallery.build(data / "tuw/gallery", descriptor)
+            answers = [gallery.recognize(view.load(), threshold=np.inf) for view in queries]
+            wrong = sum(a.object != view.object for a, view in zip(answers, queries, strict=True))
+            colors = pcl_ga.evaluate(plain, descriptor, test="each").object_error
+            rows.append((what, *(errors(one, descriptor) for one in sets), wrong, colors))
     print_table(
-        "Search | Object error on recording 1 / 2 / 4, % | Mean | Category error, % "
-        "| Training loss | Longest fold, s",
+        f"Preset | Scans, simulated | objects20 | tuw, errors of {len(queries)} "
+        "| Plain colours, simulated",
         rows,
     )
 
 
-def simulated(_: Path) -> None:
+def row(what: str, found: list[pcl_ga.Run]) -> tuple:
+    won, preset = np.array([[one.object_error for one in run.evaluations] for run in found]).T
+    times = [[one.seconds_per_cloud for one in run.evaluations] for run in found]
+    return (
+        what,
+        f"{preset.mean():.2f}",
+        f"{won.mean():.2f}",
+        f"{(won - preset).max():+.2f}",
+        f"{np.divide(*np.mean(times, axis=0)):.2f}",
+        f"{sum(run.kept_preset for run in found)} of {len(found)}",
+    )
+
+
+def gains(data: Path) -> None:
+    scans = search_sets.scans(data)
     sets = {
-        "12 objects that differ only in plain colour": pcl_ga.simulate_dataset(
-            plain=True, frames=8
-        ),
-        "24 textured objects under changing light": pcl_ga.simulate_dataset(24, frames=8, seed=7),
+        "55 scans, simulated": scans,
+        "Plain colours, simulated": search_sets.plain_colors(),
+        "Colourless parts, simulated": search_sets.colorless_parts(),
+        "A noisy sensor, simulated": search_sets.noisy_sensor(),
+        "objects20": pcl_ga.load_dataset(data / "objects20"),
     }
-    rows = []
-    for what, dataset in sets.items():
-        errors = [[one.object_error for one in run.evaluations] for run in folds(dataset)]
-        rows.append((what, *np.mean(errors, axis=0)[::-1].tolist()))
-    print_table("Simulated set | `default`, object error, % | Evolved from it", rows)
+    searches = [(what, dataset, {}) for what, dataset in sets.items()]
+    drawn = {"generations": 1, "population": OpenSearch.POPULATION * OpenSearch.GENERATIONS}
+    searches += [
+        ("The scans, `--fastest`", scans, {"fastest": True}),
+        ("The scans, `--random-start`", scans, {"random_start": True}),
+        ("The scans, as many random recipes", scans, {"random_start": True, **drawn}),
+    ]
+    print_table(
+        "Data set and search | The preset's error, % | The winner's | Worst run's change "
+        "| Time over the preset's | Preset kept",
+        (row(what, runs(dataset, **options)) for what, dataset, options in searches),
+    )
 
 
 if __name__ == "__main__":
-    run_part(__doc__, real, simulated)
+    run_part(__doc__, presets, gains)

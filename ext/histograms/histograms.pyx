@@ -57,9 +57,7 @@ cdef extern from "histograms/joints.h" namespace "pcl_ga" nogil:
         int cells()
 
     cdef cppclass CSampledPairs "pcl_ga::SampledPairs":
-        CSampledPairs(bool)
         void count(PointArrays, const float*, const vector[Joint]&, float*) except +
-        int64_t bytes()
 
     void count_around(PointArrays, const float*, PointArrays, const Joint&, float*) except +
 
@@ -160,24 +158,19 @@ cdef class Joints:
 
 
 cdef class SampledPairs:
-    cdef unique_ptr[CSampledPairs] pairs
+    cdef CSampledPairs pairs
     cdef object arrays  # keeps what `view` points into
     cdef PointArrays view
     cdef const float[::1] viewpoint
 
-    def __cinit__(self, points, colors, viewpoint, bool thorough):
+    def __cinit__(self, points, colors, viewpoint):
         self.arrays, self.viewpoint = (points, colors), viewpoint
         self.view = point_arrays(points, None, colors)
-        self.pairs.reset(new CSampledPairs(thorough))
-
-    @property
-    def nbytes(self):
-        return self.pairs.get().bytes()
 
     def count(self, Joints joints):
         """The histograms, one after the other."""
         result = np.empty(joints.length, np.float32)
         cdef float[::1] out = result
         with nogil:
-            self.pairs.get().count(self.view, &self.viewpoint[0], joints.items, &out[0])
+            self.pairs.count(self.view, &self.viewpoint[0], joints.items, &out[0])
         return result

@@ -103,33 +103,26 @@ VECTORISED __attribute__((flatten)) void encode(int measure, const Tile& tile,
 
 int whole_tiles(int pairs) { return (pairs + kTile - 1) / kTile * kTile; }
 
-struct Reading {
-  bool normals = false, light = false;
-
-  explicit Reading(const std::vector<int>& measures) {
-    for (const int measure : measures) {
-      normals |= sampled_measures().at(measure).needs_normals;
-      light |= sampled_measures().at(measure).needs_color;
-    }
-  }
-};
-
 // Fills levels[measure] for each of the measures. The keypoints must fill whole tiles.
 void measure_pairs(Surface& surface, const std::vector<int>& keypoints, const Joint& ring,
                    const std::vector<int>& measures, std::vector<std::vector<Level>>& levels) {
-  const Reading reading(measures);
-  if (reading.normals) surface.estimate_normals();
+  bool normals = false, light = false;
+  for (const int measure : measures) {
+    normals |= sampled_measures().at(measure).needs_normals;
+    light |= sampled_measures().at(measure).needs_color;
+  }
+  if (normals) surface.estimate_normals();
   const std::vector<int> neighbours = surface.draw_neighbours(keypoints, ring.inner, ring.outer);
   for (const int measure : measures) levels[measure].resize(neighbours.size());
   alignas(32) Tile tile;
   for (size_t first = 0; first < neighbours.size(); first += kTile) {
     gather(surface.positions.data(), &neighbours[first], tile, kX);
-    if (reading.normals) gather(surface.normals.data(), &neighbours[first], tile, kNormalX);
-    if (reading.light) {
+    if (normals) gather(surface.normals.data(), &neighbours[first], tile, kNormalX);
+    if (light) {
       gather(surface.colors.data(), &neighbours[first], tile, kRed);
       gather(surface.lights.data(), &neighbours[first], tile, kLightness);
     }
-    relate(surface, &keypoints[first / kNeighbours], reading.normals, reading.light, tile);
+    relate(surface, &keypoints[first / kNeighbours], normals, light, tile);
     for (const int measure : measures)
       encode(measure, tile, surface.traits, &levels[measure][first]);
   }
@@ -213,16 +206,6 @@ class Tally {
   std::vector<Level> means_;
 };
 
-// Every measure that needs no more of a view than these do.
-std::vector<int> all_alike(const std::vector<int>& measures) {
-  const Reading reading(measures);
-  std::vector<int> alike;
-  for (const auto& info : sampled_measures())
-    if (info.needs_normals <= reading.normals && info.needs_color <= reading.light)
-      alike.push_back(&info - sampled_measures().data());
-  return alike;
-}
-
 }  // namespace
 
 const std::vector<SampledMeasureInfo>& sampled_measures() {
@@ -264,9 +247,6 @@ void SampledPairs::count(PointArrays arrays, const float* viewpoint,
             measures.push_back(axis->measure);
         }
       }
-      if (thorough_) measures = all_alike(measures);
-      const auto is_done = [&](int measure) { return int(levels[measure].size()) >= pairs; };
-      measures.erase(std::remove_if(measures.begin(), measures.end(), is_done), measures.end());
       if (!view) view.emplace(arrays, viewpoint);
       Surface& surface = surfaces.try_emplace(joint.voxel, *view, joint.voxel).first->second;
       measure_pairs(surface, surface.spread_keypoints(pairs / kNeighbours), joint, measures,
@@ -275,13 +255,6 @@ void SampledPairs::count(PointArrays arrays, const float* viewpoint,
     tally.pool(joint, levels[joint.first.measure].data(), levels[joint.second.measure].data(), out);
     out += joint.cells();
   }
-}
-
-int64_t SampledPairs::bytes() const {
-  int64_t total = 0;
-  for (const auto& [_, levels] : levels_)
-    for (const auto& values : levels) total += values.capacity();
-  return total;
 }
 
 void count_around(PointArrays arrays, const float* viewpoint, PointArrays keypoints,

@@ -41,19 +41,14 @@ struct Joint {
   std::tuple<float, float, float> sample() const { return {voxel, inner, outer}; }
 };
 
-// The measures of one view's sampled pairs.
+// The measures of one view's sampled pairs. Each is taken once, so later calls may only count.
 class SampledPairs {
  public:
-  // With `thorough`, a sample gets all its measures at once, so that later calls only count.
-  explicit SampledPairs(bool thorough) : thorough_(thorough) {}
-
   // Writes each histogram, one after the other. Every call must bring the same view.
   void count(PointArrays view, const float* viewpoint, const std::vector<Joint>& joints,
              float* out);
-  int64_t bytes() const;
 
  private:
-  bool thorough_;
   std::map<std::tuple<float, float, float>, std::vector<std::vector<Level>>> levels_;
 };
 

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 import math
 import os
-import time
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 from pcl_ga.core.keywords import accepts
-from pcl_ga.datasets.dataset import Dataset
 from pcl_ga.datasets.simulated import simulate_dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
-from pcl_ga.datasets.splits import Split, make_splits
-from pcl_ga.descriptors import RecipeLike, save_recipe
-from pcl_ga.evolution.fitness import Fitness
-from pcl_ga.evolution.history import History
+from pcl_ga.datasets.splits import make_splits
+from pcl_ga.descriptors import RecipeLike
 from pcl_ga.evolution.run import Run
-from pcl_ga.evolution.run_file import RunFile
-from pcl_ga.evolution.search import Search, family_named
+from pcl_ga.evolution.running import family_named, run_splits, search_of
 from pcl_ga.evolution.settings import Goal, Settings
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
 from pcl_ga.runtime.options import RunOptions
-from pcl_ga.runtime.signatures import SignatureSource, signature_source
+from pcl_ga.runtime.signatures import signature_source
 from pcl_ga.store.locks import sole_writer
-
-OPEN_POPULATION, OPEN_GENERATIONS = 24, 16
-THESIS_POPULATION, THESIS_GENERATIONS = 10, 200
 
 
 @accepts(RunOptions)
@@ -45,6 +36,7 @@ def evolve(
     population: int | None = None,
     patience: int = 40,
     budget: float = math.inf,
+    fastest: bool = False,
     random_start: bool = False,
     mutation: tuple[float, float, float] = (0.3, 0.95, 0.02),
     compare_with: Sequence[RecipeLike] = (),
@@ -52,10 +44,19 @@ def evolve(
 ) -> Run:
     """Search a family for the best recipe on the training views, then test that on the rest.
 
-    With `out`, the run is saved after every generation, and the same call resumes or extends it.
-    `budget` is the most milliseconds that the winner may be estimated to take a view.
-    With test="each", one run per held-out recording gives the error, and a last one, on all
-    views, gives the recipe.
+    - `family`: "open", "shape", or the thesis's "v1" to "v7".
+    - `out`: a folder. The run is saved after every generation, and the same call resumes it.
+    - `test`: a recording's name, "none" or "each". With "each", one run per held-out recording
+      gives the error, and a last one, on all views, gives the recipe.
+    - `protocol`: fitness across "recordings", or on the split of the "thesis".
+    - `seed`: one seed gives one result.
+    - `generations`, `population`: how long to search, and how many recipes a generation tries.
+    - `patience`: stop after so many generations with no gain.
+    - `budget`: the most milliseconds that the winner may be estimated to take a view.
+    - `fastest`: seek the fastest recipe that is as accurate as the preset.
+    - `random_start`: leave the preset out of the search.
+    - `mutation`: for the thesis's families, the first rate, its decay and its floor.
+    - `compare_with`: descriptors to test beside the winner.
     """
     dataset = as_dataset(data)
     require_two_objects(dataset)
@@ -64,26 +65,16 @@ def evolve(
     lock = sole_writer(folder / "run.h5") if folder else nullcontext()
     with signature_source(dataset.views, options) as source:
         chosen = family_named("shape" if family == "open" and not source.has_color() else family)
-        if population is None:
-            population = OPEN_POPULATION if chosen.weighs_cost else THESIS_POPULATION
-        if generations is None:
-            generations = OPEN_GENERATIONS if chosen.weighs_cost else THESIS_GENERATIONS
+        usual = search_of(chosen)
+        population = usual.POPULATION if population is None else population
+        generations = usual.GENERATIONS if generations is None else generations
         settings = Settings(chosen.name, protocol, seed, population, random_start, mutation)
-        goal = Goal(generations, patience, budget)
+        goal = Goal(generations, patience, budget, fastest)
         references = [source.recipe_for(name) for name in (chosen.preset, *compare_with)]
 
         with lock:
             source.signatures(references[0])  # any unusable view fails now, not at the end
-
-            def search(split: Split, place: str = "") -> Run:
-                return _search(dataset, split, settings, goal, source, folder and folder / place)
-
-            if len(splits) == 1:
-                run = search(splits[0])
-            else:
-                final = search(make_splits(dataset, "none")[0])
-                folds = [search(split, f"fold-{n}") for n, split in enumerate(splits, start=1)]
-                run = _tested_by(final, folds)
+            run = run_splits(dataset, splits, settings, goal, source, folder)
             if run.evaluations:
                 run.evaluations.extend(
                     evaluate_recipe(recipe, dataset, splits, source) for recipe in references
@@ -103,62 +94,3 @@ def demo(out: str | os.PathLike[str] | None = "runs/demo", **options: Unpack[Run
     return evolve(
         dataset, out=out, generations=10, random_start=True, compare_with=peers, **options
     )
-
-
-def _search(
-    dataset: Dataset,
-    split: Split,
-    settings: Settings,
-    goal: Goal,
-    source: SignatureSource,
-    folder: Path | None,
-) -> Run:
-    started = time.perf_counter()
-    family = family_named(settings.family)
-    fitness = Fitness(family, dataset, split, settings.protocol, settings.seed, source)
-    file = folder and RunFile(folder / "run.h5", family, settings, split.name, fitness.data_key)
-    search = Search(settings, goal, fitness, file.load() if file else History())
-
-    done = len(search.history.populations)
-    with source.workers.progress("evolving", goal.generations, "generation", done) as bar:
-        for leader in search.generations():
-            if file:
-                file.save(search.history)
-            bar.set_postfix_str(f"best error {leader.score.error:.1f}%", refresh=False)
-            bar.update()
-
-    run = Run(
-        data=dataset,
-        family=family,
-        history=search.history,
-        winner=search.winner(),
-        split=split.name,
-        protocol=settings.protocol,
-        seed=settings.seed,
-        stopped_because=search.stopped_because(),
-        evaluated=fitness.evaluated,
-        reused=len(search.history.records) - fitness.evaluated,
-        seconds_per_evaluation=fitness.seconds / max(fitness.evaluated, 1),
-        seconds=time.perf_counter() - started,
-    )
-    if folder:
-        _save_recipes(run, folder)
-    if len(split.test):
-        run.evaluations.append(evaluate_recipe(run.best, dataset, [split], source))
-    return run
-
-
-def _tested_by(final: Run, folds: list[Run]) -> Run:
-    tests = [evaluation for fold in folds for evaluation in fold.evaluations]
-    merged = [replace(test, folds=tuple(test.folds[0] for test in tests)) for test in tests[:1]]
-    return replace(final, evaluations=merged, folds=tuple(folds))
-
-
-def _save_recipes(run: Run, folder: Path) -> None:
-    save_recipe(run.best, folder / "best.toml")
-    front = {folder / "front" / f"{one.score.cost:.3f}ms.toml": one for one in run.front}
-    for path, record in front.items():
-        recipe = run.family.recipe(record.chromosome)
-        save_recipe(recipe.model_copy(update={"name": f"evolved, {path.stem}"}), path)
-    for outdated in set(folder.glob("front/[0-9]*.[0-9][0-9][0-9]ms.toml")) - set(front):
-        outdated.unlink()

@@ -39,13 +39,16 @@ def evolve(
     test: Test = None,
     seed: Annotated[int, Option(help="One seed gives one result.")] = 0,
     generations: Annotated[
-        int | None, Option(help="Raise it to extend a run.", show_default="16; v1 to v7: 200")
+        int | None, Option(help="Raise it to extend a run.", show_default="60; v1 to v7: 200")
     ] = None,
-    population: Annotated[int | None, Option(show_default="24; v1 to v7: 10")] = None,
+    population: Annotated[int | None, Option(show_default="36; v1 to v7: 10")] = None,
     patience: Annotated[int, Option(help="Stop after this many generations with no gain.")] = 40,
     budget: Annotated[
         float, Option(help="The most that the winner may cost, in estimated ms a view.")
     ] = math.inf,
+    fastest: Annotated[
+        bool, Option("--fastest", help="Seek the fastest recipe that is as accurate as default.")
+    ] = False,
     random_start: Annotated[
         bool, Option("--random-start", help="Put no preset in the first population.")
     ] = False,
@@ -69,6 +72,7 @@ def evolve(
         population=population,
         patience=patience,
         budget=budget,
+        fastest=fastest,
         random_start=random_start,
         mutation=mutation,
         **computing.options(),
@@ -83,9 +87,9 @@ def _evolved(run: "pcl_ga.Run", out: Path) -> Output:
 
 def _summary(result: "pcl_ga.Run") -> str:
     counts = result.to_dict()
-    genes = ", ".join(
-        f"{key}={printing.short(value)}" for key, value in result.parameters.items() if value != 0
-    )
+    genes = ", ".join(f"{key}={printing.short(value)}" for key, value in result.parameters.items())
+    if blocks := result.best.joint:
+        genes = f"{len(blocks)} blocks, {result.best.length:,} values"
     lines = [
         f"Family {result.family.name}: stopped after {counts['generations']} generations, "
         f"as {result.stopped_because}.",
@@ -94,10 +98,8 @@ def _summary(result: "pcl_ga.Run") -> str:
         textwrap.fill(f"Best: {genes}", 100, subsequent_indent="  "),
         f"Training error: {result.winner.score.error:.1f}% (protocol: {result.protocol}).",
     ]
-    if result.kept_preset:
-        lines.append(
-            f"No recipe was clearly better than `{result.family.preset}`, so that is kept."
-        )
+    if result.verdict:
+        lines.append(textwrap.fill(result.verdict, 100))
     lines.append(
         printing.evaluations(result.evaluations)
         if result.evaluations

@@ -59,6 +59,14 @@ class Joint(Settings):
         return " × ".join(self.measures)
 
     @property
+    def region(self) -> str:
+        """In words."""
+        inner, outer = (1000 * radius for radius in self.ring)
+        reach = "whole view" if self.ring == WHOLE_VIEW else f"{inner:g}–{outer:g} mm"
+        pooled = ", by keypoint" * (self.pooling == "keypoints")
+        return f"{reach}, {1000 * self.voxel:g} mm voxels{pooled}"
+
+    @property
     def needs_color(self) -> bool:
         return any(JOINT_MEASURES[measure]["needs_color"] for measure in self.measures)
 
@@ -96,9 +104,9 @@ def native_joints(blocks: Iterable[Joint]) -> native.Joints:
     return joints
 
 
-def sampled_pairs(cloud: Cloud, *, thorough: bool = False) -> native.SampledPairs:
-    """`thorough` takes all measures of a sample at once, for a cloud that will be asked again."""
-    return native.SampledPairs(*_arrays(cloud), thorough)
+def sampled_pairs(cloud: Cloud) -> native.SampledPairs:
+    """It keeps the measures that it has taken, at a byte a pair."""
+    return native.SampledPairs(*_arrays(cloud))
 
 
 def joint_rows(block: Joint, cloud: Cloud, keypoints: Floats) -> Floats:

@@ -3,28 +3,55 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from pcl_ga.descriptors import Recipe
-from pcl_ga.descriptors.recipe import Sampling
+from pcl_ga.descriptors.joints import WHOLE_VIEW, Joint
+from pcl_ga.descriptors.recipe import Histogram, Sampling
 
 # A typical view: a hand-sized object at 0.7 m from a Kinect.
 POINTS, AREA = 4000, 0.015  # square metres
 
 # Nanoseconds, from profiles on one AVX2 core.
-READING = 250_000
+READING = 220_000
 PER_SAMPLING = 30_000
 PER_THINNED_POINT = 40
 PER_NORMAL, PER_NORMAL_NEIGHBOUR = 400, 2
 PER_SURFACE_POINT = 15
 PER_KEYPOINT_RING = 40
 PER_PAIR, PER_COUNTED_PAIR = 4, 1.2
+# For joint histograms:
+CENTRING = 15_000
+PER_STACKED_POINT, PER_VOXEL, PER_VOXEL_NORMAL = 4, 17, 72
+PER_DRAWN_PAIR, PER_PAIR_IN_RING, PER_MEASURE, PER_BINNED_PAIR = 4, 8, 0.6, 0.7
+PER_JOINT, PER_VALUE = 500, 60  # the second is the metric's
 
 
 def estimated_milliseconds(recipe: Recipe) -> float:
     """To read and describe a typical view."""
+    return round((READING + _histograms(recipe.histogram) + _joints(recipe.joint)) / 1e6, 4)
+
+
+def _joints(blocks: Sequence[Joint]) -> float:
+    total = CENTRING * bool(blocks) + sum(
+        PER_JOINT + PER_VALUE * block.length + PER_BINNED_PAIR * block.pairs for block in blocks
+    )
+    for voxel in sorted({block.voxel for block in blocks}):
+        alike = [block for block in blocks if block.voxel == voxel]
+        per_voxel = PER_VOXEL + PER_VOXEL_NORMAL * any(block.needs_normals for block in alike)
+        total += PER_STACKED_POINT * POINTS + per_voxel * _points(voxel)
+        for ring in sorted({block.ring for block in alike}):
+            sharing = [block for block in alike if block.ring == ring]
+            per_pair: float = PER_DRAWN_PAIR if ring == WHOLE_VIEW else PER_PAIR_IN_RING
+            per_pair += PER_MEASURE * len({name for block in sharing for name in block.measures})
+            total += per_pair * max(block.pairs for block in sharing)
+    return total
+
+
+def _histograms(blocks: Sequence[Histogram]) -> float:
     reach: dict[Sampling, float] = {}
-    total: float = READING
-    for block in recipe.histogram:
+    total = 0.0
+    for block in blocks:
         sampling = block.sampling
         reach[sampling] = max(reach.get(sampling, 0), block.rings[-1])
         total += PER_COUNTED_PAIR * _pairs(sampling, block.rings[-1])
@@ -38,7 +65,7 @@ def estimated_milliseconds(recipe: Recipe) -> float:
     for leaf, radius in {(sampling.thinning, sampling.normal_radius) for sampling in reach}:
         if radius:
             total += _points(leaf) * (PER_NORMAL + PER_NORMAL_NEIGHBOUR * _within(leaf, radius))
-    return round(total / 1e6, 4)
+    return total
 
 
 def _points(leaf: float) -> float:

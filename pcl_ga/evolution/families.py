@@ -1,40 +1,43 @@
-"""A family is a list of genes, and a function from their values to a recipe."""
+"""A family is a set of recipes, each of which has a chromosome."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pcl_ga.descriptors import Recipe
 from pcl_ga.evolution.history import Chromosome
+from pcl_ga.store.files import texts
 
 
 class Gene(NamedTuple):
     name: str
     values: Sequence[Any]
 
+    def column(self, places: np.ndarray) -> np.ndarray:
+        """The values at these places, as a file holds them."""
+        are_numbers = isinstance(self.values[0], int | float)
+        return (np.array(self.values) if are_numbers else texts(map(str, self.values)))[places]
+
 
 @dataclass(frozen=True)
-class Family:
-    """A chromosome holds, for each gene, the place of its value in `Gene.values`."""
-
+class Family(ABC):
     name: str
     genes: tuple[Gene, ...]
-    build: Callable[..., Recipe]
     preset: str
     """The member to beat"""
-    weighs_cost: bool = False
-    """Searched for a front of smooth loss and cost, not for the least error as in the thesis"""
-    shells: tuple[float, ...] = ()
-    """Every ring that it can choose, if its pairs are worth keeping between chromosomes"""
-    start: Callable[[], Chromosome] | None = None
-    """Gives a preset's chromosome, to seed the first population"""
-    blocks_on_offer: int = 0
-    """If its genes can leave blocks out"""
 
+    @abstractmethod
+    def recipe(self, chromosome: Chromosome) -> Recipe: ...
+
+    @abstractmethod
     def decode(self, chromosome: Chromosome) -> dict[str, Any]:
-        return {gene.name: gene.values[i] for gene, i in zip(self.genes, chromosome, strict=True)}
+        """Its genes' values."""
 
-    def recipe(self, chromosome: Chromosome) -> Recipe:
-        return self.build(**self.decode(chromosome))
+    @abstractmethod
+    def gene_columns(self, chromosomes: Sequence[Chromosome]) -> dict[str, np.ndarray]:
+        """The same for many, as the arrays of a run's file."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ class Score(NamedTuple):
     """What the training views say of a recipe. Errors are percentages."""
 
     loss: float
-    """What the search minimises: the error itself, or a smooth stand-in for it"""
+    """What the search minimises: the error itself, or a smooth stand-in for it. Infinite for a
+    recipe that was dropped on a sample of the queries."""
     error: float
     validation_error: float
     """NaN, except under the thesis's protocol"""
@@ -40,8 +42,9 @@ class History:
         return [self.records[population[0]] for population in self.populations]
 
     def front(self) -> list[Record]:
+        """The chromosomes that none beats in both loss and cost, cheapest first."""
         front: list[Record] = []
         for record in sorted(self.records.values(), key=lambda r: (r.score.cost, r.score.loss)):
-            if not front or record.score.loss < front[-1].score.loss:
+            if record.score.loss < (front[-1].score.loss if front else math.inf):
                 front.append(record)
         return front

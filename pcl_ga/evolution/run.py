@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +31,12 @@ class Run:
     """Chromosomes that the run's file or the cache already had"""
     seconds_per_evaluation: float
     seconds: float
+    verdict: str = ""
+    """For the open families: what was gained over the preset, in one sentence"""
+    kept_preset: bool = False
+    """Whether the winner is the preset that seeded the search"""
+    front: Sequence[Record] = ()
+    """For the open families: those that none beats in both loss and cost, cheapest first"""
     evaluations: list[Evaluation] = field(default_factory=list)
     """On the test views: the best recipe, then its references. Empty with nothing held out."""
     folds: tuple[Run, ...] = ()
@@ -44,16 +51,6 @@ class Run:
         return self.family.decode(self.winner.chromosome)
 
     @property
-    def kept_preset(self) -> bool:
-        """Whether the winner is the preset that seeded the search."""
-        return self.family.start is not None and self.winner.chromosome == self.family.start()
-
-    @property
-    def front(self) -> list[Record]:
-        """The chromosomes that none beats in both loss and cost, cheapest first."""
-        return self.history.front() if self.family.weighs_cost else []
-
-    @property
     def object_error(self) -> float | None:
         return self.evaluations[0].object_error if self.evaluations else None
 
@@ -66,6 +63,8 @@ class Run:
         return {
             "family": self.family.name,
             "parameters": self.parameters,
+            "verdict": self.verdict,
+            "kept_preset": self.kept_preset,
             "split": self.evaluations[0].split if self.evaluations else self.split,
             "protocol": self.protocol,
             "object_error": self.object_error,

@@ -4,51 +4,75 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pcl_ga.errors import InputError
-from pcl_ga.evolution.families import Family
 from pcl_ga.evolution.history import History, Record, Score
-from pcl_ga.evolution.settings import Settings
-from pcl_ga.store.files import StoredFile, texts, write_file
+from pcl_ga.evolution.search import Search
+from pcl_ga.store.files import StoredFile, write_file
+
+NO_GENE = -1  # pads the shorter chromosomes
+_FIRST_RELEASE = "0.1.0"  # stored no versions
+
+
+def read_run(path: Path) -> tuple[dict[str, Any], History]:
+    """The settings and the history of a run of any release."""
+    with StoredFile(path, "run") as file:
+        file.verify()
+        codes = file.read("chromosomes/codes").tolist()
+        generations = file.read("chromosomes/generation").tolist()
+        columns = [file.read(f"chromosomes/{name}").tolist() for name in Score._fields]
+        members, sizes = file.read("populations/members"), file.read("populations/size")
+    chromosomes = [tuple(code for code in row if code != NO_GENE) for row in codes]
+    records = map(Record, chromosomes, generations, map(Score, *columns))
+    populations = np.split(members, np.cumsum(sizes)[:-1])
+    return file.settings, History(
+        {record.chromosome: record for record in records},
+        [[chromosomes[row] for row in population] for population in populations],
+    )
 
 
 class RunFile:
-    def __init__(self, path: Path, family: Family, settings: Settings, split: str, data: bytes):
-        self.path, self.family = path, family
-        identity = asdict(settings) | {
-            "test": split,
-            "training views": data.hex(),
-            "genes": {gene.name: list(gene.values) for gene in family.genes},
+    def __init__(self, path: Path, search: Search, split: str, data: bytes) -> None:
+        self.path, self._search = path, search
+        self._identity = asdict(search.settings) | {"test": split, "training views": data.hex()}
+        self._made_by = {
+            "genes": {gene.name: list(gene.values) for gene in search.family.genes},
+            "versions": search.scores.versions,
+            "release": version("pcl_ga"),
         }
-        self.identity: dict[str, Any] = json.loads(json.dumps(identity))
 
     def load(self) -> History:
-        """Empty for a new run. Refuses a run that other settings or other data made."""
+        """Empty for a new run. Refuses a run that can't go on as it began."""
         if not self.path.exists():
             return History()
-        with StoredFile(self.path, "run") as file:
-            file.verify()  # since it is about to be replaced
-            self._require_same(file.settings)
-            chromosomes = [tuple(genes) for genes in file.read("chromosomes/codes").tolist()]
-            generations = file.read("chromosomes/generation").tolist()
-            columns = [file.read(f"chromosomes/{name}").tolist() for name in Score._fields]
-            members, sizes = file.read("populations/members"), file.read("populations/size")
-        records = map(Record, chromosomes, generations, map(Score, *columns))
-        populations = np.split(members, np.cumsum(sizes)[:-1])
-        return History(
-            {record.chromosome: record for record in records},
-            [[chromosomes[row] for row in population] for population in populations],
-        )
+        stored, history = read_run(self.path)
+        ours = json.loads(json.dumps(self._identity | self._made_by))
+        if stored["family"] == ours["family"] and stored["genes"] != ours["genes"]:
+            raise self._other_version(stored)
+        for name in self._identity:
+            if stored.get(name) != ours[name]:
+                is_long = name == "training views"
+                other = f"other {name}" if is_long else f"{name} {stored[name]}, not {ours[name]}"
+                raise InputError(
+                    f"{self.path} holds a run with {other}; "
+                    "resume it as it was started, or choose another `out=`"
+                )
+        is_current = stored.get("versions") == ours["versions"]
+        if not (is_current or self._search.would_score_alike(history)):
+            raise self._other_version(stored)
+        return history
 
     def save(self, history: History) -> None:
-        records = list(history.records.values())
-        codes = np.array([record.chromosome for record in records], np.int16)
-        scores = np.array([record.score for record in records])
-        row_of = {record.chromosome: row for row, record in enumerate(records)}
+        chromosomes, records = list(history.records), history.records.values()
+        codes = np.full((len(records), max(map(len, chromosomes))), NO_GENE, np.int32)
+        for row, chromosome in zip(codes, chromosomes, strict=True):
+            row[: len(chromosome)] = chromosome
+        row_of = {chromosome: row for row, chromosome in enumerate(chromosomes)}
         members = [row_of[one] for population in history.populations for one in population]
         arrays: dict[str, np.ndarray] = {
             "chromosomes/codes": codes,
@@ -56,22 +80,16 @@ class RunFile:
             "populations/members": np.array(members, np.int32),
             "populations/size": np.array([len(one) for one in history.populations], np.int32),
         }
+        scores = np.array([record.score for record in records])
         for name, column in zip(Score._fields, scores.T, strict=True):
             arrays[f"chromosomes/{name}"] = column
-        for gene, column in zip(self.family.genes, codes.T, strict=True):
-            are_numbers = isinstance(gene.values[0], int | float)
-            values = np.array(gene.values) if are_numbers else texts(map(str, gene.values))
-            arrays[f"chromosomes/genes/{gene.name}"] = values[column]
-        write_file(self.path, "run", self.identity, arrays)
+        arrays |= self._search.family.gene_columns(chromosomes)
+        write_file(self.path, "run", self._identity | self._made_by, arrays)
 
-    def _require_same(self, stored: dict[str, Any]) -> None:
-        for name, value in self.identity.items():
-            if stored.get(name) != value:
-                is_long = name in ("training views", "genes")
-                difference = (
-                    f"other {name}" if is_long else f"{name} {stored.get(name)}, not {value}"
-                )
-                raise InputError(
-                    f"{self.path} holds a run with {difference}; "
-                    "resume it as it was started, or choose another `out=`"
-                )
+    def _other_version(self, stored: dict[str, Any]) -> InputError:
+        details = f" ({stored['versions']})" if "versions" in stored else ""
+        return InputError(
+            f"{self.path} holds a run of pcl_ga version {stored.get('release', _FIRST_RELEASE)}"
+            f"{details}, whose scores can't be compared with today's; its recipes still work, "
+            "and a new run needs another `out=`"
+        )

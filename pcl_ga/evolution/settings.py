@@ -27,7 +27,7 @@ class Settings:
                 f"unknown protocol {self.protocol!r}{suggestion(self.protocol, PROTOCOLS)}"
             )
         require_between("`seed=`", self.seed, 0, 2**63)
-        require_between("`population=`", self.population, 2, 1000)
+        require_between("`population=`", self.population, 2, 10_000)
         for value in self.mutation:
             require_between("each value of `mutation=`", value, 0, 1)
 
@@ -44,6 +44,8 @@ class Goal:
     patience: int
     budget: float
     """Estimated milliseconds to read and describe a view"""
+    fastest: bool = False
+    """Seek the fastest recipe that is as accurate as the preset, not the most accurate"""
 
     def __post_init__(self) -> None:
         require_between("`generations=`", self.generations, 1, 100_000)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.transforms import blended_transform_factory
 from numpy.typing import ArrayLike
 
 from pcl_ga.evolution.run import Run
@@ -19,6 +21,8 @@ from pcl_ga.report.style import BLUE, GREY, MUTED, ORANGE, PALE_BLUE, shortened,
 
 WIDTH = 10.0  # inches
 GENES_ACROSS, GENE_HEIGHT = 4, 1.05
+BLOCK_HEIGHT = 0.19
+PANEL = "#f3f5f8"
 FASTEST = 1e-3  # milliseconds; a log axis has no zero
 
 
@@ -83,7 +87,7 @@ def genes_by_generation(run: Run) -> bytes:
             _, band = _steps(floor + scale * spread[:, :, place])
             x = left + width * (steps + 0.5) / len(populations)
             frame = (floor - 0.04, floor + height + 0.04)
-            axes.fill_between([left, left + width], *frame, color="#f3f5f8", lw=0)
+            axes.fill_between([left, left + width], *frame, color=PANEL, lw=0)
             axes.fill_between(x, band[:, 0], band[:, 1], color=PALE_BLUE, lw=0)
             axes.plot(x, best, color=BLUE)
             axes.plot(x[-1], floor + scale * run.winner.chromosome[place], "o", color=ORANGE, ms=5)
@@ -95,17 +99,44 @@ def genes_by_generation(run: Run) -> bytes:
         return _svg(figure)
 
 
+def blocks_by_generation(run: Run) -> bytes:
+    """A row for each of the winner's blocks, and for those of the first leader that it lost."""
+    populations, won = run.history.populations, run.winner.chromosome
+    codes = [*won, *(code for code in populations[0][0] if code not in won)]
+    shares = {
+        code: [np.mean([code in one for one in members]) for members in populations]
+        for code in codes
+    }
+    codes.sort(key=lambda code: (code not in won, np.argmax(np.array(shares[code]) > 0)))
+    height = 0.6 + BLOCK_HEIGHT * len(codes)
+    with styled_figure(WIDTH, height) as figure:
+        axes = figure.add_axes((0.6, 0.52 / height, 0.385, 1 - 0.6 / height), xlabel="Generation")
+        colors = LinearSegmentedColormap.from_list("", [PANEL, BLUE])
+        values = [shares[code] for code in codes]
+        axes.imshow(values, colors, vmin=0, vmax=1, aspect="auto", interpolation="none")
+        axes.set_yticks([])
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        beside = blended_transform_factory(figure.transFigure, axes.transData)
+        for row, code in enumerate(codes):
+            (block,) = run.family.recipe((code,)).joint
+            cells = " × ".join(map(str, block.bins))
+            for x, text in (0.005, block.name), (0.27, cells), (0.33, block.region):
+                style = {} if code in won else {"color": MUTED, "style": "italic"}
+                axes.text(x, row, text, style, size=8.5, va="center", transform=beside)
+        return _svg(figure)
+
+
 def error_against_cost(run: Run) -> bytes:
+    scored = [record for record in run.history.records.values() if np.isfinite(record.score.loss)]
     with styled_figure(WIDTH, 4) as figure:
         for place, (score, name) in enumerate(
             {"loss": "Loss, which the search minimises", "error": "Training error, %"}.items()
         ):
-            axes = _axes(figure, "Estimated time to describe a view, ms", name, place, 2)
+            axes = _axes(figure, "Estimated time to read and describe a view, ms", name, place, 2)
             tried, front, winner = (
-                np.array([(max(r.score.cost, FASTEST), getattr(r.score, score)) for r in records]).T
-                for records in (run.history.records.values(), run.front, [run.winner])
+                np.array([(r.score.cost, getattr(r.score, score)) for r in records]).T
+                for records in (scored, run.front, [run.winner])
             )
-            _log_x(axes, tried[0])
             axes.plot(*tried, ".", color=GREY, ms=4, alpha=0.5, rasterized=True, label="tried")
             line = "-" if score == "loss" else ""
             axes.plot(*front, f"o{line}", color=BLUE, ms=4, ds="steps-post", label="the front")
@@ -115,9 +146,6 @@ def error_against_cost(run: Run) -> bytes:
 
 
 def _in_words(value: Any) -> str:
-    """A gene's value. A list of rings is named by how many it has."""
-    if isinstance(value, tuple):
-        return str(len(value))
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:.3g}" if isinstance(value, float) else shortened(str(value), 20)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Floats
+from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.recipe import Block, Histogram, Recipe
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike
@@ -52,7 +53,9 @@ def _draw_block(axes: Axes, block: Block, means: Floats, deviations: Floats, flo
     lowest, highest = min(means.min(), 0), max(tops.max(), 0)
     scale = BAR_HEIGHT / (highest - lowest or 1)
     zero = floor - lowest * scale
-    axes.text(-0.26, floor + 0.38, block.name, weight="bold")
+    axes.text(-0.26, floor + 0.38, block.name.replace(" × ", " ×\n"), weight="bold")
+    if isinstance(block, Joint):
+        axes.text(0.5, floor - 0.05, block.region, color=MUTED, size=8, ha="center", va="top")
     axes.text(-0.26, floor + 0.18, f"weight {block.weight:.3g}", color=MUTED, size=8)
     axes.text(-0.26, floor + 0.02, f"values to {highest:.2g}", color=MUTED, size=8)
 
@@ -71,6 +74,8 @@ def _draw_block(axes: Axes, block: Block, means: Floats, deviations: Floats, flo
 
 
 def _ring_labels(block: Block) -> list[str]:
+    if isinstance(block, Joint):  # a histogram of the second measure for each bin of the first
+        return [""] * (block.length // block.bins[-1])
     if not isinstance(block, Histogram):
         return [f"{block.length:,} values"]
     radii = pairwise([0, *block.rings])

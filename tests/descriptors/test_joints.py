@@ -139,7 +139,7 @@ def test_a_block_is_the_same_alone_among_others_and_from_kept_measures(dataset):
     cloud = dataset[0].load()
     blocks = every_measure(pairs=500, ring=(0, 0.02)) + every_measure(pairs=2048, ring=(0, 0.02))
     together = pcl_ga.describe(cloud, Recipe(joint=blocks)).reshape(len(blocks), -1)
-    kept = sampled_pairs(cloud, thorough=True)
+    kept = sampled_pairs(cloud)
     for block, expected in zip(blocks, together, strict=True):
         assert_array_equal(pcl_ga.describe(cloud, Recipe(joint=[block])), expected)
         assert_array_equal(kept.count(native_joints([block])), expected)

@@ -16,9 +16,10 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.errors import InputError
-from pcl_ga.evolution.families import Family, Gene
+from pcl_ga.evolution.families import Gene
 from pcl_ga.evolution.history import History, Record, Score
 from pcl_ga.evolution.run import Run
+from pcl_ga.evolution.thesis.families import ThesisFamily
 from pcl_ga.recognition.evaluation import Evaluation, Fold
 from pcl_ga.report import write_comparison, write_evolution_report
 from pcl_ga.report.labels import label_points
@@ -89,11 +90,9 @@ def evaluation_of(dataset, mistakes=(), name="ours", preset="v4a", split=SPLIT):
     return Evaluation(recipe, dataset, (fold,), seconds=9.87, seconds_per_cloud=0.00123)
 
 
-def run_of(evaluations, generations=3, weighs_cost=False):
+def run_of(evaluations, generations=3, has_front=False):
     genes = (Gene("bins", range(8, 65)), Gene("$x_$", (False, True)), Gene("fixed", ("only",)))
-    family = Family(
-        "<b>x</b>", genes, lambda **genes: load_recipe("v4a"), preset="v4a", weighs_cost=weighs_cost
-    )
+    family = ThesisFamily("<b>x</b>", genes, "v4a", lambda **genes: load_recipe("v4a"))
     history = History()
     for generation in range(generations):
         members = [(10 + generation, 1, 0), (generation, 0, 0)]
@@ -114,6 +113,7 @@ def run_of(evaluations, generations=3, weighs_cost=False):
         reused=0,
         seconds_per_evaluation=0.1,
         seconds=1,
+        front=history.front() if has_front else (),
         evaluations=evaluations,
     )
 
@@ -197,7 +197,7 @@ def test_crowded_points_get_labels_that_do_not_overlap():
 
 def test_an_evolution_report_has_the_search_the_test_and_the_recipe(tmp_path):
     evaluation = evaluation_of(dataset_of(list("abcde")), [(2, 4, 3)])
-    page = Page(write_evolution_report(run_of([evaluation], weighs_cost=True), tmp_path))
+    page = Page(write_evolution_report(run_of([evaluation], has_front=True), tmp_path))
     times, generations, genes, front = page.chart_texts
     assert "ours" in times
     assert "Generation" in generations

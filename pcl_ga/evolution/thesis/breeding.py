@@ -1,8 +1,4 @@
-"""One generation of the genetic algorithm, through pymoo's ask and tell.
-
-Each generation gets a fresh algorithm, seeded by the run's seed and its own number. So nothing but
-the population is carried over, and a run resumes exactly.
-"""
+"""One generation of the thesis's algorithm, through pymoo's ask and tell."""
 
 from __future__ import annotations
 
@@ -11,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from pymoo.algorithms.base.genetic import GeneticAlgorithm
-from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.core.selection import Selection
@@ -58,41 +53,24 @@ class EliteAndChildren(Survival):
         return pop[[elite, *range(n_survive, len(pop))]]
 
 
-class ChoiceMutation(Mutation):
-    """Gives about two genes another of their values."""
-
-    def _do(self, problem: Any, genes: Any, *, random_state: Any, **__: Any) -> Any:
-        sizes = problem.xu.astype(int) + 1
-        other = (genes + random_state.integers(1, sizes, genes.shape)) % sizes
-        return np.where(random_state.random(genes.shape) < 2 / len(sizes), other, genes)
-
-
 def next_population(
     family: Family, settings: Settings, generation: int, parents: list[Chromosome], score: Scorer
 ) -> list[Chromosome]:
     """Breed children, score them, and return the survivors."""
     sizes = np.array([len(gene.values) for gene in family.genes])
     seed = int(np.random.SeedSequence([settings.seed, generation]).generate_state(1)[0])
-    if family.weighs_cost:
-        variables, to_genes = np.array(parents), np.eye(len(sizes), dtype=int)
-        problem = Problem(n_var=len(sizes), n_obj=2, xl=0, xu=sizes - 1)
-        algorithm = NSGA2(
-            len(parents), variables, crossover=UniformCrossover(), mutation=ChoiceMutation()
-        )
-    else:
-        to_genes = _bit_values(sizes)
-        variables = (np.array(parents)[:, None] & to_genes).any(axis=2)
-        problem = Problem(n_var=len(to_genes), n_obj=1)
-        algorithm = GeneticAlgorithm(
-            len(parents),
-            variables,
-            RouletteWheel(),
-            UniformCrossover(prob=1.0),
-            InOrderMutation(settings.mutation_rate(generation)),
-            EliteAndChildren(),
-            n_offsprings=len(parents) - 1,
-            eliminate_duplicates=False,
-        )
+    to_genes = _bit_values(sizes)
+    algorithm = GeneticAlgorithm(
+        len(parents),
+        (np.array(parents)[:, None] & to_genes).any(axis=2),
+        RouletteWheel(),
+        UniformCrossover(prob=1.0),
+        InOrderMutation(settings.mutation_rate(generation)),
+        EliteAndChildren(),
+        n_offsprings=len(parents) - 1,
+        eliminate_duplicates=False,
+    )
+    problem = Problem(n_var=len(to_genes), n_obj=1)
     algorithm.setup(problem, seed=seed, termination=NoTermination())
 
     def chromosomes(population: Any) -> list[Chromosome]:
@@ -100,8 +78,8 @@ def next_population(
 
     for _ in ("parents", "children"):
         asked = algorithm.ask()
-        objectives = np.array([(found.loss, found.cost) for found in score(chromosomes(asked))])
-        algorithm.tell(infills=asked.set("F", objectives[:, : problem.n_obj]))
+        losses = np.array([[found.loss] for found in score(chromosomes(asked))])
+        algorithm.tell(infills=asked.set("F", losses))
     return chromosomes(algorithm.pop)
 
 

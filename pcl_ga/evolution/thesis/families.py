@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
+
+import numpy as np
 
 from pcl_ga.descriptors import Recipe, load_recipe
 from pcl_ga.descriptors.recipe import Histogram, Sampling
 from pcl_ga.evolution.families import Family, Gene
+from pcl_ga.evolution.history import Chromosome
 
 # The thesis spreads angles over 360°, so the upper half of its shape bins stays empty.
 SHAPE = "normal_angle_360"
@@ -24,6 +28,23 @@ VALUES: dict[str, Sequence[Any]] = {
     "ball": ("inner", "outer"),
     "w": [percent / 100 for percent in range(101)],
 }
+
+
+@dataclass(frozen=True)
+class ThesisFamily(Family):
+    """A chromosome holds, for each gene, the place of its value in `Gene.values`."""
+
+    build: Callable[..., Recipe]
+
+    def recipe(self, chromosome: Chromosome) -> Recipe:
+        return self.build(**self.decode(chromosome))
+
+    def decode(self, chromosome: Chromosome) -> dict[str, Any]:
+        return {gene.name: gene.values[i] for gene, i in zip(self.genes, chromosome, strict=True)}
+
+    def gene_columns(self, chromosomes: Sequence[Chromosome]) -> dict[str, np.ndarray]:
+        places = zip(self.genes, np.transpose(chromosomes), strict=True)
+        return {f"chromosomes/genes/{gene.name}": gene.column(column) for gene, column in places}
 
 
 def v1(bins: int, inner: float, outer: float) -> Recipe:
@@ -115,11 +136,11 @@ def _gene(name: str) -> Gene:
     return Gene(name, [values[code * len(values) // codes] for code in range(codes)])
 
 
-def _family(build: Callable[..., Recipe]) -> Family:
+def _family(build: Callable[..., Recipe]) -> ThesisFamily:
     genes = tuple(map(_gene, inspect.signature(build).parameters))
     name = build.__name__
     preset = name if build is v7 else f"{name}a"
-    return Family(name, genes, build, preset, shells=INNER_RADII + OUTER_RADII)
+    return ThesisFamily(name, genes, preset, build)
 
 
 THESIS_FAMILIES = [_family(version) for version in (v1, v2, v3, v4, v5, v6, v7)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -20,18 +19,13 @@ GEOMETRY_SHARE, BLOCK_SHARE = 0.6, 0.3  # of the memory that the clouds leave
 class Workbench:
     """The workers keep geometry, and this keeps the blocks that recipes may share."""
 
-    def __init__(
-        self, source: SignatureSource, rows: Sequence[int], copies: int, shells: Sequence[float]
-    ) -> None:
+    def __init__(self, source: SignatureSource, rows: Sequence[int], shells: Sequence[float]):
         self._workers = source.workers
         self._views = len(rows)
         self._room = BLOCK_SHARE * (self._workers.memory - source.kept_bytes)
         for_geometry = GEOMETRY_SHARE * (self._workers.total_memory - source.kept_bytes)
-        allowance = for_geometry / (1 + copies)
-        self._batches: list[list[Any]] = [
-            source.batches(rows, copy, allowance, shells) for copy in range(1 + copies)
-        ]
-        self._blocks: dict[Block, Floats] = {}  # (copies, views, values); least recently used first
+        self._batches = source.batches(rows, 0, for_geometry, shells)
+        self._blocks: dict[Block, Floats] = {}  # (views, values); least recently used first
 
     def prepare(self, recipes: Iterable[Recipe], label: str = "describing") -> None:
         """Compute the blocks that these recipes lack, in one pass over the geometry."""
@@ -45,22 +39,20 @@ class Workbench:
         if missing := [block for block in wanted if block not in kept]:
             self._blocks |= zip(missing, self._describe(missing, label), strict=True)
 
-    def signatures(self, recipe: Recipe) -> list[Floats]:
-        """Of a prepared recipe: the views, then each of their copies."""
-        per_block = [self._blocks[_unweighted(block)] for block in recipe.blocks]
-        return [recipe.assemble(list(blocks)) for blocks in zip(*per_block, strict=True)]
+    def signatures(self, recipe: Recipe) -> Floats:
+        """Of a prepared recipe."""
+        return recipe.assemble([self._blocks[_unweighted(block)] for block in recipe.blocks])
 
     def _describe(self, blocks: list[Block], label: str) -> list[Floats]:
-        plan, batches = Plan(blocks), [batch for copy in self._batches for batch in copy]
-        count, done = len(self._batches) * self._views, 0
-        results = [np.empty((count, width), np.float32) for width in plan.widths]
-        with self._workers.progress(label, count) as bar:
-            for rows, _ in self._workers.map(Batch.describe, batches, plan):
+        plan, done = Plan(blocks), 0
+        results = [np.empty((self._views, width), np.float32) for width in plan.widths]
+        with self._workers.progress(label, self._views) as bar:
+            for rows, _ in self._workers.map(Batch.describe, self._batches, plan):
                 for result, columns in zip(results, plan.split(rows), strict=True):
                     result[done : done + len(rows)] = columns
                 done += len(rows)
                 bar.update(len(rows))
-        return [result.reshape(len(self._batches), self._views, -1) for result in results]
+        return results
 
 
 def _unweighted(block: Block) -> Block:

@@ -1,0 +1,79 @@
+"""The data sets that the presets are searched on, and that they and the search are tested on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import pcl_ga
+from pcl_ga import Dataset, View
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.datasets.rendered import render_dataset
+from pcl_ga.io.meshes import read_mesh
+from pcl_ga.simulation.camera import random_view
+from pcl_ga.simulation.conditions import Conditions
+from pcl_ga.simulation.random_objects import random_object
+from pcl_ga.simulation.solids import tinted
+
+PRESET_SEED, TEST_SEED = 11, 12
+
+
+def kept_out(dataset: Dataset) -> list[str]:
+    """The objects that the presets' search never sees: five real ones, and every fourth scan."""
+    real = ["apple_2", "ball_1", "camera_1", "cell_phone_1", "lemon_1"]
+    return real if real[0] in dataset.objects else dataset.objects[1::4]
+
+
+def scans(data: Path, views: int = 36, seed: int = TEST_SEED) -> Dataset:
+    meshes = map(read_mesh, sorted(data.glob("ycb/scans/*.glb")))
+    return render_dataset(meshes, views=views, seed=seed)
+
+
+def parts(count: int, seed: int) -> list[Mesh]:
+    """Tools and gadgets of blocks and barrels, all grey."""
+    made = (random_object(number, seed) for number in range(5 * count))
+    chosen = (mesh for mesh in made if mesh.name.startswith(("tool", "gadget")))
+    return [tinted(replace(mesh, uv=None, texture=None), (0.6, 0.6, 0.6)) for mesh in chosen]
+
+
+def colorless_parts() -> Dataset:
+    views = render_dataset(parts(24, TEST_SEED), views=48, seed=TEST_SEED)
+    return Dataset(replace(view, source=replace(view.load(), colors=None)) for view in views)
+
+
+def plain_colors() -> Dataset:
+    return pcl_ga.simulate_dataset(24, frames=12, seed=TEST_SEED, plain=True)
+
+
+def noisy_sensor() -> Dataset:
+    """Random objects at 1.3 m in dim light, with four times the depth noise and much grain."""
+
+    def views() -> Iterator[View]:
+        random = np.random.default_rng(TEST_SEED)
+        for mesh in (random_object(number, TEST_SEED) for number in range(30)):
+            for frame in range(36):
+                usual = Conditions.random(random)
+                light = replace(
+                    usual.light, gains=tuple(0.4 * np.array(usual.light.gains)), grain=10
+                )
+                conditions = Conditions(light, replace(usual.sensor, noise=0.005), distance=1.3)
+                cloud, _ = random_view(mesh, random, conditions)
+                yield View(cloud, mesh.name, recording=str(1 + frame // 12))
+
+    return Dataset(views())
+
+
+def for_presets(data: Path, *, color: bool = True) -> Dataset:
+    """Real objects and scans; things of one colour; and, for `color`, things of one shape."""
+    real, scanned = pcl_ga.load_dataset(data / "objects20"), scans(data, 27, PRESET_SEED)
+    real = real.subset(row for row in range(len(real)) if row % 3)
+
+    def named(prefix: str, views: Iterable[View]) -> list[View]:
+        return [replace(view, object=f"{prefix} {view.object}", category="") for view in views]
+
+    views = [view for one in (real, scanned) for view in one if view.object not in kept_out(one)]
+    views += named("grey", render_dataset(parts(12, PRESET_SEED), views=27, seed=PRESET_SEED))
+    if color:
+        views += named("plain", pcl_ga.simulate_dataset(16, 5, seed=PRESET_SEED, plain=True))
+    return Dataset(views, "real and simulated views")

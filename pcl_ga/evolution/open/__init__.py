@@ -1,0 +1,1 @@
+"""The open search, which invents a recipe's blocks."""

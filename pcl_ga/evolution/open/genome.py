@@ -1,0 +1,162 @@
+"""The open families. A chromosome is a set of blocks, and a block is one value of each gene."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcl_ga.descriptors import Recipe, load_recipe
+from pcl_ga.descriptors.joints import JOINT_MEASURES, WHOLE_VIEW, Joint
+from pcl_ga.descriptors.recipe import MetricSettings
+from pcl_ga.evolution.families import Family, Gene
+from pcl_ga.evolution.history import Chromosome
+
+
+class Sample(NamedTuple):
+    """Pairs that blocks share. They are few, so that each one's measures can be kept."""
+
+    voxel: float
+    ring: tuple[float, float]
+    pairs: int
+
+
+# The first is for fine texture: depth is too noisy there for normals.
+SAMPLES = (
+    Sample(0.0025, (0.0, 0.006), 2048),
+    Sample(0.005, (0.0, 0.014), 2048),
+    Sample(0.005, (0.014, 0.04), 2048),
+    Sample(0.005, WHOLE_VIEW, 4096),
+    Sample(0.01, WHOLE_VIEW, 4096),
+    Sample(0.01, (0.03, 0.07), 1024),
+    Sample(0.01, (0.0, 0.03), 1024),
+)
+# Left out as near copies of others.
+_REDUNDANT = ("normal_angle_360", "pfh_phi", "pfh_alpha", "pfh_theta")
+MEASURES = tuple(name for name in JOINT_MEASURES if name not in _REDUNDANT)
+BINS = (2, 3, 4, 5, 6, 8, 12, 16, 32)
+SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)
+MAX_CELLS = 64  # of a block
+MAX_LENGTH = 1300  # of a signature; fitting the metric takes its cube
+MAX_FRESH_LENGTH = 900  # from a random start, so that a preset leaves a later search room to add
+
+
+class Genes(NamedTuple):
+    """A block, as the place of each value in `GENES`."""
+
+    first: int
+    second: int
+    first_bins: int
+    second_bins: int
+    first_scale: int
+    second_scale: int
+    sample: int
+    share: int
+    pooling: int
+
+    @classmethod
+    def of(cls, code: int) -> Genes:
+        return cls(*map(int, np.unravel_index(code, _SIZES)))
+
+    @property
+    def code(self) -> int:
+        """One number, the same whichever measure comes first."""
+        a, b, a_bins, b_bins, a_scale, b_scale, *rest = self
+        ordered = self if a <= b else (b, a, b_bins, a_bins, b_scale, a_scale, *rest)
+        return int(np.ravel_multi_index(ordered, _SIZES))
+
+    def values(self) -> dict[str, Any]:
+        return {gene.name: gene.values[place] for gene, place in zip(GENES, self, strict=True)}
+
+
+_VALUES = (MEASURES, MEASURES, BINS, BINS, SCALES, SCALES, SAMPLES, (0.25, 0.5, 1.0))
+GENES = tuple(map(Gene, Genes._fields, (*_VALUES, ("pairs", "keypoints"))))
+_SIZES = [len(gene.values) for gene in GENES]
+
+
+@lru_cache(maxsize=1 << 14)
+def block_of(code: int) -> Joint:
+    values = Genes.of(code).values()
+    sample, scales = values["sample"], (values["first_scale"], values["second_scale"])
+    return Joint(
+        measures=(values["first"], values["second"]),
+        bins=(values["first_bins"], values["second_bins"]),
+        scales=() if scales == (1, 1) else scales,
+        ring=sample.ring,
+        voxel=sample.voxel,
+        pairs=int(values["share"] * sample.pairs),
+        pooling=values["pooling"],
+    )
+
+
+def code_of(block: Joint) -> int:
+    sample = next(one for one in SAMPLES if one[:2] == (block.voxel, block.ring))
+    axes = (*block.measures, *block.bins, *(block.scales or (1, 1)))
+    values = (*axes, sample, block.pairs / sample.pairs, block.pooling)
+    return Genes(*(gene.values.index(one) for gene, one in zip(GENES, values, strict=True))).code
+
+
+def length_of(chromosome: Chromosome) -> int:
+    return sum(block_of(code).length for code in chromosome)
+
+
+@dataclass(frozen=True)
+class OpenFamily(Family):
+    """A chromosome holds its blocks' codes, in rising order."""
+
+    has_color: bool
+
+    @cached_property
+    def start(self) -> Chromosome:
+        """The preset, which came from this family."""
+        return tuple(sorted(map(code_of, self._preset.joint)))
+
+    @cached_property
+    def _preset(self) -> Recipe:
+        return load_recipe(self.preset)
+
+    @property
+    def metric(self) -> MetricSettings:
+        return self._preset.metric
+
+    @cached_property
+    def every_measure(self) -> list[Joint]:
+        """A block for each measure of each sample that a chromosome may use."""
+        blocks = (
+            Joint(measures=(measure,), bins=(2,), **sample._asdict())
+            for sample in SAMPLES
+            for measure in MEASURES
+        )
+        return list(filter(self._can_measure, blocks))
+
+    def allows(self, genes: Genes) -> bool:
+        block = block_of(genes.code)
+        return (
+            genes.first != genes.second and block.length <= MAX_CELLS and self._can_measure(block)
+        )
+
+    def _can_measure(self, block: Joint) -> bool:
+        is_too_fine = block.needs_normals and block.voxel == SAMPLES[0].voxel
+        return not is_too_fine and (self.has_color or not block.needs_color)
+
+    def recipe(self, chromosome: Chromosome) -> Recipe:
+        blocks = tuple(map(block_of, chromosome))
+        return Recipe(name="evolved", joint=blocks, metric=self.metric)
+
+    def decode(self, chromosome: Chromosome) -> dict[str, Any]:
+        return {"blocks": [block_of(code).model_dump(exclude={"weight"}) for code in chromosome]}
+
+    def gene_columns(self, chromosomes: Sequence[Chromosome]) -> dict[str, np.ndarray]:
+        codes = np.array(sorted(set().union(*chromosomes)))
+        places = zip(GENES, np.unravel_index(codes, _SIZES), strict=True)
+        columns = {f"blocks/genes/{gene.name}": gene.column(column) for gene, column in places}
+        return columns | {"blocks/code": codes}
+
+
+OPEN_FAMILIES = [
+    OpenFamily("open", GENES, "default", has_color=True),
+    OpenFamily("shape", GENES, "shape", has_color=False),
+]

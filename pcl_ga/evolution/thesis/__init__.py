@@ -1,0 +1,1 @@
+"""The thesis's families of recipes, and its genetic algorithm."""
