@@ -11,7 +11,7 @@ from pcl_ga.datasets.splits import make_splits
 from pcl_ga.simulation.augmentation import noisier, partly_hidden, sparser
 
 OURS = ("default", "fast", "shape")
-EVERY_NTH_QUERY = 3  # for the changed queries, which PFHRGB takes long over
+EVERY_NTH_QUERY = 3  # for the changed queries, which SHOTCOLOR takes long over
 
 
 def thinned_shotcolor() -> pcl_ga.Recipe:
@@ -35,14 +35,15 @@ def print_results(results: list[pcl_ga.Evaluation]) -> None:
     print_table("Descriptor | Error, % | Named rightly, % | Strangers named, % | ms a view", rows)
 
 
-def peers(data: Path) -> None:
-    plain = [pcl_ga.load_recipe("pfhrgb"), pcl_ga.load_recipe("shotcolor"), thinned_shotcolor()]
-    recipes = ["default", "fast", *plain, *(recipe.with_distance("learnt") for recipe in plain)]
-    print_results(pcl_ga.compare(data / "objects20", recipes, test="each"))
-
-
 def everything(data: Path) -> None:
-    print_results(pcl_ga.compare(data / "objects20", "all", test="each"))
+    best = [pcl_ga.load_recipe("pfhrgb"), pcl_ga.load_recipe("shotcolor"), thinned_shotcolor()]
+    names = [name for name in pcl_ga.preset_names() if name[0] != "v" or name in ("v4a", "vfh")]
+    recipes = [*names, *(recipe.with_distance("learnt") for recipe in best)]
+    print_results(pcl_ga.compare(data / "objects20", recipes, test="each"))
+    thesis = [name for name in pcl_ga.preset_names() if name not in names]
+    errors = pcl_ga.compare(data / "objects20", thesis, test="each")
+    listed = ", ".join(f"{one.descriptor} {one.object_error:.1f}" for one in errors)
+    print(f"The errors of the thesis's others: {listed}.")
 
 
 def turned(cloud: pcl_ga.Cloud, random: np.random.Generator) -> pcl_ga.Cloud:
@@ -64,24 +65,17 @@ def errors_after(change, dataset: pcl_ga.Dataset, name: str, step: int = 1) -> f
 
 def robustness(data: Path) -> None:
     dataset = pcl_ga.load_dataset(data / "objects20")
-    invariances = {
+    damages = {
         "Unchanged": lambda cloud, _: cloud,
         "Turned about the sensor": turned,
         "Points shuffled": lambda cloud, random: cloud.select(random.permutation(len(cloud))),
-    }
-    rows = (
-        (what, errors_after(change, dataset, "default")) for what, change in invariances.items()
-    )
-    print_table("Every query | default †", rows)
-    damages = {
-        "Unchanged": lambda cloud, _: cloud,
         "Half the points dropped": lambda cloud, random: sparser(cloud, 0.5, random),
         "2 mm of depth noise": lambda cloud, random: noisier(cloud, 0.002, random),
         "A quarter cut away": lambda cloud, random: partly_hidden(cloud, 0.25, random),
     }
-    names = ("default", "pfhrgb", "shotcolor")
+    names = ("default", "shotcolor")
     print_table(
-        "Every third query | default † | pfhrgb | shotcolor",
+        "Every third query | default † | shotcolor",
         (
             (what, *(errors_after(change, dataset, name, EVERY_NTH_QUERY) for name in names))
             for what, change in damages.items()
@@ -90,4 +84,4 @@ def robustness(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_part(__doc__, peers, everything, robustness)
+    run_part(__doc__, everything, robustness)

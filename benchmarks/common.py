@@ -47,7 +47,8 @@ def command(*arguments: object) -> Finished:
     """Runs pcl-ga, and times it from start to exit."""
     started = time.perf_counter()
     words = [sys.executable, "-m", "pcl_ga", *map(str, arguments), "--json"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
-    return Finished(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9, json.loads(output))
+    seconds, (document, _) = time.perf_counter() - started, json.JSONDecoder().raw_decode(output)
+    return Finished(seconds, usage.ru_maxrss * 1024 / 1e9, document)

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,28 +36,18 @@ def data_sets(data: Path) -> None:
         rows: dict[str, list[str]] = {}
         for size, folder in enumerate([scratch / "small", data / "objects20", scratch / "large"]):
             out, cache = scratch / str(size), ("--cache", scratch / "cache")
-            short = ("--generations", 2, "--no-cache", "--out")
+            short = ("--generations", 1, "--no-cache", "--out")
+            stranger = data / "strangers" / "pear_1_4_230.pcd"
             commands = {
                 "info": ("info", folder),
                 "describe": ("describe", folder, "--no-cache", "--out", out / "x.npy"),
                 "evaluate, cold": ("evaluate", folder, *cache),
                 "evaluate, warm": ("evaluate", folder, *cache),
                 "compare, warm": ("compare", folder, "-d", "default", *cache, "--out", out),
-                "index, warm": ("index", folder, *cache, "--out", out / "g.h5"),
-                "recognize one file": (
-                    "recognize",
-                    out / "g.h5",
-                    data / "strangers" / "pear_1_4_230.pcd",
-                ),
-                "evolve v4, 2 generations": (
-                    "evolve",
-                    folder,
-                    "--family",
-                    "v4",
-                    *short,
-                    out / "v4",
-                ),
-                "evolve open, 2 generations": ("evolve", folder, *short, out / "open"),
+                "index": ("index", folder, *cache, "--out", out / "first.h5"),
+                "index again": ("index", folder, *cache, "--out", out / "g.h5"),
+                "recognize one file": ("recognize", out / "g.h5", stranger),
+                "evolve, a generation": ("evolve", folder, *short, out / "open"),
             }
             for what, arguments in commands.items():
                 seconds, gigabytes, _ = command(*arguments)
@@ -103,5 +94,31 @@ def clouds(_: Path) -> None:
     print_table(head, ((what, *cells) for what, cells in rows.items()))
 
 
+def frames(_: Path) -> None:
+    rows: dict[str, list[str]] = {}
+    for count in (2, 30):
+        with tempfile.TemporaryDirectory() as name:
+            scenes, video, gallery = (f"{name}/{part}" for part in ("scenes", "video", "g.h5"))
+            pcl_ga.index([pcl_ga.random_object(number, 5) for number in range(12)], gallery)
+            pcl_ga.simulate(None, video, video=count, seed=5)
+            images = f"{video}/test/000000/rgb"
+            verbs = {
+                "simulate --scenes": (
+                    partial(pcl_ga.simulate, None, scenes, scenes=count, seed=5),
+                    ["simulate", "--scenes", count, "--seed", 5, "--out", f"{name}/more"],
+                ),
+                "score": (partial(pcl_ga.score, gallery, scenes), ["score", gallery, scenes]),
+                "track": (
+                    partial(list, pcl_ga.track(gallery, images)),
+                    ["track", gallery, images],
+                ),
+            }
+            for what, (call, arguments) in verbs.items():
+                times = seconds_of(call), command(*arguments).seconds
+                rows.setdefault(what, []).extend(f"{seconds:.2f}" for seconds in times)
+    head = "Seconds | 2 frames, Python | Command | 30 frames, Python | Command"
+    print_table(head, ((what, *cells) for what, cells in rows.items()))
+
+
 if __name__ == "__main__":
-    run_part(__doc__, data_sets, clouds)
+    run_part(__doc__, data_sets, clouds, frames)

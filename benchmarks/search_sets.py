@@ -65,15 +65,28 @@ def noisy_sensor() -> Dataset:
 
 
 def for_presets(data: Path, *, color: bool = True) -> Dataset:
-    """Real objects and scans; things of one colour; and, for `color`, things of one shape."""
+    """Real objects and scans; things of one colour; for `color`, things of one shape; and real
+    clutter, which is in no recording."""
     real, scanned = pcl_ga.load_dataset(data / "objects20"), scans(data, 27, PRESET_SEED)
-    real = real.subset(row for row in range(len(real)) if row % 3)
 
     def named(prefix: str, views: Iterable[View]) -> list[View]:
-        return [replace(view, object=f"{prefix} {view.object}", category="") for view in views]
+        return [
+            replace(view, object=f"{prefix} {view.object}", recording=min(view.recording, "3"))
+            for view in views
+        ]
 
-    views = [view for one in (real, scanned) for view in one if view.object not in kept_out(one)]
-    views += named("grey", render_dataset(parts(12, PRESET_SEED), views=27, seed=PRESET_SEED))
+    grey = render_dataset(parts(5 if color else 12, PRESET_SEED), views=27, seed=PRESET_SEED)
+    views = named("real", (view for view in real if view.object not in kept_out(real)))
+    views += named("rendered", (view for view in scanned if view.object not in kept_out(scanned)))
+    views += named("rendered", grey)
     if color:
         views += named("plain", pcl_ga.simulate_dataset(16, 5, seed=PRESET_SEED, plain=True))
+    clutter = [view.load() for view in pcl_ga.list_clouds([data / "strangers"])]
+    clutter += pieces_of(pcl_ga.list_clouds([data / "mosd"])[::2])
+    views += [View(piece, "clutter", "clutter") for piece in clutter]
     return Dataset(views, "real and simulated views")
+
+
+def pieces_of(frames: Iterable[View]) -> list[pcl_ga.Cloud]:
+    found = (pcl_ga.segment(frame.load()).objects().values() for frame in frames)
+    return [piece for pieces in found for piece in pieces if len(piece) >= 50]

@@ -1,8 +1,7 @@
-"""The simulator's speed, and how well a gallery of its renders names other views."""
+"""The simulator's speed, and its agreement with a ray caster."""
 
 from __future__ import annotations
 
-import json
 import sys
 import time
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from common import print_table, run_part
 
 import pcl_ga
 from pcl_ga.core.mesh import Mesh, looking_at, sphere_directions
-from pcl_ga.datasets.rendered import render_dataset, render_views
+from pcl_ga.datasets.rendered import render_views
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame, video
 
@@ -65,31 +64,5 @@ def speed(data: Path) -> None:
     )
 
 
-def naming(data: Path) -> None:
-    meshes = scans(data)
-    gallery = pcl_ga.Gallery.build(render_dataset(meshes), cache=False, progress=False)
-    fresh = [(view.object, view.load()) for view in render_dataset(meshes, views=18, seed=1)]
-    alone, joined = [], []
-    for truth in sorted(data.glob("ycb/*/truth.json")):
-        for frame, objects in json.loads(truth.read_text()).items():
-            found = pcl_ga.segment(truth.with_name(f"{frame}.png"))
-            labels = found.source_labels(whole_objects=True).reshape(found.cloud.source_shape)
-            at_pixels = [labels[one["pixel"][1], one["pixel"][0]] for one in objects]
-            for one, label in zip(objects, at_pixels, strict=True):
-                piece = found.cloud.select(labels.ravel()[found.cloud.source_index] == label)
-                (joined if at_pixels.count(label) > 1 else alone).append((one["object"], piece))
-
-    def right(views: list[tuple[str, pcl_ga.Cloud]]) -> str:
-        count = sum(gallery.recognize(view).candidates[0].object == name for name, view in views)
-        return f"{count} of {len(views)}"
-
-    rows = {
-        "Fresh simulated views": right(fresh),
-        "Real objects that `segment` cuts out alone": right(alone),
-        "Real objects that it leaves joined to another": right(joined),
-    }
-    print_table("Asked | Right object first", rows.items())
-
-
 if __name__ == "__main__":
-    run_part(__doc__, speed, naming)
+    run_part(__doc__, speed)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
 from itertools import permutations
 from pathlib import Path
 
@@ -65,27 +64,18 @@ def worst_error(fitted: Vectors, true: Vectors, shown: Vectors) -> float:
 
 
 def real(data: Path) -> None:
-    rows = []
+    spreads = []
     for folder in sorted((data / "objects20").glob("*/*")):
-        fits = [fit_superquadric(read(file)) for file in sorted(folder.glob("*.pcd"))]
-        ((shape, count),) = Counter(fitted.shape for fitted in fits).most_common(1)
-        exponents = np.median([fitted.exponents for fitted in fits], axis=0)
+        fits = [fit_superquadric(read(file)) for file in sorted(folder.glob("*.pcd"))[::3]]
         sizes = np.array([np.sort(fitted.half_axes)[::-1] for fitted in fits])
-        size = np.median(sizes, axis=0)
-        spread = np.median(np.abs(sizes / size - 1), axis=0)
-        kind = f"{shape}, {count / len(fits):.0%}"
-        residual = 1000 * np.median([fitted.residual for fitted in fits])
-        numbers = _listed(exponents, 1), _listed(1000 * size), _listed(100 * spread)
-        rows.append((folder.name, kind, *numbers, residual))
-    print_table(
-        "Object | Commonest shape | Median exponents | Median half-axes, mm | Spread, % "
-        "| Residual, mm",
-        rows,
+        spreads.append(np.median(np.abs(sizes / np.median(sizes, axis=0) - 1), axis=0))
+    usual, worst = (
+        ", ".join(f"{share:.0%}" for share in of(spreads, axis=0)) for of in (np.median, np.max)
     )
-
-
-def _listed(values: Vectors, digits: int = 0) -> str:
-    return ", ".join(f"{value:.{digits}f}" for value in values)
+    print(
+        f"Between real views of objects20, the half-axes stray from their medians by {usual}, "
+        f"longest first; for the worst objects by {worst}."
+    )
 
 
 if __name__ == "__main__":

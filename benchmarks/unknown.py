@@ -13,6 +13,7 @@ import numpy as np
 from common import print_table, run_part
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
+from search_sets import pieces_of
 
 import pcl_ga
 from pcl_ga import Dataset, View
@@ -54,6 +55,12 @@ class World:
         mine = {FIT: kinds[0::2], REPORT: kinds[1::2], ALL: kinds}[half]
         objects = list(dict.fromkeys(self.objects[np.isin(self.categories, mine)]))
         clutter = places[np.isin(self.recordings, [FIT, REPORT] if half == ALL else half)]
+        # mosd was recorded in tuw's lab, and shows its biscuit tin, its sugar jar and its mugs.
+        elsewhere = (self.recordings == "2") & (self.categories != "cup") & (places % 4 == 0)
+        clutters = {
+            "objects20": clutter,
+            "tuw": np.r_[clutter[self.categories[clutter] != "mosd"], places[elsewhere]],
+        }
 
         def trial(source: str, chosen: list[str], taught: np.ndarray, asked: np.ndarray) -> Trial:
             rows = [places[taught & (self.objects == name)] for name in chosen]
@@ -64,7 +71,7 @@ class World:
             gallery = np.concatenate(rows)
             others = places[asked & ~np.isin(self.categories, self.categories[gallery])]
             known = places[asked & np.isin(self.objects, chosen)]
-            return Trial(source, gallery, known, np.r_[others, clutter])
+            return Trial(source, gallery, known, np.r_[others, clutters[source]])
 
         for size, draws in DRAWS.items():
             for held in "124" * draws:
@@ -106,14 +113,12 @@ def real_views(data: Path) -> list[View]:
             views.append(View(view.source, f"tuw {view.object}", f"tuw {view.object}", part))
     views += [replace(view, recording=FIT) for view in pcl_ga.list_clouds([data / "strangers"])]
     scenes = pcl_ga.list_clouds([data / "mosd"])
-    for half, frames in (
-        (FIT, scenes[::2]),
-        (REPORT, scenes[1::2] + pcl_ga.list_clouds([data / "ycb/realsense"])),
+    for source, half, frames in (
+        ("mosd", FIT, scenes[::2]),
+        ("mosd", REPORT, scenes[1::2]),
+        ("realsense", REPORT, pcl_ga.list_clouds([data / "ycb/realsense"])),
     ):
-        pieces = (
-            piece for frame in frames for piece in pcl_ga.segment(frame.load()).objects().values()
-        )
-        views += [View(piece, recording=half) for piece in pieces if len(piece) >= 50]
+        views += [View(piece, "", source, half) for piece in pieces_of(frames)]
     return views
 
 

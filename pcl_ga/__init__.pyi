@@ -1,4 +1,5 @@
 from .api.data import info as info, list_clouds as list_clouds, load_dataset as load_dataset
+from .api.demonstrating import Demo as Demo, demo as demo
 from .api.describing import (
     describe as describe,
     draw_view as draw_view,
@@ -9,7 +10,7 @@ from .api.describing import (
 from .api.detecting import SceneObject as SceneObject, recognize_scene as recognize_scene
 from .api.estimators import CloudClassifier as CloudClassifier, CloudDescriber as CloudDescriber
 from .api.evaluating import compare as compare, evaluate as evaluate
-from .api.evolving import demo as demo, evolve as evolve
+from .api.evolving import evolve as evolve
 from .api.extracting import extract as extract
 from .api.housekeeping import cache as cache, doctor as doctor
 from .api.locating import (
@@ -29,6 +30,7 @@ from .api.scenes import (
 )
 from .api.scoring import score as score
 from .api.simulating import simulate as simulate
+from .api.tracking import TrackedFrame as TrackedFrame, Tracker as Tracker, track as track
 from .core.camera import Camera as Camera
 from .core.cloud import Cloud as Cloud
 from .core.geometry import (
@@ -52,6 +54,7 @@ from .descriptors import (
     save_recipe as save_recipe,
 )
 from .detection.scoring import SceneScores as SceneScores
+from .detection.tracks import Tracked as Tracked
 from .errors import EmptyCloud as EmptyCloud, InputError as InputError
 from .evolution.run import Run as Run
 from .io import (

@@ -58,14 +58,17 @@ class CloudDescriber(TransformerMixin, _CloudEstimator):
     """
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> CloudDescriber:
+        """Choose the recipe, by whether the clouds `X` have colour. `y` is ignored."""
         with signature_source(_views(X), self._options()) as source:
             self.recipe_ = source.recipe_for(self.descriptor)
         return self
 
     def transform(self, X: Any) -> Floats:
+        """A signature for each of the clouds `X`."""
         return self._signatures(X).values.copy()
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """A name for each value of a signature. `input_features` is ignored."""
         check_is_fitted(self)
         return np.array([f"{self.recipe_.name}_{n}" for n in range(self.recipe_.length)], object)
 
@@ -77,6 +80,7 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
     """
 
     def fit(self, X: Any, y: ArrayLike) -> CloudClassifier:
+        """Learn the clouds `X`, whose classes are `y`."""
         views, y = _views(X), column_or_1d(y, warn=True)
         check_consistent_length(views, y)
         check_classification_targets(y)
@@ -97,11 +101,12 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each of the clouds `X`."""
         best = self._matches(X).best
         return self.classes_[best]
 
     def decision_function(self, X: Any) -> Floats:
-        """Minus the distance to each class; with two classes, the second's less the first's."""
+        """Minus the distance from `X` to each class; of two, the second's less the first's."""
         scores = -self._matches(X).distances
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Unpack
 
 from pcl_ga.core.keywords import accepts
-from pcl_ga.datasets.simulated import simulate_dataset
 from pcl_ga.datasets.sources import DatasetLike, as_dataset
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import RecipeLike
@@ -42,7 +41,7 @@ def evolve(
     compare_with: Sequence[RecipeLike] = (),
     **options: Unpack[RunOptions],
 ) -> Run:
-    """Search a family for the best recipe on the training views, then test that on the rest.
+    """Search a family for the best recipe on the training views of `data`, then test it.
 
     - `family`: "open", "shape", or the thesis's "v1" to "v7".
     - `out`: a folder. The run is saved after every generation, and the same call resumes it.
@@ -84,13 +83,3 @@ def evolve(
 
                 write_evolution_report(run, folder)
     return run
-
-
-@accepts(RunOptions)
-def demo(out: str | os.PathLike[str] | None = "runs/demo", **options: Unpack[RunOptions]) -> Run:
-    """Evolve a descriptor for simulated objects from a random start, and compare it with others."""
-    dataset = simulate_dataset(objects=12, frames=8)
-    peers = ["v4a", "shotcolor", "pfhrgb"]
-    return evolve(
-        dataset, out=out, generations=10, random_start=True, compare_with=peers, **options
-    )

@@ -118,7 +118,7 @@ def locate_all(
 
 @accepts(ReadOptions)
 def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
-    """A view, a whole cloud or a mesh, prepared once for many calls of `locate`."""
+    """Prepare a `model` once for many calls of `locate`: a view, a whole cloud or a mesh."""
     return _readings(model, options)[0]
 
 
@@ -208,7 +208,7 @@ def locate_objects(
 
 @accepts(ReadOptions, RunOptions)
 def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[Options]) -> Superquadric:
-    """The superquadric that best explains one view of an object."""
+    """The superquadric that best explains a `cloud` of one object, drawn in a .png `picture`."""
     require_output(picture, ".png", inputs=[cloud])
     view = as_cloud(cloud, **only(ReadOptions, options))
     fitted = fit_superquadric(view)
@@ -227,7 +227,10 @@ def fit_scene(
     picture: OutPath = None,
     **options: Unpack[Options],
 ) -> list[FittedObject]:
-    """A superquadric for each object in a scene, or for those of that shape and size."""
+    """A superquadric for each object in a `scene`, drawn in a .png `picture`.
+
+    `shape`, `half_axes` and `tolerance` choose among them, as in `Superquadric.matches`.
+    """
     require_output(picture, ".png", inputs=[scene])
     Superquadric(np.ones(3), np.ones(2), np.eye(4)).matches(shape, half_axes, tolerance)  # checks
     segments = segment(scene, **options)

@@ -23,10 +23,14 @@ from pcl_ga.cli.options import (
 
 @command
 def demo(computing: Computing, out: OutFolder = Path("runs/demo")) -> Output:
-    """Evolve and compare descriptors on simulated objects."""
+    """Evolve a descriptor for simulated objects, and find them in clutter."""
     run = pcl_ga.demo(out, **computing.options())
     document, text = _evolved(run, out)
-    return Output(document, f"{run.data}\n{text}")
+    scene = (
+        f"In a cluttered frame of {run.present} objects it finds {run.found}, {run.right} of them "
+        f"with the right name and pose: {out / 'scene.png'}"
+    )
+    return Output(document, f"{run.data}\n{text}\n\n{scene}")
 
 
 @command

@@ -169,7 +169,7 @@ class Recipe(Settings):
         return np.repeat(weights, [block.length for block in parts])
 
     def with_distance(self, distance: str) -> Recipe:
-        """The same blocks, compared another way."""
+        """The same blocks, compared by another `distance`: "chi2", "l1" or "learnt"."""
         if distance == self.metric.distance:
             return self
         try:
@@ -179,7 +179,7 @@ class Recipe(Settings):
             raise InputError(f"distance {distance!r}: {error.errors()[0]['msg']}") from None
 
     def assemble(self, pooled: list[np.ndarray]) -> np.ndarray:
-        """Signatures from each block's own means and deviations, along the last axis."""
+        """Signatures from each block's `pooled` means and deviations, along the last axis."""
         lengths = [block.length for block in self.blocks]
         means = [values[..., :n] for values, n in zip(pooled, lengths, strict=True)]
         deviations = [values[..., n:] for values, n in zip(pooled, lengths, strict=True)]

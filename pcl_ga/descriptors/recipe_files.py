@@ -45,7 +45,7 @@ def preset_names() -> tuple[str, ...]:
 
 
 def load_recipe(source: RecipeLike) -> Recipe:
-    """A preset or a baseline by its name, or a recipe file.
+    """The recipe of a `source`: a preset's or a baseline's name, or a file.
 
     >>> load_recipe("v4a")
     <Recipe 'v4a': 380 values, chi2 distance>
@@ -121,6 +121,7 @@ def recipe_text(recipe: Recipe) -> str:
 
 
 def save_recipe(recipe: Recipe, path: str | os.PathLike[str]) -> None:
+    """Write a `recipe` to `path`, as TOML."""
     with written_whole(Path(path)) as temporary:
         temporary.write_text(recipe_text(recipe), encoding="utf-8")
 

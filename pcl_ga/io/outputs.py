@@ -49,9 +49,9 @@ def require_output_folder(folder: Path, *patterns: str) -> None:
             _require_ours(path)
 
 
-def write_sealed(path: Path, text: str) -> None:
+def write_sealed(path: Path, text: str | bytes) -> None:
     """Write a text that holds `SEAL`, in place of an earlier one that nobody has touched."""
-    content = text.encode(errors="replace")
+    content = text.encode(errors="replace") if isinstance(text, str) else text
     if path.exists():
         _require_ours(path)
         if not is_sealed(path):  # it may have been edited, so it is kept

@@ -47,13 +47,14 @@ class ObjectModel:
 
     @classmethod
     def from_mesh(cls, mesh: Mesh) -> ObjectModel:
+        """In the frame of the `mesh`."""
         spacing = spacing_for(float(norms(mesh.face_areas).sum()), mesh.diameter)
         surfels = surfels_of(*mesh.surface(spacing / 1.5))
         return cls.from_surfels(surfels, spacing, mesh.has_color, mesh.name)
 
     @classmethod
     def from_view(cls, view: Cloud) -> ObjectModel:
-        """In the cloud's frame, with normals that face its viewpoint."""
+        """In the frame of the `view`, with normals that face its viewpoint."""
         diameter, gaps = diameter_of(view.points), _spacing_of(view.points)
         spacing = min(max(spacing_for(diameter**2, diameter), gaps, MIN_LENGTH), diameter)
         thinned = voxel_down_sample(view, max(spacing / 1.5, MIN_LENGTH))
@@ -66,6 +67,7 @@ class ObjectModel:
     def from_surfels(
         cls, surfels: Surfels, spacing: float, has_color: bool, name: str
     ) -> ObjectModel:
+        """Of `surfels`, thinned to `spacing`. `has_color` and `name` are as the fields."""
         even = down_sample(shuffled(surfels), spacing)
         if len(even) < MIN_SURFELS:
             raise InputError(f"{name} has too little surface to be located; use a fuller view")
@@ -137,7 +139,7 @@ class ObjectModel:
         return replace(self, surfels=surfels_of(self.points, self.normals, None), has_color=False)
 
     def transformed(self, transform: Poses) -> Cloud:
-        """Its points under a 4 × 4 matrix, such as a `Location`'s."""
+        """Its points under a 4 × 4 `transform`, such as a `Location`'s."""
         return Cloud(self.points, self.colors, name=self.name).transformed(transform)
 
 

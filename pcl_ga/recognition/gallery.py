@@ -38,7 +38,7 @@ from pcl_ga.recognition.recognizer import (
     recipe_under,
 )
 from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
-from pcl_ga.runtime.signatures import signature_source
+from pcl_ga.runtime.signatures import open_cache, signature_source
 from pcl_ga.store.files import StoredFile, identity_of, require_replaceable
 from pcl_ga.store.locks import sole_writer
 
@@ -365,7 +365,7 @@ class Gallery:
         from pcl_ga.recognition.models import ModelStore  # naming alone loads no pose code
 
         with self._lock:
-            self._model_store = self._model_store or ModelStore(self._file)
+            self._model_store = self._model_store or ModelStore(self._file, open_cache(self._cache))
             return self._model_store
 
     def _note_for_models(self, added: Sequence[StoredView]) -> None:
@@ -385,7 +385,9 @@ class Gallery:
 
     def _add_shape(self) -> None:
         file = self._views if isinstance(self._views, StoredFile) else None
-        kept = file and gallery_file.kept_copy(file, self.recipe, self._cache, "with shape")
+        kept = (
+            gallery_file.kept_copy(file, self.recipe, self._cache, "with shape") if file else None
+        )
         if kept and (other := self._reopened(kept, self.recipe)):
             self._recognizer, self._views = other._recognizer, other._views
             return

@@ -111,13 +111,17 @@ def pooled_scatter(gallery: Floats, background: Floats, views: int) -> Floats:
 
 
 def discriminants(scatter: Floats, means: Floats, shrinkage: float) -> Floats:
-    """As columns, the directions that whiten the `scatter`, and in which centred `means` spread."""
+    """As columns, the directions that whiten the `scatter`, and in which centred `means` spread.
+
+    It reads the scatter's lower triangle, and overwrites it.
+    """
     from scipy.linalg import cho_factor, cho_solve
 
     variance = max(float(scatter.trace()), 1e-4 * float(means.var(axis=0).sum()), 1e-10)
     # Mostly towards the diagonal: a plain ridge lets noisy values drown precise ones.
-    shrunk = scatter + np.diag(shrinkage * (scatter.diagonal() + 0.1 * variance / len(scatter)))
-    factor = cho_factor(shrunk, lower=True, overwrite_a=True, check_finite=False)
+    diagonal = np.diag_indices_from(scatter)
+    scatter[diagonal] += shrinkage * (scatter[diagonal] + 0.1 * variance / len(scatter))
+    factor = cho_factor(scatter.T, overwrite_a=True, check_finite=False)
     duals = cho_solve(factor, means.T, check_finite=False)
     spreads, mixtures = np.linalg.eigh((means @ duals).astype(np.float64))
     leading = np.flatnonzero(spreads > 1e-5 * max(spreads[-1], 1e-20))[-MAX_DIRECTIONS:]

@@ -31,7 +31,7 @@ def error_against_time(evaluations: Sequence[Evaluation]) -> bytes:
     errors = np.array([each.object_error for each in evaluations])
     from_pcl = np.array([bool(each.recipe.baseline) for each in evaluations])
     with styled_figure(WIDTH, 3.2 + min(len(evaluations), 26) / 10) as figure:
-        axes = _axes(figure, "Time to read and describe a view, ms", "Object error, %")
+        axes = labelled_axes(figure, "Time to read and describe a view, ms", "Object error, %")
         _log_x(axes, times)
         top = max(1.12 * errors.max(), 1)
         axes.set_ylim(-0.04 * top, top)
@@ -44,7 +44,7 @@ def error_against_time(evaluations: Sequence[Evaluation]) -> bytes:
         label_points(axes, np.c_[times, errors], names)
         if 0 < from_pcl.sum() < len(evaluations):
             _legend(axes)
-        return _svg(figure)
+        return as_svg(figure)
 
 
 def error_by_generation(run: Run) -> bytes:
@@ -54,7 +54,7 @@ def error_by_generation(run: Run) -> bytes:
         panels["loss"] = "Loss, which the search minimises"
     with styled_figure(WIDTH, 3.6) as figure:
         for place, (score, name) in enumerate(panels.items()):
-            axes = _axes(figure, "Generation", name, place, len(panels))
+            axes = labelled_axes(figure, "Generation", name, place, len(panels))
             values = [
                 [getattr(run.history.records[member].score, score) for member in population]
                 for population in run.history.populations
@@ -66,7 +66,7 @@ def error_by_generation(run: Run) -> bytes:
             axes.update_datalim([(0, 0)] if score == "error" else [])
             axes.autoscale_view()
         _legend(figure.axes[0])
-        return _svg(figure)
+        return as_svg(figure)
 
 
 def genes_by_generation(run: Run) -> bytes:
@@ -96,7 +96,7 @@ def genes_by_generation(run: Run) -> bytes:
             for y, value in (floor, gene.values[0]), (floor + height, gene.values[-1]):
                 end = shortened(_in_words(value), 9)
                 axes.text(left - 0.015, y, end, size=7.5, color=MUTED, ha="right", va="center")
-        return _svg(figure)
+        return as_svg(figure)
 
 
 def blocks_by_generation(run: Run) -> bytes:
@@ -123,7 +123,7 @@ def blocks_by_generation(run: Run) -> bytes:
             for x, text in (0.005, block.name), (0.27, cells), (0.33, block.region):
                 style = {} if code in won else {"color": MUTED, "style": "italic"}
                 axes.text(x, row, text, style, size=8.5, va="center", transform=beside)
-        return _svg(figure)
+        return as_svg(figure)
 
 
 def error_against_cost(run: Run) -> bytes:
@@ -132,7 +132,9 @@ def error_against_cost(run: Run) -> bytes:
         for place, (score, name) in enumerate(
             {"loss": "Loss, which the search minimises", "error": "Training error, %"}.items()
         ):
-            axes = _axes(figure, "Estimated time to read and describe a view, ms", name, place, 2)
+            axes = labelled_axes(
+                figure, "Estimated time to read and describe a view, ms", name, place, 2
+            )
             tried, front, winner = (
                 np.array([(r.score.cost, getattr(r.score, score)) for r in records]).T
                 for records in (scored, run.front, [run.winner])
@@ -142,7 +144,7 @@ def error_against_cost(run: Run) -> bytes:
             axes.plot(*front, f"o{line}", color=BLUE, ms=4, ds="steps-post", label="the front")
             axes.plot(*winner, "*", color=ORANGE, ms=15, mec="w", label="the winner")
         _legend(figure.axes[0])
-        return _svg(figure)
+        return as_svg(figure)
 
 
 def _in_words(value: Any) -> str:
@@ -172,7 +174,9 @@ def _steps(values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return (np.arange(len(levels)) + 1) // 2 - 0.5, levels
 
 
-def _axes(figure: Figure, x_name: str, y_name: str, place: int = 0, panels: int = 1) -> Axes:
+def labelled_axes(
+    figure: Figure, x_name: str, y_name: str, place: int = 0, panels: int = 1
+) -> Axes:
     """Margins are fixed, which takes half the time of a layout engine."""
     bottom, top = 0.52 / figure.get_figheight(), 0.36 / figure.get_figheight()
     axes = figure.add_axes((place / panels + 0.07, bottom, 1 / panels - 0.085, 1 - bottom - top))
@@ -195,7 +199,7 @@ def _legend(axes: Axes) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2)
 
 
-def _svg(figure: Figure) -> bytes:
+def as_svg(figure: Figure) -> bytes:
     content = BytesIO()
     figure.savefig(content, format="svg", dpi=150, metadata={"Date": None})
     return content.getvalue()

@@ -28,15 +28,15 @@ def write_comparison(evaluations: Sequence[Evaluation], folder: PathLike) -> Pat
         raise InputError("there is nothing to compare; name at least one descriptor")
     write_results(evaluations, Path(folder) / "results.csv")
     ranked = sorted(evaluations, key=lambda each: (each.object_error, each.seconds_per_cloud))
-    return _write_page("comparison.html", folder, evaluations=ranked)
+    return write_page("comparison.html", folder, evaluations=ranked)
 
 
 def write_evolution_report(run: Run, folder: PathLike) -> Path:
     """Write report.html into the folder, and return its path."""
-    return _write_page("evolution.html", folder, run=run, evaluations=run.evaluations)
+    return write_page("evolution.html", folder, run=run, evaluations=run.evaluations)
 
 
-def _write_page(template: str, folder: PathLike, **values: Any) -> Path:
+def write_page(template: str, folder: PathLike, **values: Any) -> Path:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pcl_ga.report"),
         autoescape=True,

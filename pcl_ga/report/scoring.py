@@ -17,7 +17,7 @@ from pcl_ga.datasets.bop import BopFrame
 from pcl_ga.detection.scoring import Estimate, SceneScores, Target
 from pcl_ga.errors import EmptyCloud
 from pcl_ga.io.source import PathLike
-from pcl_ga.report.pages import _write_page
+from pcl_ga.report.pages import write_page
 
 MAX_PICTURES, SIDE = 48, 224
 TRUE, REPORTED = (60, 150, 255), (255, 130, 30)
@@ -36,7 +36,7 @@ def write_scoring_report(scores: SceneScores, name: str, folder: PathLike) -> Pa
     misses = sorted((t for t in scores.targets() if not t.is_right), key=lambda t: -t.visible)
     false = [(one.frame, estimate) for one in scores.frames for estimate in one.false_estimates]
     false.sort(key=lambda pair: -pair[1].confidence)
-    return _write_page(
+    return write_page(
         "scoring.html",
         folder,
         name=name,

@@ -48,7 +48,7 @@ class Superquadric:
         half_axes: Sequence[float] | None = None,
         tolerance: float = 0.2,
     ) -> bool:
-        """Whether it has this shape, and these half-axes in any order, each within a share."""
+        """Whether it has this `shape` and, to a share `tolerance`, `half_axes` in any order."""
         require_between("the size tolerance", tolerance, 0, 10)
         if shape is not None and shape not in SHAPES:
             raise InputError(f"unknown shape {shape!r}{suggestion(shape, SHAPES)}")
@@ -59,7 +59,7 @@ class Superquadric:
         return has_size and shape in (None, self.shape)
 
     def surface_points(self, count: int = 1000) -> Floats:
-        """Evenly spread points of the surface, in the cloud's axes."""
+        """About `count` evenly spread points of the surface, in the cloud's axes."""
         require_between("the number of surface points", count, 1, MAX_SURFACE_POINTS)
         rays = np.random.default_rng(0).normal(size=(10 * count, 3)) * self.half_axes
         dense = rays / gauge(rays, self.half_axes, self.exponents).value[:, None]

@@ -67,6 +67,13 @@ def test_the_loss_counts_wrong_names_and_views_that_would_be_refused():
     assert wrong.tolist() == [False, False, False, True, True]
 
 
+def test_a_true_stranger_counts_only_if_it_is_named():
+    odds = NAMING_LOG_ODDS + np.float32([[9, -9], [-9, -9], [9, -9]])
+    losses, wrong = query_losses(odds, np.array([-1, -1, 0]), refusing=True)
+    assert_allclose(losses, [0.6, 0, 0], atol=0.001)
+    assert not wrong.any()
+
+
 @pytest.mark.parametrize("gain", [-0.02, 0.002, 0.004, 0.006, 0.008, 0.02])
 def test_the_paired_test_agrees_with_scipy(gain):
     random, clusters = np.random.default_rng(0), np.repeat(np.arange(12), 5)
@@ -128,6 +135,5 @@ def test_fitness_predicts_what_a_gallery_answers():
     predicted = [100 * answers[one].wrong[0].mean() for one in chromosomes]
     recipes = map(FAMILIES["open"].recipe, chromosomes)
     found = [one.object_error for one in pcl_ga.compare(data, recipes, test="none")]
-    print(predicted, found)
     assert max(found) > 10
     assert_allclose(predicted, found, atol=5)

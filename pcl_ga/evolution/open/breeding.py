@@ -48,8 +48,10 @@ class Breeder:
         """New chromosomes, from parents that come best first; random ones if there are none."""
         children: dict[Chromosome, None] = {}
         while len(children) < count:
-            child = tuple(sorted(set(self._child(parents) if parents else self._newcomer())))
-            if child and child not in tried and length_of(child) <= self._max_length:
+            blocks = self._child(parents) if parents else self._newcomer()
+            while length_of(blocks) > self._max_length:
+                self.drop(blocks)
+            if (child := tuple(sorted(set(blocks)))) and child not in tried:
                 children[child] = None
         return list(children)
 

@@ -56,7 +56,8 @@ class Exam:
         self.lesson, self._shape = lesson, queries.shape
         self.columns = np.concatenate([lesson.columns[0], cohort, *queries])
         objects = lesson.labels[lesson.starts]
-        self._truth = np.tile(objects.searchsorted(truth), len(queries))
+        places = np.where(np.isin(truth, objects), objects.searchsorted(truth), -1)
+        self._truth = np.tile(places, len(queries))
         known = appearances[lesson.columns[0]], objects.searchsorted(lesson.labels)
         self._given_odds = np.vstack(
             [_odds_by_appearance(*known, appearances[row], n > 0) for n, row in enumerate(queries)]

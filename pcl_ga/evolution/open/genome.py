@@ -40,8 +40,8 @@ MEASURES = tuple(name for name in JOINT_MEASURES if name not in _REDUNDANT)
 BINS = (2, 3, 4, 5, 6, 8, 12, 16, 32)
 SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)
 MAX_CELLS = 64  # of a block
-MAX_LENGTH = 1300  # of a signature; fitting the metric takes its cube
-MAX_FRESH_LENGTH = 900  # from a random start, so that a preset leaves a later search room to add
+MAX_LENGTH = 1400  # of a signature; fitting the metric takes its cube
+MAX_FRESH_LENGTH = 1150  # from a random start, so that a preset leaves a later search room to add
 
 
 class Genes(NamedTuple):
@@ -99,8 +99,8 @@ def code_of(block: Joint) -> int:
     return Genes(*(gene.values.index(one) for gene, one in zip(GENES, values, strict=True))).code
 
 
-def length_of(chromosome: Chromosome) -> int:
-    return sum(block_of(code).length for code in chromosome)
+def length_of(codes: Sequence[int]) -> int:
+    return sum(block_of(code).length for code in codes)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ class LossSettings:
     """What a view counts that is called unknown, where a wrong name counts 1"""
     stranger: float = 0.2
     """What it counts if it is named as a stranger"""
+    untaught: float = 3
+    """Both count so many times in a trial with true strangers, which its metric never met"""
     variations: float = 0.25
     """Their share of the loss. They fail several times as often as the views themselves."""
     background_objects: float = 5
@@ -35,15 +37,17 @@ LOSS = LossSettings()
 def query_losses(odds: Floats, truth: Indices, *, refusing: bool) -> tuple[Floats, np.ndarray]:
     """Each query's loss, and whether it is named wrongly, from the log odds of each object.
 
-    Without its own object, a query is a stranger, and the likeliest other object would claim it.
+    A stranger's `truth` is -1. Any other query is one without its own object, and the likeliest
+    other object would claim it.
     """
-    is_own = np.arange(odds.shape[1]) == truth[:, None]
-    own, other = odds[is_own], np.where(is_own, -1e3, odds).max(axis=1)
-    losses = _soft(other - own)
+    is_own, is_known = np.arange(odds.shape[1]) == truth[:, None], truth >= 0
+    own, other = (np.where(mask, odds, -1e3).max(axis=1) for mask in (is_own, ~is_own))
+    losses = is_known * _soft(other - own)
     if refusing:
-        losses += LOSS.refusal * _soft(NAMING_LOG_ODDS - own)
-        losses += LOSS.stranger * _soft(other - NAMING_LOG_ODDS)
-    return losses, other >= own
+        verdicts = LOSS.refusal * is_known * _soft(NAMING_LOG_ODDS - own)
+        verdicts += LOSS.stranger * _soft(other - NAMING_LOG_ODDS)
+        losses += verdicts if is_known.all() else LOSS.untaught * verdicts
+    return losses, is_known & (other >= own)
 
 
 def blended(losses: Floats) -> Floats:

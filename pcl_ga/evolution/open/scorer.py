@@ -149,12 +149,10 @@ class Scorer:
 
     def _answer(self, chromosome: Chromosome, only_trial: int | None) -> Answers:
         blocks = [self._blocks[code] for code in chromosome]
-        background_means, background_scatter = _statistics(blocks, self._background.lesson)
-        found = []
+        background, found = self._background.lesson, []
         for exam in self._exams if only_trial is None else [self._glimpses[only_trial]]:
-            means, scatter = _statistics(blocks, exam.lesson)
-            scatter = pooled_scatter(scatter, background_scatter, len(exam.lesson.labels))
-            means = np.hstack([means, background_means]).T
+            means = np.hstack([_means(blocks, exam.lesson), _means(blocks, background)]).T
+            scatter = _pooled_scatter(blocks, exam.lesson, background)
             projection = discriminants(scatter, means, self._problem.family.metric.shrinkage)
             found.append(_sit(exam, blocks, projection))
         losses, wrong = (np.hstack(part) for part in zip(*found, strict=True))
@@ -167,17 +165,29 @@ def _sit(exam: Exam, blocks: list[_Block], projection: Floats) -> tuple[Floats, 
     return exam.answer(np.concatenate([block.examined(exam) for block in blocks]), projection)
 
 
-def _statistics(blocks: list[_Block], lesson: Lesson) -> tuple[Floats, Floats]:
-    """The objects' means, a column each, and the scatter about them."""
-    means, residuals = zip(*(block.taught(lesson) for block in blocks), strict=True)
-    ends = np.cumsum([len(part) for part in means]).tolist()
-    spans = list(map(slice, [0, *ends], ends))
+def _means(blocks: list[_Block], lesson: Lesson) -> Floats:
+    """A column for each object."""
+    return np.concatenate([block.taught(lesson)[0] for block in blocks])
+
+
+def _pooled_scatter(blocks: list[_Block], lesson: Lesson, background: Lesson) -> Floats:
+    """Its lower triangle. Piece by piece, so that no bit depends on what else was computed."""
+
+    def product(block: _Block, other: _Block, of: Lesson) -> Floats:
+        return block.taught(of)[1] @ other.taught(of)[1].T
+
+    def piece(block: _Block, other: _Block) -> Floats:
+        known, key, shared = block.scatters, (lesson, other.code), (background, other.code)
+        if key not in known:
+            if shared not in known:
+                known[shared] = product(block, other, background)
+            own = product(block, other, lesson)
+            known[key] = pooled_scatter(own, known[shared], len(lesson.labels))
+        return known[key]
+
+    ends = np.cumsum([len(block.roots) for block in blocks]).tolist()
     scatter = np.empty((ends[-1], ends[-1]), np.float32)
-    for place, (block, rows) in enumerate(zip(blocks, spans, strict=True)):
-        for other, columns in enumerate(spans[: place + 1]):
-            # Piece by piece, so that no bit depends on what else was computed with it.
-            key = lesson, blocks[other].code
-            if (piece := block.scatters.get(key)) is None:
-                piece = block.scatters[key] = residuals[place] @ residuals[other].T
-            scatter[rows, columns], scatter[columns, rows] = piece, piece.T
-    return np.concatenate(means), scatter
+    for place, (block, end) in enumerate(zip(blocks, ends, strict=True)):
+        pieces = [piece(block, other) for other in blocks[: place + 1]]
+        np.concatenate(pieces, axis=1, out=scatter[end - len(block.roots) : end, :end])
+    return scatter

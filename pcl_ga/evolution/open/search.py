@@ -44,18 +44,17 @@ class Selection:
     """The share of the preset's loss that `fastest` aims at, as steering views flatter a recipe"""
 
 
-SELECTION = Selection()
-
-
 class OpenSearch(Search):
     POPULATION, GENERATIONS = 36, 60
     family: OpenFamily
+    selection = Selection()
 
     def __init__(self, family: OpenFamily, settings: Settings, goal: Goal, training: Training):
         rest = key_of(str((family.start, family.metric, *_VERDICT)))
         versions = f"{FITNESS_VERSION}, preset and verdict {rest.hex()[:6]}"
         super().__init__(family, settings, goal, Scores(training, versions))
-        self._training, self._trials = training, divided(training)
+        self._training, self.trials = training, divided(training)
+        self.max_length = MAX_FRESH_LENGTH if settings.random_start else MAX_LENGTH
         self._scorers: list[Any] = []
 
     def next_population(self) -> list[Chromosome]:
@@ -63,15 +62,15 @@ class OpenSearch(Search):
         seeds = [] if self.settings.random_start else [start]
         parents = self.ranked(self.history.populations[-1] if generation else seeds)
         random = np.random.default_rng([self.settings.seed, generation])
-        breeder = Breeder(self.family, random, MAX_LENGTH if seeds else MAX_FRESH_LENGTH)
+        breeder = Breeder(self.family, random, self.max_length)
         count = self.settings.population
         children = breeder.children(parents, count, self.history.records)
-        kept = max(round(SELECTION.promising * count), 2)
+        kept = max(round(self.selection.promising * count), 2)
         return self.ranked(parents + self._promising(children, kept, generation))[:kept]
 
     def _promising(self, children: list[Chromosome], count: int, turn: int) -> list[Chromosome]:
         """The best on one trial's queries. The others enter the history as dropped."""
-        trial = turn % len(self._trials.steering)
+        trial = turn % len(self.trials.steering)
         glimpses = dict(zip(children, self.score(children, trial), strict=True))
         ranked = sorted(children, key=lambda one: self.rank(glimpses[one], trial))
         for one in ranked[count:]:
@@ -81,15 +80,15 @@ class OpenSearch(Search):
     def rank(self, score: Score, trial: int | None = None) -> float:
         loss, cost = math.log(score.loss), math.log(score.cost)
         excess = max(cost - math.log(max(self.goal.budget, 1e-3)), 0)
-        rank = loss + SELECTION.thrift * cost + SELECTION.penalty * excess
+        rank = loss + self.selection.thrift * cost + self.selection.penalty * excess
         if self.goal.fastest:  # once a recipe is accurate enough, time counts far more
-            enough = SELECTION.margin * self._preset_losses[trial]
-            rank += SELECTION.haste * (cost + 3 * max(loss - math.log(enough), 0))
+            enough = self.selection.margin * self._preset_losses[trial]
+            rank += self.selection.haste * (cost + 3 * max(loss - math.log(enough), 0))
         return rank
 
     @cached_property
     def _preset_losses(self) -> dict[int | None, float]:
-        trials = [None, *range(len(self._trials.steering))]
+        trials = [None, *range(len(self.trials.steering))]
         return {trial: self.score([self.family.start], trial)[0].loss for trial in trials}
 
     def score(self, chromosomes: Sequence[Chromosome], trial: int | None = None) -> list[Score]:
@@ -117,7 +116,7 @@ class OpenSearch(Search):
 
     def _held_scorers(self) -> list[Any]:
         source, workers = self._training.source, self._training.source.workers
-        problem = problem_of(self._training, self._trials.steering, self.family)
+        problem = problem_of(self._training, self.trials.steering, self.family)
         memory = MEASURES_SHARE * (workers.memory - source.kept_bytes)
         jobs = workers.jobs if workers.see_our_files else None
         shares = ((machine, workers.machines) for machine in range(workers.machines))
@@ -130,7 +129,7 @@ class OpenSearch(Search):
         return choose_winner(self.family, self.history, self.goal, preset, self._compare)
 
     def _compare(self, chromosomes: list[Chromosome]) -> list[Comparison]:
-        training, trials = self._training, self._trials.testing
+        training, trials = self._training, self.trials.testing
         if not trials:
             return []
         scorer = Scorer(problem_of(training, trials, self.family), 0, training.source.workers.jobs)
