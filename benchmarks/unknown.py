@@ -142,6 +142,7 @@ def galleries(data: Path) -> None:
         ("`default`", "default", REPORT, 0),
         ("`default`, all 20 objects, half of which chose the weights", "default", ALL, 0),
         ("`default`, three views an object", "default", REPORT, 3),
+        ("The same, of all 20 objects", "default", ALL, 3),
         ("`fast`", "fast", REPORT, 0),
         ("Evolved on the scans, from a random start", evolved, REPORT, 0),
         ("`shape`", "shape", REPORT, 0),
@@ -193,16 +194,15 @@ def color(data: Path) -> None:
 
 
 def fit(data: Path) -> None:
-    """Prints the weights and the limit for recognition/verdict.py. The last weight stays."""
+    """Prints the weights for recognition/verdict.py. The last weight stays."""
     views, batches = real_views(data), []
     for name in ("default", "fast", "shape"):
         world = World(views, name)
         for views_each in (0, 3):
-            batches += [(*world.cues(trial), name) for trial in world.trials(FIT, views_each)]
+            batches += [world.cues(trial) for trial in world.trials(FIT, views_each)]
         # Varied and partly hidden views too, so that no cue is trusted as on a turntable.
         batches += [
-            (*world.cues(one._replace(strangers=one.strangers[::4]), 1), "")
-            for one in world.trials(FIT)
+            world.cues(one._replace(strangers=one.strangers[::4]), 1) for one in world.trials(FIT)
         ]
 
     def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
@@ -211,7 +211,7 @@ def fit(data: Path) -> None:
             0.0,
             np.zeros(len(verdict.WEIGHTS)),
         )
-        for cues, truth, _ in batches:
+        for cues, truth in batches:
             odds = np.pad(cues @ weights, ((0, 0), (0, 1)))
             total += logsumexp(odds, axis=1).sum() - odds[:, :-1][truth].sum()
             slope += np.tensordot(softmax(odds, axis=1)[:, :-1] - truth, cues, 2)
@@ -221,13 +221,6 @@ def fit(data: Path) -> None:
     free = minimize(loss, verdict.WEIGHTS[:-1], jac=True, bounds=bounds).x
     weights = np.r_[free, verdict.WEIGHTS[-1]]
     print("WEIGHTS =", weights.round(2).tolist())
-    for name in ("default", "fast", "shape"):
-        odds = [
-            (cues @ weights).max(axis=1)[~truth.any(axis=1)]
-            for cues, truth, own in batches
-            if own == name
-        ]
-        print(f"1% of strangers pass {np.quantile(np.concatenate(odds), 0.99):.2f} with {name}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import NamedTuple
 
@@ -51,15 +52,19 @@ class Tolerances(NamedTuple):
 TOLERANCES = Tolerances()
 # All but the last are a logistic fit by `benchmarks/unknown.py DATA fit`, on half of the real data.
 # That has no repainted object, so the last is set: past the limit, odds fall fast.
-WEIGHTS = Cues(3.62, -8.49, 13.52, -0.91, -6.49, -1.92, -2.02, -1.53, -12)
+WEIGHTS = Cues(3.74, -7.77, 12.41, -0.85, -5.73, -2.54, -1.59, -3.44, -20)
 NAMING_LOG_ODDS = 0.4
-"""Where about one stranger in a hundred is named, in that fit"""
+"""Where a little over one stranger in a hundred is named, in that fit"""
 FIXED_METRIC_SHIFT = -0.1
 """Added to the logarithm of the background's χ² or L1 distance, for about that share too"""
 COHORT_SHARE = 0.008
 """Of the background's views, those that count as the nearest"""
 MAX_VIEWS = 48
 """More views of an object come no nearer, as they repeat each other"""
+MAX_OBJECTS = 20
+"""No larger gallery of real objects has been measured"""
+LONE_VIEW_PRIOR, VIEWS_IN_PRIOR = 2.5, 0.5
+"""Set so that small and large galleries name about as many strangers"""
 EXTENT_IN_RANKING = 0.3
 """The share of its weight that size has in ranking"""
 HIDDEN_EXTENT = 0.5
@@ -70,11 +75,18 @@ def log_odds(cues: Cues) -> Floats:
     """Size can speak against the object that ranks first, but hardly for another: a poor cut
     has the size of something else. So no object's odds exceed those of one that ranks higher."""
     odds = np.asarray(sum(map(operator.mul, WEIGHTS, cues)))
+    odds += _prior(odds.shape[1], cues.views)
     order = np.argsort((1 - EXTENT_IN_RANKING) * WEIGHTS.extent * cues.extent - odds, axis=1)
     queries = np.arange(len(odds))[:, None]
     steps = 1e-3 * np.arange(odds.shape[1])  # they keep the order among equals
     odds[queries, order] = np.minimum.accumulate(odds[queries, order] + steps, axis=1) - steps
     return odds
+
+
+def _prior(objects: int, log_views: Floats | float) -> Floats | float:
+    """Each object and view is another chance for a stranger to pass, so they share one prior."""
+    log_objects = math.log(min(objects, MAX_OBJECTS))
+    return LONE_VIEW_PRIOR - log_objects - VIEWS_IN_PRIOR * log_views
 
 
 def confidences(odds: Floats) -> Floats:
