@@ -11,11 +11,13 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import tomli_w
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 
 import pcl_ga
 from pcl_ga.core.transforms import inverse, norms, transform_points, unit
@@ -40,13 +42,24 @@ SCENES, LOOK_ALIKE_SCENES, SEED, STRANGERS = 120, 45, 11, 25
 # These hold none of the scans. Other frames of theirs are kept for the benchmarks.
 EMPTY_FRAMES = ("mosd/learn*.pcd", "linemod/test/*/rgb/*", "table/*[05].png", "video/?6.jpg")
 WEIGHTS = Path(pcl_ga.__file__).parent / "pose" / "weights.toml"
-FOR_COLOR = {"pattern", "like tint"}
+FOR_COLOR = {"pattern", "clear pattern", "like tint", "plain and alike"}
 AGAINST_COLOR = {
     "hue gap", "saturation gap", "tint gap", "exposure gap", "lacks pattern", "other pattern",
+    "clearly lacks pattern",
+}  # fmt: skip
+# Other cues can only speak against a pose. A fit with free signs learns the simulator's quirks.
+FOR_POSE = FOR_COLOR | {
+    "seen", "relief", "detail", "size", "rare shape", "fills pieces", "fills with neighbours",
+    "resembles", "lead",
 }  # fmt: skip
 
 Example = tuple[str, bool, dict[str, float], bool]
 """The verdict, whether it has colour, the cues, and whether the pose is right"""
+
+
+@cache
+def is_simple(mesh: pcl_ga.Mesh) -> bool:
+    return len(ObjectModel.from_mesh(mesh).symmetry.near) > 2
 
 
 def look_alike(shape: pcl_ga.Mesh, paint: pcl_ga.Mesh, rng: np.random.Generator) -> pcl_ga.Mesh:
@@ -60,7 +73,11 @@ def worn_frame(scans: list[pcl_ga.Mesh], number: int):
     rng = np.random.default_rng(number)
     strangers = [random_object(STRANGERS * number + i, SEED) for i in range(STRANGERS)]
     if number >= SCENES:
-        strangers = [look_alike(*rng.choice(scans, 2, replace=False), rng) for _ in range(40)]
+        shapes = rng.choice([scan for scan in scans if is_simple(scan)], 40)
+        strangers = [
+            look_alike(shape, rng.choice([one for one in scans if one is not shape]), rng)
+            for shape in shapes
+        ]
     frame = cluttered_frame(scans + strangers, number, SEED)
     wear, count = rng.uniform(0, 1.3), frame.labels.max() + 1
 
@@ -143,6 +160,19 @@ def real_examples(gallery: pcl_ga.Gallery, data: Path) -> Iterator[Example]:
             yield from gallery_examples(gallery, pcl_ga.read(path), [])
 
 
+def regression(names: list[str], values: np.ndarray, truths: np.ndarray) -> np.ndarray:
+    """Logistic, with a light ridge. The first cue is the prior."""
+    ridge = (np.arange(len(names)) > 0) / 3
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = values @ weights
+        total = np.logaddexp(0, odds).sum() - odds @ truths + ridge @ weights**2 / 2
+        return total, (expit(odds) - truths) @ values + ridge * weights
+
+    signs = [(None, None), *((0, None) if name in FOR_POSE else (None, 0) for name in names[1:])]
+    return minimize(loss, np.zeros(len(names)), jac=True, bounds=signs, tol=1e-12).x
+
+
 def fitted(everything: list[Example]) -> dict[str, dict[str, dict[str, float]]]:
     groups, tables = defaultdict(list), defaultdict(dict)
     for verdict, has_color, cues, right in everything:
@@ -152,10 +182,11 @@ def fitted(everything: list[Example]) -> dict[str, dict[str, dict[str, float]]]:
         names = [name for name in rows[0][0] if name not in unused]
         values = np.array([[cues[name] for name in names] for cues, _ in rows])
         truths = np.array([right for _, right in rows])
-        regression = LogisticRegression(C=3, solver="newton-cholesky").fit(values[:, 1:], truths)
-        weights = np.append(regression.intercept_, regression.coef_).round(2).tolist()
-        tables[verdict]["color" if has_color else "plain"] = dict(zip(names, weights, strict=True))
-        found = regression.predict(values[:, 1:])
+        weights = regression(names, values, truths).round(2).tolist()
+        tables[verdict]["color" if has_color else "plain"] = {
+            name: weight for name, weight in zip(names, weights, strict=True) if weight
+        }
+        found = values @ weights > 0
         print(verdict, has_color, f"finds {found[truths].sum()} of {truths.sum()},", end=" ")
         print(f"and {found[~truths].sum()} of {np.sum(~truths)} wrong poses")
     return tables

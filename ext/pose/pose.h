@@ -86,7 +86,7 @@ std::vector<int> choose_best(Surface model, const double* poses, const float* sc
 // What the image says of a pose. pcl_ga/pose/evidence.py explains each field.
 struct Evidence {
   float agreeing, clashing, pierced, hidden, blank, outside;
-  float rim, outline, continued, seamless, detached;
+  float outline, continued, seamless;
   float misfit, tilt, relief;
   float pattern, contrast, scene_contrast, tint_gap, hue_gap, saturation, saturation_gap;
   float log_exposure;

@@ -43,7 +43,7 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
         void vote(Surface, const Surfel*, int, int, float, int, double*) except +
 
 cdef enum:
-    EVIDENCE_FIELDS = 22
+    EVIDENCE_FIELDS = 20
 
 
 cdef Surface surface(const float[:, ::1] surfels, float spacing) noexcept nogil:

@@ -152,7 +152,6 @@ VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& 
     auto is_outline = [&](const int* side) {  // and no hole between discs
       return !(is_drawn(side, 1) || is_drawn(side, 2) || is_drawn(side, kBeyond));
     };
-    for (const int* side : kSides) evidence.rim += on_rim && is_outline(side);
     // Discs overhang the true outline, and sensors blur it.
     const float blame = (on_rim ? 0.2f : near_rim ? 0.6f : 1.f) * (cosine < kGrazing ? 0.3f : 1.f);
 
@@ -190,9 +189,7 @@ VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& 
       if (!is_outline(side)) continue;
       const Surfel* beyond = pixel_at(row + kBeyond * side[0], column + kBeyond * side[1]);
       if (!beyond || was_horizon) continue;
-      const Vec3 step = beyond->point - pixel->point;
       evidence.outline += 1;
-      evidence.detached += beyond->point.z == 0 || dot(step, pixel->normal) < -slack;
       // The colour comes from further in, as it blurs too, and may miss the depth by a pixel.
       const Surfel* within = pixel_at(row - side[0], column - side[1]);
       const bool is_edge = within && beyond->point.z > 0 && is_color_edge(*within, *beyond);

@@ -52,12 +52,16 @@ def judge(
             matches = gallery.match(cloud, hidden=True)
         except InputError:  # too few points
             return None
-        cues = cues_of(fit) | cues_in_layout(fit, layout)
+        cues = cues_of(fit) | cues_in_layout(fit, layout, plausible)
         cues |= cues_of_descriptor(matches.log_odds[0], gallery.objects.index(fit.model.name))
         return Judged(fit, cloud, matches, cues)
 
     yield 0.05 * len(fits)
-    results = yield from crew.map(judged, _contenders(fits, earlier, layout), 4)
+    contenders = _contenders(fits, earlier, layout)
+    odds = {fit: quick_log_odds(fit) for fit in [*contenders, *(one.fit for one in earlier)]}
+    likely = sorted((fit for fit in odds if odds[fit] > SEARCH.plausible), key=lambda f: -odds[f])
+    plausible = compete(likely, np.zeros(len(layout.owners), bool))
+    results = yield from crew.map(judged, contenders, 4)
     return [one for one in results if one]
 
 

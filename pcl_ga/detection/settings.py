@@ -32,6 +32,8 @@ class Search:
     """Objects whose colours the sweep looks for"""
     hopeless: float = -4.5
     """The log-odds by depth and colour under which the descriptor is not asked"""
+    plausible: float = -1
+    """The same, from which a pose counts as another's neighbour"""
     least_pixels: int = 20
     """Of a piece; fewer show no shape"""
     touching: float = 0.025

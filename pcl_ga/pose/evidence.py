@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Evidence(NamedTuple):
-    """From drawing the model into the image. The first eleven count pixels."""
+    """From drawing the model into the image. The first nine count pixels."""
 
     agreeing: float
     """The sensor saw the model's surface"""
@@ -20,16 +20,12 @@ class Evidence(NamedTuple):
     """It gave no reading"""
     outside: float
     """Out of the image"""
-    rim: float
-    """Pixels on the model's outline"""
     outline: float
-    """Those of them that agree"""
+    """Pixels on the model's outline that agree"""
     continued: float
     """Those past which the scene's surface simply goes on, as round a small box on a large one"""
     seamless: float
     """Those of them with no edge in the colour either"""
-    detached: float
-    """Those past which the surface falls away"""
     misfit: float
     """The mean height of the scene over the agreeing surface, in tolerances"""
     tilt: float
