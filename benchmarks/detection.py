@@ -24,7 +24,15 @@ from pcl_ga.simulation.scenes import cluttered_frame, video
 
 SCENES, VIDEOS, FRAMES, SEED = 200, 4, 300, 101  # nothing was tuned on this seed
 CAPS = {35: (360, 280), 60: (530, 210), 110: (460, 250)}  # a pixel of the cap in each table frame
-TAUGHT = {"red cap": (445, 170), "mug": (500, 240), "flashlight": (335, 255)}  # in the first frame
+# A model-labelled pixel of each in the video's first frame.
+TAUGHT = {
+    "red cap": (325, 165),
+    "white mug": (386, 230),
+    "flashlight": (245, 240),
+    "red mug": (132, 200),
+    "spray can": (180, 122),
+    "cereal box": (563, 122),
+}
 
 
 @cache

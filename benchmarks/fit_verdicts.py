@@ -7,17 +7,20 @@ The search itself uses the weights, so run it twice after a change of the cues.
 
 from __future__ import annotations
 
+import multiprocessing
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import tomli_w
 from scipy.optimize import minimize
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 import pcl_ga
 from pcl_ga.core.transforms import inverse, norms, transform_points, unit
@@ -39,7 +42,7 @@ from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 
 SCENES, LOOK_ALIKE_SCENES, SEED, STRANGERS = 120, 45, 11, 25
-# These hold none of the scans. Other frames of theirs are kept for the benchmarks.
+# These hold none of the scans, and the first two none of objects20.
 EMPTY_FRAMES = ("mosd/learn*.pcd", "linemod/test/*/rgb/*", "table/*[05].png", "video/?6.jpg")
 WEIGHTS = Path(pcl_ga.__file__).parent / "pose" / "weights.toml"
 FOR_COLOR = {"pattern", "clear pattern", "like tint", "plain and alike"}
@@ -154,10 +157,8 @@ def examples(gallery: pcl_ga.Gallery, scans: list[pcl_ga.Mesh], number: int) -> 
     return found
 
 
-def real_examples(gallery: pcl_ga.Gallery, data: Path) -> Iterator[Example]:
-    for pattern in EMPTY_FRAMES:
-        for path in sorted(data.glob(pattern)):
-            yield from gallery_examples(gallery, pcl_ga.read(path), [])
+def real_examples(gallery: pcl_ga.Gallery, path: Path) -> list[Example]:
+    return list(gallery_examples(gallery, pcl_ga.read(path), []))
 
 
 def regression(names: list[str], values: np.ndarray, truths: np.ndarray) -> np.ndarray:
@@ -196,9 +197,17 @@ def save(tables: dict[str, dict[str, dict[str, float]]]) -> None:
     WEIGHTS.write_text(f"# Written by benchmarks/{Path(__file__).name}.\n\n{tomli_w.dumps(tables)}")
 
 
+def run(number: int) -> list[Example]:
+    return JOBS[number]()
+
+
 if __name__ == "__main__":
-    meshes = [pcl_ga.read_mesh(path) for path in sorted(Path(sys.argv[1]).glob("ycb/scans/*.glb"))]
-    known = pcl_ga.Gallery.build(meshes)
-    numbers = range(SCENES + LOOK_ALIKE_SCENES)
-    simulated = [one for number in numbers for one in examples(known, meshes, number)]
-    save(fitted([*simulated, *real_examples(known, Path(sys.argv[1]))]))
+    data = Path(sys.argv[1])
+    meshes = [pcl_ga.read_mesh(path) for path in sorted(data.glob("ycb/scans/*.glb"))]
+    known, recorded = pcl_ga.Gallery.build(meshes), pcl_ga.Gallery.build(data / "objects20")
+    JOBS = [partial(examples, known, meshes, n) for n in range(SCENES + LOOK_ALIKE_SCENES)]
+    for gallery, patterns in (known, EMPTY_FRAMES), (recorded, EMPTY_FRAMES[:2]):
+        paths = [path for pattern in patterns for path in sorted(data.glob(pattern))]
+        JOBS += [partial(real_examples, gallery, path) for path in paths]
+    with threadpool_limits(1), multiprocessing.get_context("fork").Pool() as pool:
+        save(fitted(list(chain(*pool.map(run, range(len(JOBS)), 1)))))

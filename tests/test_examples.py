@@ -47,7 +47,7 @@ def test_snippets(page, dataset, folder, tmp_path, monkeypatch):
     Image.fromarray(frame.color).save("frame.png")
     Image.fromarray(frame.depth).save("frame_depth.png")
     Path("intrinsics.txt").write_text("570.3 320 240")  # the changelog's upgrade step
-    pcl_ga.write("mug.pcd", dataset[0].load())
+    pcl_ga.write("mug.pcd", dataset[0].load().select(slice(1, None)))  # no copy of a view
     names = {}
     for snippet in SNIPPET.findall(PAGES[page]):
         exec(snippet, names)

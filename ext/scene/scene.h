@@ -24,6 +24,11 @@ void agglomerate(const int* edges, const float* affinities, int edge_count, int 
 // Writes, for each vertex, the lowest vertex that is connected to it.
 void connected_components(const int* edges, int edge_count, int vertex_count, int* parts);
 
+// Writes how far each (x, y) lies within a convex outline, which has a `reach` along each of its
+// (x, y) `directions`.
+void margins(const float* points, int count, const float* directions, const float* reach, int sides,
+             float* margins);
+
 // Rows of three values each.
 struct Surface {
   const float *points, *normals, *colors;

@@ -13,6 +13,7 @@ cdef extern from "scene/scene.h" nogil:
     void c_agglomerate "pcl_ga::agglomerate"(
         const int*, const float*, int, int, float, int*) except +
     void c_connected_components "pcl_ga::connected_components"(const int*, int, int, int*)
+    void c_margins "pcl_ga::margins"(const float*, int, const float*, const float*, int, float*)
 
     struct Surface "pcl_ga::Surface":
         const float *points
@@ -67,6 +68,15 @@ def connected_components(const int[:, ::1] edges, int vertex_count):
     with nogil:
         c_connected_components(&edges[0, 0], edges.shape[0], vertex_count, &out[0])
     return parts
+
+
+def margins(const float[:, ::1] points, const float[:, ::1] directions, const float[::1] reach):
+    found = np.empty(points.shape[0], np.float32)
+    cdef float[::1] out = found
+    with nogil:
+        c_margins(&points[0, 0], points.shape[0], &directions[0, 0], &reach[0], reach.shape[0],
+                  &out[0])
+    return found
 
 
 def best_fitting(const float[:, ::1] centres, const float[:, ::1] normals,

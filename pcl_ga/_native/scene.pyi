@@ -10,6 +10,9 @@ def agglomerate(
     edges: NDArray[int32], affinities: NDArray[float32], vertex_count: int, size_penalty: float
 ) -> NDArray[int32]: ...
 def connected_components(edges: NDArray[int32], vertex_count: int) -> NDArray[int32]: ...
+def margins(
+    points: NDArray[float32], directions: NDArray[float32], reach: NDArray[float32]
+) -> NDArray[float32]: ...
 def best_fitting(
     centres: NDArray[float32],
     normals: NDArray[float32],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -54,7 +54,7 @@ def compare(
     `evaluate`. With `out`, write report.html and results.csv there."""
     dataset = as_dataset(data)
     splits = make_splits(dataset, test)
-    is_one = isinstance(descriptors, str | Recipe | np.ndarray | Mapping) or not isinstance(
+    is_one = isinstance(descriptors, str | Recipe | np.ndarray) or not isinstance(
         descriptors, Iterable
     )
     names: list[Any] = []

@@ -92,11 +92,13 @@ def track(
     `gallery`, `box` and `depth_range` are as for `Tracker`. `animation` is a .gif to draw the
     results in. A frame that can't be read gets an `error`; if no frame can, that is raised.
     """
-    from pcl_ga.report.animation import Animation
-
     require_output(animation, ".gif")
     tracker = Tracker(gallery, box=box, depth_range=depth_range, **only(RunOptions, options))
-    film, problem, has_read = Animation(), None, False
+    film, problem, has_read = None, None, False
+    if animation is not None:
+        from pcl_ga.report.animation import Animation
+
+        film = Animation()
     try:
         for number, frame in enumerate(read_frames(frames, **only(ReadOptions, options))):
             cloud, error = None, None
@@ -109,11 +111,11 @@ def track(
                 if not has_read and number >= 2:  # no stray frame, but a wrong setting
                     break
             seen = tracker.update(cloud)
-            if animation is not None and cloud is not None:
+            if film and cloud is not None:
                 film.add(cloud, [(one, tracker.gallery.model(one.object)) for one in seen])
             yield TrackedFrame(number, frame.name, frame.seconds, seen, error)
     finally:
-        if animation is not None:
+        if film and animation is not None:
             film.save(animation)
     if problem and not has_read:
         raise problem

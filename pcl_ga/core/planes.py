@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.core.cloud import Floats
+from pcl_ga.core.cloud import Floats, as_floats
 from pcl_ga.core.transforms import dot
 from pcl_ga.core.voxels import Mask, Voxels, connected_components
 
@@ -65,7 +65,7 @@ class Outline:
 
     def margins(self, footprints: Floats) -> Floats:
         """How far within it each point lies; negative outside."""
-        return (self.reach[:, None] - self.directions @ footprints.T).min(axis=0)
+        return native.margins(as_floats(footprints), self.directions, as_floats(self.reach))
 
     def surrounded_share(self, footprints: Floats) -> float:
         """The share of the directions from its middle in which there are some of these points."""

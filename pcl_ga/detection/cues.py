@@ -12,6 +12,8 @@ from pcl_ga.detection.pieces import Layout
 from pcl_ga.pose import weights
 from pcl_ga.pose.verification import Fit, is_free, weighed
 
+LONE_RIVAL = -4  # log-odds that stand in for the rivals that a small gallery lacks
+
 
 def quick_log_odds(fit: Fit) -> float:
     """By depth and colour alone."""
@@ -66,9 +68,10 @@ def cues_of_descriptor(log_odds: np.ndarray, number: int) -> dict[str, float]:
     every object. So an object's place among the others says more than its own odds."""
     odds = np.nan_to_num(log_odds).clip(-40, 40)
     own, rank = float(odds[number]), int(np.sum(odds > odds[number]))
+    rival = np.delete(odds, number).max(initial=LONE_RIVAL - 2 * math.log(len(odds)))
     return {
         "resembles": min(max(own, -12), 4),
-        "lead": math.log1p(max(own - float(np.delete(odds, number).max(initial=-12)), 0)),
+        "lead": math.log1p(max(own - float(rival), 0)),
         "outdone": math.log1p(float(odds.max()) - own),
         "rank": math.log1p(min(rank, 20)),
     }

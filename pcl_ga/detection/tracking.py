@@ -23,6 +23,7 @@ from pcl_ga.pose.verification import is_free
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.scene.segmentation.pipeline import segment
+from pcl_ga.scene.segmentation.survey import Survey
 from pcl_ga.scene.workspace import Workspace
 
 
@@ -112,7 +113,9 @@ class Tracks:
         yield TRACKING.effort
         try:
             coarse = image if is_first else image.coarsened()
-            segments = segment(coarse.cloud)
+            survey = Survey.of(coarse.cloud)
+            yield TRACKING.effort
+            segments = segment(coarse.cloud, survey=survey)
         except InputError:
             if is_first:  # such as a wrong scale; later on, one odd frame must not end the loop
                 raise

@@ -56,7 +56,7 @@ class Fit:
             "misfit": seen.misfit,
             "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
             # Independent readings: any shape fits where the noise is as large as it is.
-            "detail": math.log1p(min(area / slack**2, 300)),
+            "detail": math.log1p(min(area / slack**2, seen.agreeing, 300)),
             "pattern": max(seen.pattern, 0),
             "like tint": self.compares_color * math.exp(-seen.tint_gap / 0.1),
         }

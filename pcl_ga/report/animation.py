@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import Vectors, transform_points
@@ -17,6 +17,7 @@ from pcl_ga.io.source import PathLike
 from pcl_ga.pose.depth_image import DepthImage
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import COLOR
+from pcl_ga.report.silhouettes import outline
 
 WIDTH, MAX_FRAMES, MILLISECONDS = 640, 400, 50
 FINE = 0.03  # metres; an image for objects this small has all the pixels of a frame
@@ -68,10 +69,8 @@ def _drawn(image: DepthImage, objects: Sequence[tuple[Tracked, ObjectModel]]) ->
 
     for seen, model in objects:
         tint = tuple(round(255 * c) for c in colorsys.hsv_to_rgb(0.382 * seen.id % 1, 0.7, 1))
-        places, mask = pixels_of(seen, model.points), Image.new("L", size)
-        ImageDraw.Draw(mask).point(places.clip(-1, WIDTH).ravel().tolist(), 255)
-        mask = mask.filter(ImageFilter.BoxBlur(2)).point(lambda level: 255 * (level > 0))
-        picture.paste(tint, mask=mask.filter(ImageFilter.FIND_EDGES))
+        places = pixels_of(seen, model.points)
+        picture.paste(tint, mask=Image.fromarray(outline(places, size[::-1], 2)))
         ends = model.centre + 0.3 * model.diameter * np.vstack([np.zeros(3), np.eye(3)])
         origin, *tips = pixels_of(seen, ends).clip(-WIDTH, 2 * WIDTH).tolist()
         for tip, color in zip(tips, ("red", "lime", "dodgerblue"), strict=True):

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import ndimage
 
-from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import transform_points
-from pcl_ga.core.voxels import Mask
 from pcl_ga.io.source import PathLike
 from pcl_ga.pose.location import Location
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.report.clouds import SCENE_SIZE, distinct_colors, picture_axes, title_of
 from pcl_ga.report.labels import tag_boxes
-from pcl_ga.report.rendering import Doubles, Rendering
+from pcl_ga.report.rendering import Rendering
+from pcl_ga.report.silhouettes import outline
 
 AXIS_COLORS = ("#ff2a2a", "#19d219", "#2a6aff")  # x, y and z
 UNKNOWN_COLOR = (200, 200, 200)
@@ -42,14 +41,13 @@ def plot_poses(scene: Cloud, things: Sequence[Drawn], path: PathLike) -> None:
         if thing.model and thing.location and thing.location.found:
             shape = thing.model.transformed(thing.location.transform)
             posed.append((thing.model, thing.location))
-        if (
-            shape is None
-            or not (mask := _silhouette(rendering.pixels_of(shape.points), image)).any()
-        ):
+        if shape is None:
             continue
-        rim = mask & ~ndimage.binary_erosion(mask, iterations=1 if thing.name is None else 3)
+        rim = outline(
+            rendering.pixels_of(shape.points), image.shape, 1 if thing.name is None else 3
+        )
         image[rim] = UNKNOWN_COLOR if thing.name is None else 255 * tint
-        if thing.name is not None:
+        if thing.name is not None and rim.any():
             rows, columns = np.nonzero(rim)
             tags.append(((columns.min(), rows.min(), columns.max(), rows.max()), thing.name, tint))
     caption = f"{title_of(scene)}: {len(tags) or 'nothing'} found"
@@ -57,17 +55,6 @@ def plot_poses(scene: Cloud, things: Sequence[Drawn], path: PathLike) -> None:
         for model, location in posed:
             _draw_axes(axes, rendering, model, location)
         tag_boxes(axes, tags)
-
-
-def _silhouette(pixels: Doubles, image: Colors) -> Mask:
-    """The area that scattered points cover."""
-    mask = np.zeros(image.shape[:2], bool)
-    columns, rows = pixels[((pixels >= 0) & (pixels < mask.shape[::-1])).all(axis=1)].astype(int).T
-    if len(rows):
-        mask[rows, columns] = True
-        gap = 3 + 2 * int(1.5 * np.sqrt(np.ptp(rows) * np.ptp(columns) / len(rows)))
-        mask = ndimage.minimum_filter(ndimage.maximum_filter(mask, gap), gap)
-    return mask
 
 
 def _draw_axes(axes: Axes, rendering: Rendering, model: ObjectModel, location: Location) -> None:

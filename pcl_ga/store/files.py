@@ -160,7 +160,8 @@ def _write_array(file: h5py.File, name: str, array: NDArray[Any]) -> None:
     if array.size == 0:
         file.create_dataset(name, data=array)
         return
-    rows = min(len(array), max(_CHUNK_BYTES // array[:1].nbytes, 1))
+    chunks = -(-array.nbytes // _CHUNK_BYTES)
+    rows = -(-len(array) // chunks)  # even ones, as the last is stored whole
     compression = "gzip" if array.dtype.kind == "S" else None  # the padding of fixed lengths
     file.create_dataset(
         name, data=array, chunks=(rows, *array.shape[1:]), fletcher32=True, compression=compression

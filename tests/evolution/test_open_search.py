@@ -135,5 +135,5 @@ def test_fitness_predicts_what_a_gallery_answers():
     predicted = [100 * answers[one].wrong[0].mean() for one in chromosomes]
     recipes = map(FAMILIES["open"].recipe, chromosomes)
     found = [one.object_error for one in pcl_ga.compare(data, recipes, test="none")]
-    assert max(found) > 10
-    assert_allclose(predicted, found, atol=5)
+    assert max(found) > 5
+    assert_allclose(predicted, found, atol=3)

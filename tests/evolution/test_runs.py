@@ -1,6 +1,7 @@
 """What every family's runs promise."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -76,8 +77,9 @@ def test_other_settings_other_data_and_a_second_writer_are_refused(dataset, tmp_
         pcl_ga.evolve(dataset, "v1", out=tmp_path, seed=5, **SMALL)
     with pytest.raises(InputError, match="other training views"):
         pcl_ga.evolve(dataset.every(2), "v1", out=tmp_path, **SMALL)
-    with sole_writer(tmp_path / "run.h5"), pytest.raises(InputError, match="in use"):
-        pcl_ga.evolve(dataset, "v1", out=tmp_path, **SMALL)
+    with sole_writer(tmp_path / "run.h5"), ThreadPoolExecutor() as other:
+        refusal = other.submit(pcl_ga.evolve, dataset, "v1", out=tmp_path, **SMALL).exception()
+    assert "in use" in str(refusal)
     assert (tmp_path / "run.h5").read_bytes() == stored
 
 

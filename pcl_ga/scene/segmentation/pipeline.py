@@ -20,7 +20,11 @@ METHODS = ("auto", "spectral")
 
 
 def segment(
-    cloud: Cloud, *, method: str = "auto", workspace: Workspace = EVERYWHERE
+    cloud: Cloud,
+    *,
+    method: str = "auto",
+    workspace: Workspace = EVERYWHERE,
+    survey: Survey | None = None,
 ) -> Segmentation:
     """Segment a scene. Labels run from the largest segment to the smallest.
 
@@ -28,7 +32,7 @@ def segment(
     """
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
-    survey = Survey.of(cloud)
+    survey = survey or Survey.of(cloud)
     require_possible(cloud, survey)
     # Most of a frame is bare table, floor and wall, which need no closer look.
     numbers = survey.clear_numbers(workspace, cloud.viewpoint) * (method == "auto")
