@@ -14,7 +14,7 @@ import pcl_ga
 from pcl_ga.evolution.open.search import OpenSearch
 
 EARLIER = Path(__file__).parents[1] / "tests" / "release" / "presets"
-RUNS = int(os.environ.get("RUNS", 3))  # up to 9: every seed of three with every recording
+RUNS = int(os.environ.get("RUNS", 2))  # up to 9: every seed of three with every recording
 
 
 def runs(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:

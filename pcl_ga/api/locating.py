@@ -63,7 +63,7 @@ class LocatedObject(NamedTuple):
     @property
     def confidence(self) -> float:
         """From 0 to 1, that both name and pose are right."""
-        return self.location.score
+        return min(self.location.score, self.seen.answer.confidence or 1)
 
     def to_dict(self) -> dict[str, Any]:
         return self.seen.to_dict() | self.location.to_dict()

@@ -45,7 +45,9 @@ class Naming:
     def detections(
         self, found: list[Judged], rivals: list[Judged], layout: Layout, crew: Crew
     ) -> list[Detection]:
-        everything = [self._posed(one, layout) for one in found]
+        everything = [
+            self._posed(self._widened(one, found, layout), rivals, layout) for one in found
+        ]
         everything += self._unposed(rivals, layout, crew)
         everything.sort(key=lambda one: (one.answer.object is None, -one.log_odds, one.label))
         # Two objects that were one segment can't both have its label.
@@ -60,7 +62,19 @@ class Naming:
     def _by_distance(self) -> bool:
         return self.threshold is not None or self.gallery.has_own_threshold
 
-    def _posed(self, one: Judged, layout: Layout) -> Detection:
+    def _widened(self, one: Judged, found: list[Judged], layout: Layout) -> Judged:
+        """A model of few views explains only a part of its object, and the segment has the rest."""
+        if self._has_good_model(one.fit.model.name):
+            return one
+        explained = np.bincount(layout.owners[one.fit.pixels], minlength=len(layout.sizes))
+        is_own = (explained > SEARCH.least_remainder * layout.sizes)[layout.owners]
+        is_own &= layout.owners > 0
+        for other in found:
+            is_own[other.fit.pixels] = False
+        is_own[one.fit.pixels] = True
+        return replace(one, cloud=layout.image.cloud_in(np.flatnonzero(is_own)))
+
+    def _posed(self, one: Judged, rivals: list[Judged], layout: Layout) -> Detection:
         name, gallery = one.fit.model.name, self.gallery
         label = int(np.bincount(layout.owners[one.fit.pixels], minlength=2)[1:].argmax()) + 1
         label *= bool((layout.owners[one.fit.pixels] == label).any())
@@ -75,7 +89,7 @@ class Naming:
             return Detection(
                 label, one.cloud, replace(answer, object=None, category=None, candidates=nearest)
             )
-        confidence = probability(one.log_odds)
+        confidence = _confidence(one, rivals, len(layout.owners))
         ranked = [replace(own, confidence=confidence)] + [
             replace(other, confidence=other.confidence and other.confidence * (1 - confidence))
             for other in others[: self.candidates - 1]
@@ -114,15 +128,27 @@ class Naming:
             )
             if answer.object and not self._by_distance:
                 odds = matches.log_odds[0, self.gallery.objects.index(answer.object)]
-                if odds < self._needed_without_pose(answer.object):
+                # A good model that fits nowhere speaks against its object.
+                is_good = self._has_good_model(answer.object)
+                if odds < (SEARCH.named_despite_model if is_good else SEARCH.named_without_model):
                     doubt = answer.confidence and min(answer.confidence, 0.49)
                     return replace(answer, object=None, category=None, confidence=doubt)
             return answer
         return None
 
-    def _needed_without_pose(self, name: str) -> float:
-        """The descriptor's log-odds. A good model that fits nowhere speaks against its object."""
+    def _has_good_model(self, name: str) -> bool:
         model = self.gallery.find_model(name)
         placed = np.isfinite(model.view_poses[:, 0, 0]) if model else np.zeros(1)
-        is_good = placed.sum() >= SEARCH.enough_views and placed.mean() > 0.8
-        return SEARCH.named_despite_model if is_good else SEARCH.named_without_model
+        return bool(placed.sum() >= SEARCH.enough_views and placed.mean() > 0.8)
+
+
+def _confidence(one: Judged, rivals: list[Judged], pixels: int) -> float:
+    """Objects that fit the same place share it."""
+    own, chances = np.zeros(pixels, bool), dict[str, float]()
+    own[one.fit.pixels] = True
+    for rival in sorted(rivals, key=lambda rival: rival.log_odds):
+        shared = np.count_nonzero(own[rival.fit.pixels]) / len(one.fit.pixels)
+        if rival.log_odds > 0 and shared > SEARCH.same_place:
+            chances[rival.fit.model.name] = probability(rival.log_odds)
+    chance = chances[one.fit.model.name] = probability(one.log_odds)
+    return chance / max(sum(chances.values()), 1)

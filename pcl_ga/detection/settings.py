@@ -34,6 +34,8 @@ class Search:
     """The log-odds by depth and colour under which the descriptor is not asked"""
     plausible: float = -1
     """The same, from which a pose counts as another's neighbour"""
+    same_place: float = 0.75
+    """The share of a pose's pixels that a look-alike explains too"""
     least_pixels: int = 20
     """Of a piece; fewer show no shape"""
     touching: float = 0.025

@@ -63,8 +63,9 @@ MAX_VIEWS = 48
 """More views of an object come no nearer, as they repeat each other"""
 MAX_OBJECTS = 20
 """No larger gallery of real objects has been measured"""
-LONE_VIEW_PRIOR, VIEWS_IN_PRIOR = 2.5, 0.5
-"""Set so that small and large galleries name about as many strangers"""
+LONE_VIEW_PRIOR, VIEWS_IN_PRIOR, MAX_PRIOR = 2.5, 0.5, 1.95
+"""Set so that small and large galleries name about as many strangers. Under three views, the
+prior grows no more."""
 EXTENT_IN_RANKING = 0.3
 """The share of its weight that size has in ranking"""
 HIDDEN_EXTENT = 0.5
@@ -83,10 +84,10 @@ def log_odds(cues: Cues) -> Floats:
     return odds
 
 
-def _prior(objects: int, log_views: Floats | float) -> Floats | float:
+def _prior(objects: int, log_views: Floats | float) -> np.ndarray:
     """Each object and view is another chance for a stranger to pass, so they share one prior."""
     log_objects = math.log(min(objects, MAX_OBJECTS))
-    return LONE_VIEW_PRIOR - log_objects - VIEWS_IN_PRIOR * log_views
+    return np.minimum(MAX_PRIOR, LONE_VIEW_PRIOR - VIEWS_IN_PRIOR * log_views) - log_objects
 
 
 def confidences(odds: Floats) -> Floats:
