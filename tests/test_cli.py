@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from commands import document, failure, output_of, start
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import pcl_ga
 
@@ -20,8 +21,11 @@ def test_help_loads_no_heavy_library():
     assert "evolve" in output_of(start())
 
 
-def test_demo_compares_with_pcl(tmp_path):
-    results = {one["descriptor"]: one for one in document("demo", "--out", tmp_path)["evaluations"]}
+def test_demo_evolves_compares_with_pcl_and_finds_objects(tmp_path):
+    demo = document("demo", "--out", tmp_path)
+    results, scene = {one["descriptor"]: one for one in demo["evaluations"]}, demo["scene"]
+    assert results["evolved"]["length"] < results["default"]["length"]
+    assert scene["right"] > 0.6 * scene["present"] and Image.open(tmp_path / "scene.png").width
     assert results["evolved"]["object_error"] < results["shotcolor"]["object_error"]
     assert "simulated" in (tmp_path / "report.html").read_text()
 

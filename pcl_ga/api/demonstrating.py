@@ -22,6 +22,7 @@ from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 
 OBJECTS, VIEWS, GENERATIONS = 12, 24, 20
+BUDGET = 0.38  # milliseconds a view; about half of `default`'s to describe it
 PICTURE = "scene.png"
 
 
@@ -51,10 +52,10 @@ def demo(out: PathLike | None = "runs/demo", **options: Unpack[RunOptions]) -> D
     meshes = [random_object(number) for number in range(OBJECTS)]
     views, peers = render_dataset(meshes, views=VIEWS), ["v4a", "shotcolor"]
     run = evolve(
-        views, out=out, generations=GENERATIONS, fastest=True, compare_with=peers, **options
+        views, out=out, generations=GENERATIONS, budget=BUDGET, compare_with=peers, **options
     )
     gallery = Gallery.build(meshes, run.best, **options)
-    frame = cluttered_frame(meshes, 0, support="table")
+    frame = cluttered_frame(meshes, 10, support="table")
     with TemporaryDirectory() as scratch:
         picture = Path(scratch, PICTURE)
         located = locate_objects(gallery, frame.cloud, picture=picture, **options)

@@ -82,7 +82,7 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Tracking:
-    effort: float = 24
+    effort: float = 30
     """Milliseconds of one core for a frame; the search gets what following leaves"""
     batch: int = 2
     """Tasks between two pauses of the search"""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import TypeVar
 
 from pcl_ga.runtime.workers import Workers, chunked
@@ -38,9 +37,20 @@ class Crew:
         return list(map(function, items))
 
 
-def advance(steps: Steps[None], effort: float) -> bool:
-    """Takes the steps that fit in so many milliseconds, and one at least. Tells if they ended."""
-    return all(spent <= effort for spent in accumulate(steps))
+class Paced:
+    """Steps that are taken a few at a time."""
+
+    def __init__(self, steps: Steps[None]) -> None:
+        self._steps, self._next_cost = steps, 0.0
+
+    def advance(self, effort: float) -> bool:
+        """Takes those that fit in so many milliseconds, or else one. Tells if they ended."""
+        effort -= self._next_cost
+        for cost in self._steps:
+            self._next_cost, effort = cost, effort - cost
+            if effort < 0:
+                return False
+        return True
 
 
 def finish(steps: Steps[Result]) -> Result:

@@ -15,7 +15,7 @@ from pcl_ga.detection.judging import Judged
 from pcl_ga.detection.pieces import Layout, typical_diameter
 from pcl_ga.detection.pipeline import find_objects
 from pcl_ga.detection.settings import LIGHT_SWEEP, SWEEP, TRACKING
-from pcl_ga.detection.steps import Crew, Steps, advance, finish
+from pcl_ga.detection.steps import Crew, Paced, Steps, finish
 from pcl_ga.detection.tracks import Track, Tracked
 from pcl_ga.errors import InputError
 from pcl_ga.pose.depth_image import DepthImage
@@ -36,7 +36,7 @@ class Tracks:
         self._diameter = typical_diameter(gallery)
         self._tracks: list[Track] = []
         self._ids, self._searches = count(1), count()
-        self._search: Steps[None] | None = None
+        self._search: Paced | None = None
         self._last: tuple[DepthImage, Poses] | None = None
         # Now, so that no frame waits for it.
         self._crew.now(
@@ -60,8 +60,8 @@ class Tracks:
         if self._search is None:
             for track, sighting in seen.items():  # a doubtful name is searched for again
                 taken[sighting.fit.pixels] = track.is_settled
-            self._search = self._searched(image, to_world, taken)
-        if advance(self._search, TRACKING.effort - effort):
+            self._search = Paced(self._searched(image, to_world, taken))
+        if self._search.advance(TRACKING.effort - effort):
             self._search = None
         self._forget()
         sure = [(track, one) for track, one in seen.items() if track.log_odds >= 0]
@@ -110,17 +110,17 @@ class Tracks:
     ) -> Steps[None]:
         """Searches one frame, which is some frames old by the end."""
         doubtful = [(t, t.sighting) for t in self._tracks if t.age == 0 and not t.is_settled]
-        yield TRACKING.effort
+        yield 20
         try:
             coarse = image if is_first else image.coarsened()
             survey = Survey.of(coarse.cloud)
-            yield TRACKING.effort
+            yield 16
             segments = segment(coarse.cloud, survey=survey)
         except InputError:
             if is_first:  # such as a wrong scale; later on, one odd frame must not end the loop
                 raise
             return
-        yield TRACKING.effort / 2
+        yield 5
         inside = Layout.inside(image, self._workspace, to_world)
         layout = Layout.of(image, segments, inside, coarse.pixel_of_point)
         breadth = SWEEP if is_first else replace(LIGHT_SWEEP, turn=next(self._searches))
