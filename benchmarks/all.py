@@ -30,7 +30,7 @@ def measure(command: str, data: str) -> str:
 
 
 def rewrite(page: Path, command: str, output: str) -> None:
-    body = f"{output.strip()}\n\n<sub>From `python benchmarks/{command}`</sub>\n"
+    body = f"{output.strip()}\n\n<sub>`benchmarks/{command}`</sub>\n"
     text = BLOCK.sub(lambda b: b[1] + body + b[3] if b[2] == command else b[0], page.read_text())
     page.write_text(text)
 

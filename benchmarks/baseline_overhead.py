@@ -26,14 +26,14 @@ def baselines(data: Path) -> None:
         thinning = 0 if name == "ppf" else recipe.blocks[0].sampling.thinning  # PPF has no surface
         plain, plain_seconds = plain_describe(name, files, thinning)
         differences = np.abs(ours - plain[:, : recipe.length]).sum(axis=1) / np.abs(plain).sum(1)
-        times = (1000 * total / len(files) for total in (plain_seconds, seconds))
-        apart = f"{np.median(differences):.0e}", f"{differences.max():.0e}"
-        if name != "v4a" and BASELINES[name].reads_axes:  # plain PCL keeps the file's axes
-            apart = "", ""
-        rows.append((name, *times, f"{seconds / plain_seconds:.2f}", *apart))
+        is_turned = name != "v4a" and BASELINES[name].reads_axes  # plain PCL keeps the file's axes
+        worst = "" if is_turned else f"{differences.max():.0e}"
+        rows.append(
+            (name, 1000 * plain_seconds / len(files), f"{seconds / plain_seconds:.2f}", worst)
+        )
     print_table(
-        f"{len(files)} clouds, one core | Plain C++, ms a cloud | pcl_ga, ms | Ratio "
-        "| Median difference | Worst",
+        f"{len(files)} clouds, one core | Plain C++, ms a cloud | Our share of that "
+        "| Worst difference",
         rows,
     )
 

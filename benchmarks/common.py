@@ -24,7 +24,7 @@ def run_part(description: str | None, *parts: Callable[[Path], None]) -> None:
 
 def print_table(head: str, rows: Iterable[Iterable[object]]) -> None:
     """`head` is the column names with " | " between. Floats get one decimal."""
-    print(f"| {head} |\n" + "| --- " * (head.count("|") + 1) + "|")
+    print(f"| {head} |\n" + "|---" * (head.count("|") + 1) + "|")
     for row in rows:
         cells = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |", flush=True)
