@@ -28,7 +28,7 @@ from pcl_ga.simulation.frames import FURNITURE
 from pcl_ga.simulation.furniture import SUPPORTS
 from pcl_ga.simulation.scenes import cluttered_frame
 
-SEEDINGS, FRAMES = 50, 12
+SEEDINGS, FRAMES = 10, 12
 TABLE = range(1, 10)  # mOSD's labels; from 20 they are object parts, ten to an object
 
 
