@@ -89,7 +89,8 @@ make_environment() {
 pip_install() {
     local pip=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
     sed -n 's/^requires = \[\(.*\)\]/\1/p' "$root/pyproject.toml" | tr -d , | xargs "${pip[@]}" &&
-        "${pip[@]}" --no-build-isolation --config-settings editable_mode=compat --editable "$1"
+        "${pip[@]}" --no-build-isolation --config-settings editable_mode=compat --editable "$1" &&
+        "$venv/bin/python" -m compileall -q pcl_ga # as pip does for any other install
 }
 
 set_up() (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import signal
@@ -19,6 +20,7 @@ from pcl_ga.errors import InputError
 def main() -> None:
     # Our own threads use the cores. Idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # imports make many objects, and no garbage
     # Process 1 of a container ignores a signal that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: _fail("terminated", 128 + signal.SIGTERM))
     warnings.formatwarning = lambda message, *_, **__: f"pcl-ga: {with_flags(str(message))}\n"
@@ -32,6 +34,7 @@ def main() -> None:
         _fail("out of memory; lower --memory or --jobs, or take fewer frames with --every")
     if status == 130:
         _fail("interrupted; run the same command again to resume", status)
+    gc.freeze()  # or Python searches them all again as it exits
 
 
 def with_flags(message: str) -> str:
