@@ -11,7 +11,7 @@ from pcl_ga.datasets.splits import make_splits
 from pcl_ga.simulation.augmentation import noisier, partly_hidden, sparser
 
 OURS = ("default", "fast", "shape")
-EVERY_NTH_QUERY = 3  # for the changed queries, which SHOTCOLOR takes long over
+EVERY_NTH_QUERY = 3
 
 
 def thinned_shotcolor() -> pcl_ga.Recipe:
@@ -73,14 +73,10 @@ def robustness(data: Path) -> None:
         "2 mm of depth noise": lambda cloud, random: noisier(cloud, 0.002, random),
         "A quarter cut away": lambda cloud, random: partly_hidden(cloud, 0.25, random),
     }
-    names = ("default", "shotcolor")
-    print_table(
-        "Every third query | default † | shotcolor",
-        (
-            (what, *(errors_after(change, dataset, name, EVERY_NTH_QUERY) for name in names))
-            for what, change in damages.items()
-        ),
+    errors = (
+        errors_after(change, dataset, "default", EVERY_NTH_QUERY) for change in damages.values()
     )
+    print_table(f"Every third query | {' | '.join(damages)}", [("default †", *errors)])
 
 
 if __name__ == "__main__":

@@ -142,9 +142,9 @@ def turntables(data: Path) -> None:
                     camera.looking_down(elevation, 0.75, mesh.centre[2]) @ camera.turned(turn)
                 )
                 clouds.append(camera.render_view(mesh, truths[-1], conditions, rng))
-        started = time.perf_counter()
+        started = time.process_time()
         model = register(clouds, [str(row // 24) for row in range(72)], "", np.empty((0, 4, 4)))
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
         placed.append(share_in_place(model.view_poses, np.array(truths), mesh.centre))
     row = (
         len(placed),
