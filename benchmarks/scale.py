@@ -10,11 +10,11 @@ from common import command, print_table, run_part, seconds_of
 
 import pcl_ga
 
-COPIES = 10
+COPIES = 3
 
 
-def write_tenfold(source: Path, folder: Path) -> None:
-    """Each view of objects20, shifted and recoloured ten ways, as 200 objects."""
+def write_copies(source: Path, folder: Path) -> None:
+    """Each view of objects20, shifted and recoloured three ways, as 60 objects."""
     for number, view in enumerate(pcl_ga.load_dataset(source)):
         cloud = view.load()
         for copy in range(COPIES):
@@ -32,7 +32,7 @@ def data_sets(data: Path) -> None:
         scratch = Path(name)
         for number, view in enumerate(pcl_ga.simulate_dataset(2, frames=5, recordings=1, seed=5)):
             pcl_ga.write(scratch / "small" / view.object / f"{number}.pcd", view.load())
-        write_tenfold(data / "objects20", scratch / "large")
+        write_copies(data / "objects20", scratch / "large")
         rows: dict[str, list[str]] = {}
         for size, folder in enumerate([scratch / "small", data / "objects20", scratch / "large"]):
             out, cache = scratch / str(size), ("--cache", scratch / "cache")
@@ -52,7 +52,7 @@ def data_sets(data: Path) -> None:
             for what, arguments in commands.items():
                 seconds, gigabytes, _ = command(*arguments)
                 rows.setdefault(what, []).append(f"{seconds:.1f} s, {gigabytes:.1f} GB")
-    head = "Command | 10 clouds, 2 objects | 1,440 clouds, 20 objects | 14,400 clouds, 200 objects"
+    head = "Command | 10 clouds, 2 objects | 1,440 clouds, 20 objects | 4,320 clouds, 60 objects"
     print_table(head, ((what, *cells) for what, cells in rows.items()))
 
 
