@@ -54,7 +54,10 @@ def cues_in_layout(fit: Fit, layout: Layout, plausible: Sequence[Fit]) -> dict[s
     own = np.zeros(len(layout.owners), bool)
     own[fit.pixels] = True
     neighbours = [other.pixels for other in plausible if is_free(other, own)]
-    together = by_piece(np.unique(np.concatenate([fit.pixels, *neighbours])))
+    covered = own.copy()
+    for pixels in neighbours:
+        covered[pixels] = True
+    together = by_piece(np.flatnonzero(covered))
     counts = by_piece(fit.pixels) + 1e-9
     weights = counts[1:] / counts.sum() / (layout.sizes[1:] + 1)
     return {
