@@ -44,13 +44,15 @@ class ObjectModel:
     view_poses: Poses = field(default_factory=lambda: np.empty((0, 4, 4)))
     """For each of the object's views in the gallery's order, from the object's frame to the
     view's; NaN for a view that would not register"""
+    mesh: Mesh | None = None
+    """The one that it was made from, if any"""
 
     @classmethod
     def from_mesh(cls, mesh: Mesh) -> ObjectModel:
         """In the frame of the `mesh`."""
         spacing = spacing_for(float(norms(mesh.face_areas).sum()), mesh.diameter)
         surfels = surfels_of(*mesh.surface(spacing / 1.5))
-        return cls.from_surfels(surfels, spacing, mesh.has_color, mesh.name)
+        return replace(cls.from_surfels(surfels, spacing, mesh.has_color, mesh.name), mesh=mesh)
 
     @classmethod
     def from_view(cls, view: Cloud) -> ObjectModel:
@@ -80,7 +82,7 @@ class ObjectModel:
         return f"<ObjectModel {self.name!r}: {len(self):,} points, {self.diameter:.3f} m across>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ObjectModel, (self.surfels, self.spacing, self.has_color, self.name, self.view_poses)
+        return ObjectModel, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     @property
     def points(self) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.registration import place, register
 from pcl_ga.pose.surfels import COLOR, surfels_of
 from pcl_ga.pose.symmetry import Symmetry
+from pcl_ga.recognition.packing import as_stored, read_mesh_arrays
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.store.cache import Cache, key_of
 from pcl_ga.store.files import Arrays, StoredFile
@@ -129,9 +131,19 @@ class ModelStore:
 
     def _state_of(self, name: str) -> tuple[_Entry | None, tuple[_Batch, ...]]:
         if name not in self._state:
-            file, stored = self._file, self._stored.get(name)
-            self._state[name] = _read(file, *stored) if file and stored else None, ()
+            file, stored, entry = self._file, self._stored.get(name), None
+            if file and stored:
+                mesh = self._mesh_places.get(name) if stored[1].get("is_whole") else None
+                entry = _read(file, *stored, mesh)
+            self._state[name] = entry, ()
         return self._state[name]
+
+    @cached_property
+    def _mesh_places(self) -> dict[str, int]:
+        """Each object's first mesh in the file."""
+        assert self._file is not None
+        names, places = self._file.read_texts("views/object"), self._file.read("views/mesh")
+        return {str(names[row]): int(places[row]) for row in np.flatnonzero(places >= 0)[::-1]}
 
     def _entry(self, name: str, views_of: ViewsOf) -> _Entry:
         entry, batches = self._state_of(name)
@@ -206,10 +218,11 @@ def _clouds(views: Sequence[View]) -> list[Cloud]:
 
 def _rounded(model: ObjectModel) -> ObjectModel:
     """As a file keeps it, so that a gallery answers alike before and after it is saved."""
-    return replace(model, surfels=surfels_of(model.points, model.normals, model.colors))
+    surfels = surfels_of(model.points, model.normals, model.colors)
+    return replace(model, surfels=surfels, mesh=model.mesh and as_stored(model.mesh))
 
 
-def _read(file: StoredFile, row: int, facts: dict[str, Any]) -> _Entry:
+def _read(file: StoredFile, row: int, facts: dict[str, Any], mesh: int | None) -> _Entry:
     if "spacing" not in facts:
         return _Entry()
     arrays = {key: file.read(f"models/{row}/{key}") for key in _ARRAYS}
@@ -219,6 +232,7 @@ def _read(file: StoredFile, row: int, facts: dict[str, Any]) -> _Entry:
         facts["has_color"],
         facts["object"],
         arrays["view_poses"],
+        None if mesh is None else read_mesh_arrays(file, f"meshes/{mesh}"),
     )
     vars(model)["symmetry"] = Symmetry(*(arrays[key] for key in Symmetry.__annotations__))
     return _Entry(model, facts["is_whole"])

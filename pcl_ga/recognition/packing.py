@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -57,6 +58,12 @@ def mesh_arrays(mesh: Mesh, group: str) -> Arrays:
             arrays |= {"uv": mesh.uv, "texture": np.frombuffer(content.getvalue(), np.uint8)}
         _compact[mesh] = arrays
     return {f"{group}/{name}": array for name, array in _compact[mesh].items()}
+
+
+def as_stored(mesh: Mesh) -> Mesh:
+    """With the texture that it has when it is read again."""
+    content = mesh_arrays(mesh, "").get("/texture")
+    return mesh if content is None else replace(mesh, texture=decoded(content.tobytes()))
 
 
 def read_mesh_arrays(file: StoredFile, group: str) -> Mesh:
