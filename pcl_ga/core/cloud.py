@@ -20,7 +20,7 @@ Indices = NDArray[np.integer[Any]]
 
 MAX_POINTS = 20_000_000
 MAX_RANGE = 50.0  # metres; no depth camera sees this far, and none sees as near as 50 mm
-METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
