@@ -37,6 +37,14 @@ def rotations_from_vectors(turns: Vectors) -> Vectors:
     )
 
 
+def quaternion_pose(quaternion: Any, translation: Any) -> Poses:
+    """Of a `quaternion` x, y, z, w."""
+    *axis, w = unit(np.array(quaternion, float))
+    crossing = np.cross(np.eye(3), axis)
+    rotation = np.eye(3) + 2 * w * crossing + 2 * crossing @ crossing
+    return rigid_transforms(np.zeros(3), np.array(translation, float), rotation)
+
+
 def rotation_degrees(poses: Poses) -> Vectors:
     cosines = (np.trace(poses[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2
     return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
