@@ -1,15 +1,17 @@
-"""Telling all sides of an object from the one side that a camera sees."""
+"""Telling a whole object from the one side that a camera sees, and from stray fragments."""
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.mesh import Mesh, looking_at, sphere_directions
 from pcl_ga.core.transforms import Vectors, dot, norms, rotate_vectors, unit
 
 DEPTH_STEPS = 0.02  # metres; depth is stretched no further, or a sensor's steps would be layers
+STRAY_AREA, STRAY_GAP = 0.01, 0.5  # at most this share of the area, at least so many diagonals off
 
 
 def is_one_sided(mesh: Mesh) -> bool:
@@ -37,12 +39,46 @@ def is_closed(cloud: Cloud) -> bool:
     seen = rotate_vectors(looking_at(np.zeros(3), -away, 0), points - cloud.viewpoint)
     if seen[:, 2].min() > 0.2 * seen[:, 2].mean():
         seen[:, :2] /= seen[:, 2:]
-        if _layered_share(_whitened(seen, np.eye(3), (0, 0, DEPTH_STEPS))) < 0.1:
+        layered = _layered_share(_whitened(seen, np.eye(3), (0, 0, DEPTH_STEPS)))
+        if layered < 0.1 or _is_one_point_a_pixel(cloud):
             return False
     # Stretching opens up flat things, and changes nothing about what is closed.
     points = _whitened(points, np.linalg.eigh(np.cov(points.T))[1])
+    if _layered_share(points[:, ::-1], least_gap=0.8) < 0.2:  # as thick as its noise, not hollow
+        return False
     cameras = looking_at(np.zeros(3), sphere_directions(120)[:60], 0)
     return all(_layered_share(rotate_vectors(camera, points)) > 0.2 for camera in cameras)
+
+
+def stray_faces(mesh: Mesh) -> NDArray[np.bool_]:
+    """Those of tiny fragments that lie far from the object, and are not joined to it."""
+    areas = norms(mesh.face_areas.astype(np.float64))
+    weights = np.bincount(mesh.faces.ravel(), areas.repeat(3), len(mesh.vertices))
+
+    def is_near(bulk: Vectors) -> NDArray[np.bool_]:
+        low, high = bulk.min(axis=0), bulk.max(axis=0)
+        return norms(mesh.vertices - mesh.vertices.clip(low, high)) <= STRAY_GAP * norms(high - low)
+
+    order = mesh.vertices.argsort(axis=0)
+    shares = weights[order].cumsum(axis=0) / weights.sum()
+    ends = [(shares > share).argmax(axis=0) for share in (STRAY_AREA, 1 - STRAY_AREA)]
+    near = is_near(mesh.vertices[order[ends, range(3)], range(3)])
+    if not near.all():
+        from scipy.sparse import coo_array, csgraph
+
+        place = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()
+        edges = place[mesh.faces].ravel(), place[np.roll(mesh.faces, 1, axis=1)].ravel()
+        graph = coo_array((np.ones(mesh.faces.size), edges), (len(place),) * 2)
+        piece = csgraph.connected_components(graph, directed=False)[1][place]
+        near = np.isin(piece, piece[is_near(mesh.vertices[np.isin(piece, piece[near])])])
+    return ~near[mesh.faces[:, 0]]
+
+
+def _is_one_point_a_pixel(cloud: Cloud) -> bool:
+    """A camera's rays are evenly spaced. Those to a front and a back fall among each other."""
+    rays = unit(cloud.points - cloud.viewpoint)
+    squared = KdTree(rays).nearest(rays[:: 1 + len(rays) // 2000], 2)[1][:, 1]
+    return bool(np.percentile(squared, 10) > 0.8**2 * np.median(squared))
 
 
 def _whitened(points: Vectors, axes: Vectors, least: ArrayLike = 0) -> Vectors:
@@ -50,11 +86,11 @@ def _whitened(points: Vectors, axes: Vectors, least: ArrayLike = 0) -> Vectors:
     return along / np.maximum(along.std(axis=0), np.add(least, 1e-12))
 
 
-def _layered_share(points: Vectors) -> float:
+def _layered_share(points: Vectors, least_gap: float = 0) -> float:
     """The share of points in columns along z that have a wide gap between two layers."""
     width = 10 / np.sqrt(len(points))  # puts about 10 points in a column
     columns = np.floor(points[:, :2] / width) @ [1, 4096]
     order = np.lexsort((points[:, 2], columns))
     columns, depths = columns[order], points[order, 2]
-    has_gap = (np.diff(columns) == 0) & (np.diff(depths) > 2 * width)
+    has_gap = (np.diff(columns) == 0) & (np.diff(depths) > max(2 * width, least_gap))
     return float(np.isin(columns, columns[1:][has_gap]).mean())
