@@ -66,7 +66,7 @@ def info(cloud: CloudLike, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
     if isinstance(cloud, str | os.PathLike) and is_whole_model(cloud):
         mesh = read_mesh(cloud, unit=reading.get("unit"))
         vertices = Cloud(mesh.vertices, mesh.with_vertex_colors().colors, name=mesh.name)
-        return info(vertices) | {"faces": len(mesh.faces), "viewpoint": None}
+        return info(vertices) | {"faces": len(mesh.faces), "unit": mesh.unit, "viewpoint": None}
     cloud = as_cloud(cloud, **reading)
     return {
         "file": cloud.name,

@@ -70,9 +70,15 @@ class _Printing:
 
 @dataclass
 class Reading:
-    unit: Annotated[str | None, Option(help="Of coordinates or depths: m, cm or mm.")] = None
+    unit: Annotated[str | None, Option(help="Of coordinates or depths: m, cm, mm or in.")] = None
     intrinsics: Annotated[
         str | None, Option(help="A frame's fx,fy,cx,cy, a calibration file, or 'kinect'.")
+    ] = None
+    extrinsics: Annotated[
+        str | None, Option(help="Unaligned depth to colour: x,y,z in m, 16 numbers, or a file.")
+    ] = None
+    depth_intrinsics: Annotated[
+        str | None, Option(help="With --extrinsics: the depth camera's own.")
     ] = None
     depth_scale: Annotated[float | None, Option(help="Metres a count of a depth image.")] = None
     viewpoint: Annotated[str | None, Option(help="x,y,z of the sensor, among the points.")] = None
@@ -107,6 +113,11 @@ class Listing(Reading):
         dataset = pcl_ga.load_dataset(folder, **options)
         if not self.json:
             typer.echo(dataset)
+        for name, mesh in {view.object: view.model for view in dataset if view.model}.items():
+            size = " × ".join(f"{1000 * side:.1f}" for side in mesh.bounds[1] - mesh.bounds[0])
+            kind = "coloured" if mesh.has_color else "plain"
+            unit = "inches" if mesh.unit == "in" else mesh.unit
+            typer.echo(f"  {name}: read in {unit}, {size} mm, {kind}", err=self.json)
         return dataset
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +26,8 @@ from pcl_ga.core.transforms import (
 )
 from pcl_ga.errors import InputError
 
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".glb")
+# Where one object is stored in several forms, the first of these stands for it.
+MESH_SUFFIXES = (".glb", ".obj", ".ply", ".gltf", ".dae", ".3mf", ".stl", ".step", ".stp")
 MAX_SAMPLES = 2_000_000
 MAX_TILES = 20_000  # that stand for a cloud; more would only slow the drawing
 MAX_ATLAS_PIXELS = 4096**2
@@ -57,6 +58,10 @@ class Mesh:
     texture: Colors | None = None
     """(height, width, 3)"""
     name: str = "the mesh"
+    unit: str | None = None
+    """That which its file was read in"""
+    files: tuple[Path, ...] = ()
+    """Those that it was read from, with materials and textures"""
 
     def __post_init__(self) -> None:
         # Native code trusts these arrays, so no mesh exists without the checks.
@@ -212,6 +217,17 @@ class Mesh:
             )
         return mesh
 
+    def select(self, faces: Indices | NDArray[np.bool_]) -> Mesh:
+        """The `faces` that a mask or an index array picks, and no vertex that they don't use."""
+        is_used = np.bincount(self.faces[faces].ravel(), minlength=len(self.vertices)) > 0
+        return replace(
+            self,
+            vertices=self.vertices[is_used],
+            faces=(np.cumsum(is_used) - 1)[self.faces[faces]],
+            colors=None if self.colors is None else self.colors[is_used],
+            uv=None if self.uv is None else self.uv[is_used],
+        )
+
     def with_vertex_colors(self) -> Mesh:
         """Without its texture, whose colours pass to the vertices."""
         if self.uv is None or self.texture is None:
@@ -301,17 +317,28 @@ def _atlas(parts: Sequence[Mesh]) -> tuple[Floats, Colors]:
     textures = [white if part.texture is None else part.texture for part in parts]
     tiles = {id(texture): texture for texture in textures}
     while True:
-        heights, widths = np.array([tile.shape[:2] for tile in tiles.values()]).T
-        if heights.sum() * widths.max() <= MAX_ATLAS_PIXELS:
+        corners, shape = _shelved(tiles)
+        if shape[0] * shape[1] <= MAX_ATLAS_PIXELS:
             break
         tiles = {key: tile[::2, ::2] for key, tile in tiles.items()}
-    atlas = np.zeros((heights.sum(), widths.max(), 3), np.uint8)
-    tops = dict(zip(tiles, np.cumsum(heights) - heights, strict=True))
+    atlas = np.zeros((*shape, 3), np.uint8)
     places = []
     for part, texture in zip(parts, textures, strict=True):
-        tile, top = tiles[id(texture)], tops[id(texture)]
+        tile, (top, left) = tiles[id(texture)], corners[id(texture)]
         height, width = tile.shape[:2]
-        atlas[top : top + height, :width] = tile
+        atlas[top : top + height, left : left + width] = tile
         uv = np.zeros((len(part.vertices), 2)) if part.uv is None else part.uv.clip(0, 1)
-        places.append((uv * [width - 1, height - 1] + [0.5, top + 0.5]) / atlas.shape[1::-1])
+        places.append((uv * [width - 1, height - 1] + [left + 0.5, top + 0.5]) / shape[::-1])
     return as_floats(np.concatenate(places)), atlas
+
+
+def _shelved(tiles: dict[int, Colors]) -> tuple[dict[int, tuple[int, int]], tuple[int, int]]:
+    """Each tile's top and left in a near square, which loses least when a gallery shrinks it."""
+    side = np.sqrt(sum(tile.size / 3 for tile in tiles.values()))
+    corners, top, left, bottom, right = {}, 0, 0, 0, 0
+    for key, tile in sorted(tiles.items(), key=lambda one: -len(one[1])):
+        if left >= side:
+            top, left = bottom, 0
+        corners[key], left = (top, left), left + tile.shape[1]
+        bottom, right = max(bottom, top + len(tile)), max(right, left)
+    return corners, (bottom, right)

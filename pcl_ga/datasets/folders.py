@@ -13,7 +13,8 @@ from typing import NamedTuple, Unpack
 from pcl_ga import io
 from pcl_ga.datasets.dataset import Dataset, View, natural_order
 from pcl_ga.datasets.models import labelled, model_files, rendered_views
-from pcl_ga.errors import InputError
+from pcl_ga.errors import InputError, listed
+from pcl_ga.io.calibration import FILE_NAMES as CALIBRATION_NAMES
 from pcl_ga.io.files import TEXT_SUFFIXES
 
 LAYOUTS = (
@@ -36,6 +37,7 @@ _RECORDING_NAME = re.compile(
 )
 _SUBSETS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _IMAGE_FOLDERS = ("rgb", "color", "colour", "depth")
+_NOTES = ("models_info.json", "poses.json", *CALIBRATION_NAMES)
 
 
 Filed = tuple[Path, tuple[str, ...]]
@@ -72,7 +74,20 @@ def read_folder(
         )
     views = _recorded_views(root, files, layout, reading) if files else []
     views += rendered_views(labelled(models), reading.get("unit"))
+    _name_unused(root, [path for path, _ in everything], views)
     return Dataset(views, f"simulated views of {root}" if models and not files else str(root))
+
+
+def _name_unused(root: Path, files: list[Path], views: list[View]) -> None:
+    used = {file for mesh in {view.model for view in views} if mesh for file in mesh.files}
+    used.update(*(io.files_of(one.source) for one in views if isinstance(one.source, Path)))
+    places = set(map(os.path.abspath, used))
+    unused = [one for one in files if one.name not in _NOTES and os.path.abspath(one) not in places]  # noqa: PTH100
+    if unused:
+        names = listed([str(file.relative_to(root)) for file in unused], limit=100)
+        has_step = any(file.suffix.lower() in (".step", ".stp") for file in unused)
+        cure = "; a STEP file needs the `step` extra, and a name of its own" * has_step
+        warnings.warn(f"not used, in {root}: {names}{cure}", stacklevel=1)
 
 
 def _recorded_views(

@@ -5,30 +5,37 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
-from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.rendered import render_views
 from pcl_ga.errors import InputError
-from pcl_ga.io.meshes import MESH_SUFFIXES, is_whole_model, read_mesh
+from pcl_ga.io.meshes import is_whole_model, read_mesh
 
 Labelled = tuple[Mesh | Path, str, str]
 """A model, its object and its category"""
 
 
 def model_files(files: Iterable[tuple[Path, tuple[str, ...]]]) -> dict[Path, tuple[str, ...]]:
-    """Those of the files that are whole models. Of a subfolder's clouds, the first tells."""
+    """Those of the files that are whole models. Of a subfolder's clouds, the first tells.
+
+    Of one model in several forms, one is taken.
+    """
+    forms = [*MESH_SUFFIXES[: None if find_spec("cascadio") else -2], ".pcd"]
     models, has_views = {}, set()
     for path, folders in files:
         suffix = path.suffix.lower()
         if suffix in (".ply", ".pcd") and folders in has_views:
             continue
-        if suffix in (*MESH_SUFFIXES, ".pcd") and is_whole_model(path):
+        if suffix in forms and is_whole_model(path):
             models[path] = folders
         elif suffix in (".ply", ".pcd") and folders:
             has_views.add(folders)
-    return models
+    by_form = sorted(models, key=lambda path: -forms.index(path.suffix.lower()))
+    taken = {path.with_suffix(""): path for path in by_form}
+    return {path: one for path, one in models.items() if taken[path.with_suffix("")] == path}
 
 
 def labelled(models: dict[Path, tuple[str, ...]]) -> list[Labelled]:

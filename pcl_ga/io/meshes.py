@@ -1,7 +1,8 @@
-"""Whole objects in PLY, OBJ, STL and GLB files."""
+"""Whole objects in files: which files they are, their unit, and their stray fragments."""
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,40 +10,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.core.closure import is_closed, is_one_sided
+from pcl_ga.core.closure import is_closed, is_one_sided, stray_faces
 from pcl_ga.core.cloud import METRES_PER_UNIT, Cloud, Floats
 from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh
 from pcl_ga.core.transforms import norms
 from pcl_ga.errors import InputError, suggestion
 from pcl_ga.io import pcd, ply
 from pcl_ga.io.atomic import require_ending, written_whole
-from pcl_ga.io.mesh_limits import ply_counts
+from pcl_ga.io.mesh_formats import read_triangles
+from pcl_ga.io.mesh_formats.scans import TINTED, ply_counts
 from pcl_ga.io.source import FormatError, PathLike, blaming, checked_size, content_of
-from pcl_ga.io.triangles import read_triangles
 
 CLOUD_PARSERS = {".ply": ply.parse, ".pcd": pcd.parse}
 KEPT_FACES = 150_000  # about a millimetre each; more would only slow the drawing
 # The diagonals that show a unit. Between them, it could be millimetres, centimetres or inches.
 SIZES_IN_UNIT = {"m": (0.003, 2.5), "mm": (30, 2500)}
+LARGE = 1.0  # metres; few objects are, but many parts measure as many inches
 
 
 def read_mesh(path: PathLike, *, unit: str | None = None) -> Mesh:
-    """The whole object at `path`: a PLY, OBJ, STL or GLB file, or a cloud of all its sides.
+    """The whole object at `path`: a glTF, OBJ, PLY, COLLADA, 3MF, STL or STEP file, or a cloud of
+    all its sides.
 
-    `unit` is "m", "cm" or "mm". Without it, a model beside BOP's models_info.json is in
-    millimetres, and any other's size decides.
+    `unit` is "m", "cm", "mm" or "in". Without it, the file's own is taken, or millimetres beside
+    BOP's models_info.json, or else the size decides. A STEP file's own always is.
     """
     path = Path(path)
     if unit is not None and unit not in METRES_PER_UNIT:
         raise InputError(f"unknown unit {unit!r}{suggestion(unit, METRES_PER_UNIT)}")
     with blaming(path):
-        if _has_faces(path):
-            mesh = read_triangles(path)
-            scale = _metres_per_unit(mesh.vertices, unit, path)
-            return replace(mesh, vertices=mesh.vertices * scale).simplified(KEPT_FACES)
-        cloud = _points(path)
-        scale = _metres_per_unit(cloud.points, unit, path)
-        return Mesh.from_cloud(replace(cloud, points=cloud.points * scale))
+        if not _has_faces(path):
+            cloud = _points(path)
+            unit, scale = _unit(cloud.points, unit, None, path)
+            mesh = Mesh.from_cloud(replace(cloud, points=cloud.points * scale))
+            return replace(mesh, unit=unit, files=(path,))
+        whole, stated = read_triangles(path)
+        mesh = whole.select(~(strays := stray_faces(whole)))
+        if strays.any():
+            warnings.warn(
+                f"{path}: left out {strays.sum():,} stray faces, far from the rest", stacklevel=2
+            )
+        is_step = path.suffix.lower() in (".step", ".stp")  # converted to metres already
+        unit, scale = _unit(mesh.vertices, "m" if is_step else unit, stated, path)
+        mesh = replace(mesh, vertices=mesh.vertices * scale).simplified(KEPT_FACES)
+        return replace(mesh, unit="its own unit" if is_step else unit, files=whole.files)
 
 
 def is_whole_model(path: PathLike) -> bool:
@@ -56,7 +67,7 @@ def is_whole_model(path: PathLike) -> bool:
         return suffix in MESH_SUFFIXES
     try:
         if _has_faces(path):
-            return not is_one_sided(read_triangles(path, painted=False))
+            return not is_one_sided(read_triangles(path, painted=False)[0])
         cloud = _points(path)
         return len(cloud.source_shape) == 1 and is_closed(cloud)
     except (InputError, FormatError, OSError):
@@ -80,7 +91,7 @@ def write_mesh(path: PathLike, mesh: Mesh, *, unit: str = "m") -> None:
         image = path.with_name(f"{path.stem}_texture.png")
         with written_whole(image) as temporary:
             Image.fromarray(mesh.texture).save(temporary, compress_level=1)
-        lines.append(f"comment TextureFile {image.name}")
+        lines += [f"comment TextureFile {image.name}", TINTED]
         fields.update(texture_u=mesh.uv[:, 0], texture_v=1 - mesh.uv[:, 1])
     lines.append(f"element vertex {len(mesh.vertices)}")
     lines += [f"property {'uchar' if v.itemsize == 1 else 'float'} {k}" for k, v in fields.items()]
@@ -91,30 +102,39 @@ def write_mesh(path: PathLike, mesh: Mesh, *, unit: str = "m") -> None:
         temporary.write_bytes("\n".join([*lines, "end_header", ""]).encode() + body)
 
 
-def _metres_per_unit(points: Floats, unit: str | None, path: Path) -> float:
+def _unit(points: Floats, unit: str | None, stated: float | None, path: Path) -> tuple[str, float]:
+    """Its name, and its length in metres. `stated` is the length that the file gives."""
     size = float(norms(np.ptp(points.astype(np.float64), axis=0)))
-    if unit is None and path.with_name("models_info.json").is_file():
+    if not (unit or stated) and path.with_name("models_info.json").is_file():
         unit = "mm"
-    unit = unit or next((u for u, (low, high) in SIZES_IN_UNIT.items() if low <= size <= high), "")
-    if not unit:
-        raise FormatError(
-            f"it measures {size:.3g} across, which does not show its unit; "
-            "pass `unit='m'`, `unit='cm'` or `unit='mm'`"
-        )
-    scale = METRES_PER_UNIT[unit]
+    if not (unit or stated):
+        unit = next((u for u, (low, high) in SIZES_IN_UNIT.items() if low <= size <= high), None)
+        if not unit:
+            raise FormatError(
+                f"it measures {size:.3g} across, which does not show its unit; "
+                "pass `unit='m'`, `unit='cm'`, `unit='mm'` or `unit='in'`"
+            )
+        if unit == "m" and size > LARGE:
+            warnings.warn(
+                f"{path} is taken to be {size:.3g} m across; if those are inches, pass `unit='in'`",
+                stacklevel=3,
+            )
+    scale = METRES_PER_UNIT[unit] if unit else stated or 1
+    names = (name for name, metres in METRES_PER_UNIT.items() if np.isclose(metres, scale))
+    unit = next(names, f"units of {scale:g} m")
     if not (size * scale >= 0.001 and np.abs(points).max() * scale <= 20):
         raise FormatError(
             f"in {unit}, it is {size * scale:.3g} m across and reaches "
             f"{np.abs(points).max() * scale:.3g} m from its origin; check `unit=`, or centre it"
         )
-    return scale
+    return unit, scale
 
 
 def _has_faces(path: Path) -> bool:
     suffix = path.suffix.lower()
     checked_size(path.stat())
     if suffix not in (*MESH_SUFFIXES, *CLOUD_PARSERS):
-        raise FormatError("unknown kind of model; give a .ply, .obj, .stl, .glb or .pcd")
+        raise FormatError(f"unknown kind of model; give a {', '.join(MESH_SUFFIXES)} or .pcd")
     if suffix != ".ply":
         return suffix in MESH_SUFFIXES
     with path.open("rb") as file:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga._native import files as native
 from pcl_ga.core.cloud import Cloud, metres_per
 from pcl_ga.core.resection import find_viewpoint
-from pcl_ga.core.transforms import rotations_from_vectors, unit as unit_vector
+from pcl_ga.core.transforms import quaternion_pose, unit as unit_vector
 from pcl_ga.errors import InputError
 
 Fields = dict[str, NDArray[Any]]
@@ -24,6 +24,7 @@ SEPARATE_COLORS = [
     for prefix in COLOR_PREFIXES
     for channels in (("red", "green", "blue"), "rgb", ("rf", "gf", "bf"))
 ]
+SPLAT_COLORS = ("f_dc_0", "f_dc_1", "f_dc_2")  # a Gaussian's constant spherical harmonic
 UPRIGHT = (1.0, 0.0, 0.0, 0.0)
 WIDEST_COSINE = 0.45  # no depth camera sees further than 63° from its axis
 
@@ -44,7 +45,7 @@ class Table(NamedTuple):
                 "save it with its coordinates"
             )
         points = _side_by_side([columns[axis] for axis in "xyz"]).reshape(*self.shape, 3)
-        colors = _colors({key.lower(): values for key, values in self.fields.items()}, name)
+        colors = colors_among(self.fields, name)
         if colors is not None:
             colors = colors.reshape(points.shape)
         unit = unit or "m"
@@ -67,10 +68,7 @@ class Table(NamedTuple):
             return find_viewpoint(points, self.viewpoint)
         if self.orientation == UPRIGHT:
             return self.viewpoint
-        w, *axis = unit_vector(np.array(self.orientation))
-        turn = rotations_from_vectors(
-            2 * np.arccos(np.clip(w, -1, 1)) * unit_vector(np.array(axis))
-        )
+        turn = quaternion_pose(np.roll(self.orientation, -1), (0, 0, 0))[:3, :3]
         some = points[:: 1 + len(points) // 500]
         some = some[np.isfinite(some).all(axis=1) & some.any(axis=1)]
         # A camera looks along its z axis, or along x on a robot.
@@ -95,7 +93,8 @@ def packed_words(values: NDArray[Any]) -> NDArray[np.uint32]:
         return values.astype(np.float32).view(np.uint32)
 
 
-def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
+def colors_among(fields: Fields, name: str) -> NDArray[Any] | None:
+    columns = {key.lower(): values for key, values in fields.items()}
     for key in PACKED_COLORS:
         if key in columns:
             if columns[key].shape[1:] in ((3,), (4,)):
@@ -107,6 +106,9 @@ def _colors(columns: Fields, name: str) -> NDArray[Any] | None:
             channels = _side_by_side([columns[key] for key in keys])
             is_16_bit = channels.dtype.type is np.uint16 and channels.max(initial=0) > 255
             return channels >> 8 if is_16_bit else channels
+    if columns.keys() >= set(SPLAT_COLORS):
+        harmonics = np.nan_to_num(np.column_stack([columns[key] for key in SPLAT_COLORS]))
+        return np.clip(0.5 + harmonics / np.sqrt(4 * np.pi), 0, 1)
     return None
 
 

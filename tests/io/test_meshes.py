@@ -62,7 +62,8 @@ def test_reads_vertex_colours(tmp_path, kind):
     mesh = carton()
     mesh.visual.vertex_colors = (10, 120, 250)
     mesh.export(file := tmp_path / f"box.{kind}")
-    assert (read_mesh(file).surface(0.01).colors == (10, 120, 250)).all()
+    expected = (56, 182, 253) if kind == "glb" else (10, 120, 250)  # glTF's are linear
+    assert (read_mesh(file).surface(0.01).colors == expected).all()
 
 
 @pytest.mark.parametrize("kind", ["obj", "glb"])
@@ -168,10 +169,13 @@ FAULTS = [
     ("a.glb", glb({"accessors": [{"count": 10**11}]}), "the limit"),
     ("a.glb", glb({"extensionsRequired": ["KHR_draco_mesh_compression"]}), "uncompressed"),
     ("a.glb", glb({"nodes": [{"children": [1]}, {"children": [0]}]}), "no triangles|no sound"),
-    ("a.obj", b"v 0 0 0\n" + b"usemtl a\nf 1 1 1\n" * 6000, "parts"),
+    ("a.obj", b"v 0 0 0\n" + b"".join(b"usemtl %d\nf 1 1 1\n" % n for n in range(6000)), "parts"),
     ("a.obj", b"v 0 0 0\nf" + b" 1" * 60_000, "in a line"),
     ("a.obj", b"v 0 0 0\nv .1 0 0\nv 0 .1 0\n" + b"f 1 2 3\n" * 9000, "hundreds deep"),
-    ("a.step", b"ISO-10303-21;", "unknown kind"),
+    ("a.step", b"ISO-10303-21;", "no sound STEP"),
+    ("a.3mf", b"PK", "no sound 3MF"),
+    ("a.dae", b"<COLLADA>", "no sound DAE"),
+    ("a.fbx", b"Kaydara", "unknown kind"),
     ("a.stl", b"", "empty"),
 ]
 
@@ -204,7 +208,7 @@ EDITS = st.tuples(
 )
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*damaged.*(without some of|stray faces|are inches)")
 @settings(max_examples=400, deadline=None, derandomize=True)
 @given(st.integers(0, 5), st.lists(EDITS, min_size=1, max_size=3))
 def test_a_damaged_file_is_drawn_or_refused(sound_files, which, edits):
