@@ -44,7 +44,7 @@ def is_closed(cloud: Cloud) -> bool:
             return False
     # Stretching opens up flat things, and changes nothing about what is closed.
     points = _whitened(points, np.linalg.eigh(np.cov(points.T))[1])
-    if _layered_share(points[:, ::-1], least_gap=0.8) < 0.2:  # as thick as its noise, not hollow
+    if _layered_share(points[:, ::-1], is_hollow=True) < 0.13:  # as thick as its noise, not hollow
         return False
     cameras = looking_at(np.zeros(3), sphere_directions(120)[:60], 0)
     return all(_layered_share(rotate_vectors(camera, points)) > 0.2 for camera in cameras)
@@ -86,11 +86,14 @@ def _whitened(points: Vectors, axes: Vectors, least: ArrayLike = 0) -> Vectors:
     return along / np.maximum(along.std(axis=0), np.add(least, 1e-12))
 
 
-def _layered_share(points: Vectors, least_gap: float = 0) -> float:
+def _layered_share(points: Vectors, is_hollow: bool = False) -> float:
     """The share of points in columns along z that have a wide gap between two layers."""
     width = 10 / np.sqrt(len(points))  # puts about 10 points in a column
     columns = np.floor(points[:, :2] / width) @ [1, 4096]
     order = np.lexsort((points[:, 2], columns))
     columns, depths = columns[order], points[order, 2]
-    has_gap = (np.diff(columns) == 0) & (np.diff(depths) > max(2 * width, least_gap))
+    has_gap = (np.diff(columns) == 0) & (np.diff(depths) > 2 * width)
+    if is_hollow:  # the gap is most of its column, and near the points' deviation
+        first, end = (np.searchsorted(columns, columns[1:], side) for side in ("left", "right"))
+        has_gap &= np.diff(depths) > np.maximum((depths[end - 1] - depths[first]) / 2, 0.8)
     return float(np.isin(columns, columns[1:][has_gap]).mean())

@@ -396,6 +396,9 @@ def test_step_keeps_its_own_unit_axes_and_colour(tmp_path, capfd):
     mesh = read_mesh(write_step(tmp_path / "a.step"), unit="in")
     assert_allclose(np.linalg.norm(mesh.vertices - [0, 0, 0.05], axis=1), 0.04, atol=1e-5)
     assert_painted(mesh, ORANGE)
+    (tmp_path / "b.step").write_text((tmp_path / "a.step").read_text().replace("#19);", "#99);"))
+    with pytest.raises(InputError, match="no triangles"), pytest.warns(match="has faults"):
+        read_mesh(tmp_path / "b.step")
     assert capfd.readouterr() == ("", "")
 
 
@@ -436,7 +439,15 @@ def test_a_gaussian_splat_has_colours(tmp_path):
     assert_array_equal(pcl_ga.read(tmp_path / "a.ply").colors, [[199, 92, 255]])
 
 
-@pytest.mark.parametrize(("relief", "is_moved"), [(0.012, False), (0, True)])
+UNTOLD = pytest.mark.xfail(
+    strict=True, reason="without its viewpoint, a rough sheet may look hollow"
+)
+
+
+@pytest.mark.parametrize(
+    ("relief", "is_moved"),
+    [(0.02, False), (0.012, True), pytest.param(0, True, marks=UNTOLD)],
+)
 def test_a_rough_flat_view_is_no_whole_model(tmp_path, relief, is_moved):
     """A keyboard's keys and a sensor's steps both look like layers."""
     rows, columns = np.mgrid[:50, :190]

@@ -6,9 +6,15 @@ from __future__ import annotations
 import json
 import re
 import struct
+import subprocess
+import sys
+import warnings
 from base64 import b64decode
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -31,6 +37,8 @@ TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 WRAPS = {10497: "repeat", 33648: "mirror", 33071: "clamp"}
 TRIANGLES, STRIP, FAN = 4, 5, 6
+CONVERT = "import cascadio, sys; cascadio.step_to_glb(*sys.argv[1:], 0.05, 0.3)"  # mm, radians
+STEP_SECONDS = 120
 IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif")
 # Those that are read, and those that change only gloss and light.
 EXTENSIONS = re.compile(
@@ -45,14 +53,28 @@ def read(file: MeshFile) -> Iterator[Part]:
 
 
 def read_step(file: MeshFile) -> Iterator[Part]:
-    try:
-        import cascadio
-    except ImportError:
-        raise FormatError('a STEP file needs: pip install ".[step]"') from None
-    is_whole = b"END-ISO-10303-21" in file.content[-1000:]
-    if not (content := is_whole and cascadio.load(file.content, tol_linear=0.05, tol_angular=0.3)):
-        raise FormatError(f"this is no sound STEP file; {COPY_AGAIN}")
-    return _Asset(file, content).parts()
+    """In a process of its own, as OpenCASCADE prints, and crashes on a damaged file."""
+    if not find_spec("cascadio"):
+        raise FormatError('a STEP file needs: pip install ".[step]"')
+    with TemporaryDirectory() as folder:
+        (step := Path(folder, "a.step")).write_bytes(file.content)
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            CONVERT,
+            str(step),
+            str(glb := Path(folder, "a.glb")),
+        ]
+        try:
+            run = subprocess.run(command, capture_output=True, timeout=STEP_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise FormatError(f"meshing it takes over {STEP_SECONDS} s; export a mesh") from None
+        if run.returncode or not glb.exists():
+            raise FormatError(f"this is no sound STEP file; {COPY_AGAIN}")
+        if b" ERR " in run.stdout:
+            warnings.warn(f"{file.path} has faults, and may lack faces", stacklevel=1)
+        return _Asset(file, glb.read_bytes()).parts()
 
 
 class _Asset:

@@ -118,10 +118,11 @@ def part_of_corners(
     uv = None if texture is None or uv is None else uv.reshape(-1, 2) * [1, -1] + [0, 1]
     if colors is not None:
         colors = np.broadcast_to(colors, (*rows.shape, 3)).reshape(-1, 3)
-    keys = require_rows(rows, len(vertices)).ravel()
+    hashes = np.zeros(rows.size, np.uint64)  # as sorting whole rows of values is slow
     for values in (one for one in (colors, uv) if one is not None):
-        for column in values.astype(np.float32).view(np.int32).T:
-            keys = keys * 0x5851F42D4C957F2D + column  # a hash, as sorting whole rows is slow
+        for column in values.astype(np.float32).view(np.uint32).T:
+            hashes = (hashes + column) * np.uint64(0x5851F42D4C957F2D)
+    keys = require_rows(rows, len(vertices)).ravel() << 36 | (hashes >> 28).astype(np.int64)
     _, first, faces = np.unique(keys, return_index=True, return_inverse=True)
     colors, uv = (None if one is None else one[first] for one in (colors, uv))
     return Part(vertices[rows.ravel()[first]], faces.reshape(-1, 3), colors, uv, texture)

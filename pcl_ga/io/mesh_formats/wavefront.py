@@ -24,6 +24,7 @@ from pcl_ga.io.mesh_formats.parts import (
     triangulated,
 )
 
+_KINDS = {"v": 0, "vt": 1, "f": 2, "usemtl": 3, "mtllib": 4}
 _NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 _OPTION = re.compile(rf"-([a-z]+)((?:\s+{_NUMBER}(?=\s)){{1,3}}|\s+\S+)\s+")
 
@@ -31,32 +32,32 @@ _OPTION = re.compile(rf"-([a-z]+)((?:\s+{_NUMBER}(?=\s)){{1,3}}|\s+\S+)\s+")
 def read(file: MeshFile) -> Iterator[Part]:
     require_at_most(file.content.count(b"\n"), 4 * MAX_FACES, "lines")
     require_at_most(file.content.count(b" "), 12 * MAX_FACES, "numbers")
-    lines: dict[str, list[str]] = {key: [] for key in ("v", "vt", "f", "usemtl", "mtllib")}
-    before = []  # how many of each precede a face, as its indices may count back from there
+    lines: dict[str, list[str]] = {key: [] for key in _KINDS}
+    order = bytearray()
     for key, rest in _statements(file.content):
-        if key in lines:
-            lines[key].append(rest if key in ("usemtl", "mtllib") else rest.partition("#")[0])
-            if key == "f":
-                before.append((len(lines["v"]), len(lines["vt"]), len(lines["usemtl"])))
-    if not before:
+        if (kind := _KINDS.get(key)) is not None:
+            lines[key].append(rest.partition("#")[0] if "#" in rest and len(key) < 3 else rest)
+            order.append(kind)
+    if not lines["f"]:
         return
-    table, places = _numbers(lines["v"], 6), np.nan_to_num(_numbers(lines["vt"], 2))
+    # How many of each precede a face, as its indices may count back from there.
+    kinds = np.array(order)
+    before = [
+        np.cumsum(kinds == _KINDS[key])[kinds == _KINDS["f"]] for key in ("v", "vt", "usemtl")
+    ]
+    table, places = _numbers(lines.pop("v"), 6), np.nan_to_num(_numbers(lines.pop("vt"), 2))
     vertices, colors = table[:, :3], None if np.isnan(table[:, 5]).all() else table[:, 3:]
     if colors is not None:
         colors = np.nan_to_num(colors / (255 if np.nanmax(colors) > 2 else 1), nan=1)
-    counts, text = np.array([len(face.split()) for face in lines["f"]]), " ".join(lines["f"])
-    corners = (
-        re.sub(r"/\S*", "", text),
-        re.sub(r"(?<!\S)[^\s/]+/?(-?)(\d*)\S*", r"\g<1>0\2", text) if len(places) else "0",
-    )
+    counts = np.array([len(face.split()) for face in lines["f"]])
     rows, uv_rows = (
-        np.where((given := np.fromstring(one, int, sep=" ")) < 0, given + seen, given - 1)
-        for one, seen in zip(corners, np.array(before)[:, :2].repeat(counts, axis=0).T, strict=True)
+        given + np.where(given < 0, seen.repeat(counts), -1)
+        for given, seen in zip(_indices(" ".join(lines.pop("f"))), before, strict=False)
     )
     triangles, owners = triangulated(vertices[require_rows(rows, len(vertices))], counts)
     names, numbers = np.unique(["", *lines["usemtl"]], return_inverse=True)
     materials = _materials(file, lines["mtllib"])
-    for number, chosen in grouped(numbers[np.array(before)[owners, 2]]):
+    for number, chosen in grouped(numbers[before[2][owners]]):
         name, own = str(names[number]), triangles[chosen]
         material = materials.get(name, {})
         if not name and len(materials) == 1 == len(names):  # a scan that omits usemtl
@@ -84,9 +85,18 @@ def _statements(content: bytes) -> Iterator[tuple[str, str]]:
 
 def _numbers(lines: list[str], width: int) -> Array:
     """NaN where a line has fewer."""
-    padding = ["nan"] * width
-    words = (word for line in lines for word in (line.split() + padding)[:width])
-    return np.fromiter(words, float, len(lines) * width).reshape(-1, width)
+    counts = np.array([len(line.split()) for line in lines], int)[:, None]
+    values = np.fromstring(" ".join([*lines, "nan"]), sep=" ")
+    columns, starts = np.arange(width), counts.cumsum(axis=0) - counts
+    return values[np.where(columns < counts, starts + columns, -1)]
+
+
+def _indices(corners: str) -> tuple[Array, Array]:
+    """Of the vertices and the texture's places in v/vt/vn. No index is 0, so that marks a slash."""
+    text = f"{corners} ".replace("// ", " ").replace("/ ", " ").replace("/", " 0 ")
+    numbers = np.fromstring(f"1 {text} 1 1", np.int32, sep=" ")
+    starts = np.flatnonzero((numbers[1:-2] != 0) & (numbers[:-3] != 0)) + 1
+    return numbers[starts], np.where(numbers[starts + 1] == 0, numbers[starts + 2], 0)
 
 
 def _materials(file: MeshFile, libraries: list[str]) -> dict[str, dict[str, Any]]:
