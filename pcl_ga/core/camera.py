@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
 
+MAX_SKEW = 0.005  # of the focal length; a metre away, that shifts an image's edge by 2 mm
+
 
 @dataclass(frozen=True)
 class Intrinsics:
@@ -45,9 +47,10 @@ class Intrinsics:
             return intrinsics_from_numbers(re.findall(r"[^\s;]+", plain.replace(",", ".")))
         try:
             return intrinsics_from_numbers(re.findall(r"[^\s,;]+", plain))
-        except ValueError:
+        except ValueError as error:
+            cause = f": {error}" * isinstance(error, InputError)
             raise InputError(
-                f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}"
+                f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}{cause}"
             ) from None
 
     def back_project(self, metres: NDArray[Any]) -> NDArray[np.float32]:
@@ -78,11 +81,15 @@ def intrinsics_from_numbers(words: Sequence[Any]) -> Intrinsics:
     match [float(word) for word in words]:
         case [f, cx, cy]:
             return Intrinsics(f, f, cx, cy)
+        case [fx, fy, cx, cy]:
+            return Intrinsics(fx, fy, cx, cy)
         case (
-            [fx, fy, cx, cy]
-            | [fx, 0, cx, 0, fy, cy, 0, 0, 1]
-            | [fx, 0, 0, 0, fy, 0, cx, cy, 1]  # Open3D lists it by column
-            | [fx, 0, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0, 0, 0, 0, 1]
+            [fx, skew, cx, 0, fy, cy, 0, 0, 1]
+            | [fx, 0, 0, skew, fy, 0, cx, cy, 1]  # Open3D and MATLAB list it by column
+            | [fx, skew, cx, _, 0, fy, cy, _, 0, 0, 1, 0]
+            | [fx, skew, cx, 0, 0, fy, cy, 0, 0, 0, 1, 0, 0, 0, 0, 1]
         ):
+            if not abs(skew) <= MAX_SKEW * abs(fx):
+                raise InputError(f"a skew of {skew:g} is too much to ignore; calibrate without it")
             return Intrinsics(fx, fy, cx, cy)
     raise ValueError("not a camera's numbers")

@@ -35,7 +35,7 @@ def read_frames(frames: Clouds, **reading: Unpack[ReadOptions]) -> Iterator[Fram
     """The `frames` in bags, folders, files or memory, in order. Each is decoded when loaded."""
     for source in cast("Iterable[Any]", [frames] if is_one_cloud(frames) else frames):
         if isinstance(source, str | os.PathLike) and is_bag(Path(source)):
-            for number, (seconds, load) in enumerate(bag_frames(Path(source), reading)):
+            for number, (seconds, load, _) in enumerate(bag_frames(Path(source), reading)):
                 yield Frame(f"{source}, frame {number}", seconds, load)
         else:
             yield from _plain_frames(source, reading)

@@ -3,71 +3,88 @@
 from __future__ import annotations
 
 import warnings
-from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.errors import InputError, listed
-from pcl_ga.io.calibration import Calibration, as_calibration
-from pcl_ga.io.foreign import as_cloud
-from pcl_ga.io.images import decoded
+from pcl_ga.errors import InputError
+from pcl_ga.io.calibration import Rig
+from pcl_ga.io.images import depth_pixels
+from pcl_ga.io.messages import image_pixels, point_cloud2_table
 from pcl_ga.io.options import ReadOptions
-from pcl_ga.io.rgbd import read_rgbd
+from pcl_ga.io.rgbd import frame_cloud
 from pcl_ga.io.source import FormatError
+from pcl_ga.io.topics import VIEWER, Bag
 
 SUFFIXES = (".bag", ".mcap", ".db3")
-ENCODINGS = {
-    "16uc1": ("u2", [0]), "mono16": ("u2", [0]), "32fc1": ("f4", [0]), "mono8": ("u1", [0]),
-    "rgb8": ("u1", [0, 1, 2]), "bgr8": ("u1", [2, 1, 0]), "8uc3": ("u1", [2, 1, 0]),
-    "rgba8": ("u1", [0, 1, 2, 3]), "bgra8": ("u1", [2, 1, 0, 3]),
-}  # fmt: skip
-MAX_SECONDS_APART = 0.02  # of the colour and depth of one frame
-MAX_WAITING = 30  # images of one kind, while the other lags
+# Colour may be half a frame from its depth, within these bounds. Under 1/30 s, it is always used.
+SECONDS_APART = 0.03, 0.1
+_OF_FRAMES = ("", ".pcd", ".ply", ".png", ".jpg", ".npy")
 
 
 class Message(NamedTuple):
     seconds: float
-    load: partial[Cloud]
-
-
-class _Topics(NamedTuple):
-    main: str
-    """Of the clouds or the depth images"""
-    color: str = ""
-    camera: str = ""
+    load: Callable[[], Cloud]
+    lacks_color: bool = False
 
 
 def is_bag(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES or (path / "metadata.yaml").is_file()
+    """A folder is one if it holds a bag's files, and no frames or subfolders."""
+    if path.suffix.lower() in SUFFIXES or (path / "metadata.yaml").is_file():
+        return True
+    suffixes = {one.suffix.lower() for one in path.glob("[!.]*")}
+    return not suffixes.isdisjoint(SUFFIXES) and suffixes.isdisjoint(_OF_FRAMES)
 
 
-def bag_frames(path: Path, reading: ReadOptions) -> Iterator[Message]:
+def first_frame(path: Path, reading: ReadOptions) -> Cloud:
+    """Colour often starts later than depth, and is waited for."""
+    with closing(bag_frames(path, reading, quiet=True)) as frames:
+        earliest = list(islice(frames, 2))
+        while len(earliest) < 30 and all(one.lacks_color for one in earliest):
+            earliest.append(next(frames, earliest[0]))
+    number = next((n for n, one in enumerate(earliest) if not one.lacks_color), 0)
+    if len(earliest) > 1:
+        lack = ", which has no colour" * earliest[number].lacks_color
+        warnings.warn(f"{path}: used frame {number}{lack}; `track` reads them all", stacklevel=1)
+    return replace(earliest[number].load(), name=f"{path}, frame {number}")
+
+
+def bag_frames(path: Path, reading: ReadOptions, quiet: bool = False) -> Generator[Message]:
     """Each frame in turn. A bag that breaks off gives those before the break, and a warning."""
     try:
         from rosbags.highlevel import AnyReader
         from rosbags.typesys import Stores, get_typestore
     except ImportError:
         raise InputError(f'{path} is a ROS bag, which needs: pip install ".[bags]"') from None
-    count = 0
+    is_split = path.is_dir() and not (path / "metadata.yaml").is_file()
+    files = sorted(one for one in path.glob("[!.]*") if one.suffix in SUFFIXES) * is_split or [path]
+    count, types = 0, get_typestore(Stores.LATEST)
     with ExitStack() as opened:
+
+        def open_bag() -> Bag:
+            return Bag(opened.enter_context(AnyReader(files, default_typestore=types)), path)
+
         try:
-            types = get_typestore(Stores.LATEST)
-            bag = opened.enter_context(AnyReader([path], default_typestore=types))
-            topics = _choose_topics(bag.connections, reading.get("topic"), path)
-            has_images = "image" in _kind(bag.connections, topics.main)
-            frames = _image_frames if has_images else _cloud_frames
-            for frame in frames(bag, topics, reading, path):
+            bag = open_bag()
+            main, color = bag.choose_topics(reading.get("topic"))
+            if len(files) > 1 and VIEWER.fullmatch(main):
+                raise InputError(f"{path} holds {len(files)} separate recordings; name one")
+            if bag.kinds[main] == "PointCloud2":
+                frames = (Message(t, partial(_cloud, m, reading)) for t, m in bag.messages(main))
+            else:
+                frames = _image_frames(bag, main, open_bag(), color, reading, quiet)
+            for frame in frames:
                 yield frame
                 count += 1
-        except InputError:
+        except (InputError, Warning):
             raise
+        except FormatError as error:
+            raise InputError(f"{path}: {error}") from None
         except Exception as error:  # the readers of three containers each raise their own
             cause = " ".join(str(error).split())[:200] or type(error).__name__
             if not count:
@@ -77,117 +94,42 @@ def bag_frames(path: Path, reading: ReadOptions) -> Iterator[Message]:
                 ) from None
             warnings.warn(f"{path} breaks off after {count:,} frames: {cause}", stacklevel=1)
     if not count:
-        raise InputError(f"{path} has no whole frame on {listed([*filter(None, topics)])}")
+        raise InputError(f"{path} has no frame on {main}; record it again")
 
 
-def _kind(connections: Any, topic: str) -> str:
-    return next(one.msgtype for one in connections if one.topic == topic).split("/")[-1].lower()
+def _cloud(message: Any, reading: ReadOptions) -> Cloud:
+    table = point_cloud2_table(message)
+    return table.to_cloud("the message", reading.get("unit"), reading.get("viewpoint"))
 
 
-def _choose_topics(connections: Any, given: str | None, path: Path) -> _Topics:
-    kinds = {one.topic: _kind(connections, one.topic) for one in connections}
-    clouds = [topic for topic, kind in kinds.items() if kind == "pointcloud2"]
-    images = [topic for topic, kind in kinds.items() if kind in ("image", "compressedimage")]
-    depths = [topic for topic in images if "depth" in topic.lower()]
-    colors = [t for t in images if t not in depths and "infra" not in t and "/ir/" not in t]
-
-    def only(topics: list[str], what: str) -> str:
-        if len(topics) != 1:
-            raise InputError(
-                f"{path} has {len(topics) or 'no'} topics of {what}; choose with `topic=` "
-                f"from {listed(clouds + images) or 'a bag that has clouds or images'}"
-            )
-        return topics[0]
-
-    main, _, color = (given or "").partition(",")
-    if not main:
-        aligned = [topic for topic in depths if "aligned" in topic or "registered" in topic]
-        main = only(clouds or aligned or depths, "clouds or depths")
-    only([topic for topic in clouds + images if topic == main], f"the name {main}")
-    if main in clouds:
-        return _Topics(main)
-    if color or colors:
-        color = only([topic for topic in images if topic == color] if color else colors, "colour")
-    cameras = (
-        info
-        for image in (main, color)
-        for info, kind in kinds.items()
-        if kind == "camerainfo" and image.startswith(info.rpartition("/")[0] + "/")
-    )
-    return _Topics(main, color, next(cameras, ""))
-
-
-def _messages(bag: Any, *topics: str) -> Iterator[tuple[str, float, Any]]:
-    chosen = [one for one in bag.connections if one.topic in topics]
-    for connection, nanoseconds, content in bag.messages(chosen) if chosen else ():
-        message = bag.deserialize(content, connection.msgtype)
-        stamp = message.header.stamp
-        yield connection.topic, stamp.sec + stamp.nanosec / 1e9 or nanoseconds / 1e9, message
-
-
-def _cloud_frames(bag: Any, topics: _Topics, reading: ReadOptions, _: Path) -> Iterator[Message]:
-    for _topic, seconds, message in _messages(bag, topics.main):
-        yield Message(seconds, partial(as_cloud, message, **reading))
-
-
-def _image_frames(bag: Any, topics: _Topics, reading: ReadOptions, path: Path) -> Iterator[Message]:
-    if (given := reading.get("intrinsics")) is not None:
-        calibration = as_calibration(given)
-    elif info := next((message for *_, message in _messages(bag, topics.camera)), None):
-        matrix = info.K if hasattr(info, "K") else info.k
-        calibration = as_calibration(matrix)._replace(
-            shape=(info.height, info.width), name=topics.camera
+def _image_frames(
+    bag: Bag, depth: str, again: Bag, color: str, reading: ReadOptions, quiet: bool
+) -> Generator[Message]:
+    """Each depth image with the nearest colour image. A reader for each lets either lag."""
+    rig, depths = bag.rig(depth, color, reading), bag.reader.topics[depth].msgcount
+    period = bag.reader.duration / 1e9 / max(depths - 1, 1)
+    tolerance = min(max(period / 2, SECONDS_APART[0]), SECONDS_APART[1])
+    colors: Iterator[tuple[float, Any]] = again.messages(color)
+    nearest, following = next(colors, None), next(colors, None)
+    used, lacking = set(), 0
+    for seconds, image in bag.messages(depth):
+        while nearest and following and abs(following[0] - seconds) <= abs(nearest[0] - seconds):
+            nearest, following = following, next(colors, None)
+        picture = None
+        if nearest and abs(nearest[0] - seconds) <= tolerance:
+            used.add(nearest[0])
+            picture = nearest[1]
+        lacking += (lacks_color := bool(color) and picture is None)
+        yield Message(seconds, partial(_from_images, picture, image, rig, reading), lacks_color)
+    spare = bag.reader.topics[color].msgcount - len(used) if color else 0
+    if (lacking or spare) and not quiet:
+        warnings.warn(
+            f"{bag.path}: {lacking:,} of {depths:,} frames are from depth alone, with no colour "
+            f"within {1000 * tolerance:.0f} ms; {spare:,} colour images had no depth",
+            stacklevel=1,
         )
-    else:
-        raise InputError(f"{path} has no camera_info for {topics.main}; pass `intrinsics=`")
-    waiting: dict[str, deque[tuple[float, Any]]] = {
-        t: deque(maxlen=MAX_WAITING) for t in topics[:2]
-    }
-    depths, colors = waiting.values()
-    for topic, seconds, message in _messages(bag, topics.main, topics.color):
-        waiting[topic].append((seconds, message))
-        while depths and (colors or not topics.color):
-            lead = colors[0][0] - depths[0][0] if colors else 0
-            if abs(lead) > MAX_SECONDS_APART:  # the earlier one's partner was dropped
-                (depths if lead > 0 else colors).popleft()
-                continue
-            taken, depth = depths.popleft()
-            color = colors.popleft()[1] if colors else None
-            yield Message(taken, partial(_from_images, color, depth, calibration, reading))
 
 
-def _from_images(color: Any, depth: Any, calibration: Calibration, reading: ReadOptions) -> Cloud:
-    if color and color.header.frame_id != depth.header.frame_id:
-        raise InputError(
-            f"the bag's depth is in the frame {depth.header.frame_id!r} and its colour in "
-            f"{color.header.frame_id!r}; record depth that is aligned to the colour"
-        )
-    depths = _pixels(depth)
-    calibration.require_fit(depths.shape[:2], "the depth image")
-    return read_rgbd(
-        color and _pixels(color),
-        depths,
-        intrinsics=calibration.intrinsics,
-        depth_unit=reading.get("unit"),
-        depth_scale=reading.get("depth_scale"),
-    )
-
-
-def _pixels(image: Any) -> NDArray[Any]:
-    content = bytes(image.data)
-    encoding = getattr(image, "encoding", None) or image.format
-    try:
-        if not hasattr(image, "encoding"):  # compressedDepth has 12 bytes before its PNG
-            return decoded(
-                content[12:] if encoding.startswith("16UC1; compressedDepth") else content
-            )
-        kind, channels = ENCODINGS[encoding.lower()]
-        dtype = np.dtype("<>"[image.is_bigendian] + kind)
-        shape = image.height, image.width, len(channels)
-        strides = image.step, len(channels) * dtype.itemsize, dtype.itemsize
-        return np.ndarray(shape, dtype, content, 0, strides)[..., channels].astype(kind)
-    except (FormatError, KeyError, TypeError, ValueError):
-        raise InputError(
-            f"the bag has an image that is damaged or encoded as {encoding!r}; "
-            f"record {', '.join(ENCODINGS)}, JPEG or PNG"
-        ) from None
+def _from_images(color: Any, depth: Any, rig: Rig, reading: ReadOptions) -> Cloud:
+    counts = depth_pixels(image_pixels(depth))
+    return frame_cloud(color and image_pixels(color), counts, None, rig, reading)

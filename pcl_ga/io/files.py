@@ -13,6 +13,7 @@ from pcl_ga.core.keywords import accepts
 from pcl_ga.errors import InputError
 from pcl_ga.io import pcd, ply, text
 from pcl_ga.io.arrays import array_table
+from pcl_ga.io.bags import first_frame, is_bag
 from pcl_ga.io.naming import CROP_ENDINGS, IMAGE_SUFFIXES, crop_stem, frame_of
 from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.rgbd import read_crop, read_rgbd
@@ -31,9 +32,12 @@ PREFERRED_FORMS = (".pcd", ".ply", CROP_ENDINGS[0])
 def read(path: PathLike, **reading: Unpack[ReadOptions]) -> Cloud:
     """The cloud at `path`: PCD, PLY, text or .npy, a Washington crop, or a colour and depth frame.
 
-    Name any one image of a crop or frame; the others are found by their names.
+    Name any one image of a crop or frame; the others are found by their names. A ROS bag gives
+    its first frame.
     """
     name = os.fspath(path)
+    if _suffix(name) not in PARSERS and is_bag(Path(name)):
+        return first_frame(Path(name), reading)
     if (stem := crop_stem(name)) is not None:
         return read_crop(*_crop_files(stem))
     if _suffix(name) in IMAGE_SUFFIXES and (frame := frame_of(name)):
@@ -44,6 +48,8 @@ def read(path: PathLike, **reading: Unpack[ReadOptions]) -> Cloud:
             frame.depth,
             mask=frame.mask,
             intrinsics=reading.get("intrinsics"),
+            extrinsics=reading.get("extrinsics"),
+            depth_intrinsics=reading.get("depth_intrinsics"),
             depth_unit=reading.get("unit"),
             depth_scale=reading.get("depth_scale"),
         )

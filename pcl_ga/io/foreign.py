@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
-from pcl_ga.errors import EmptyCloud, InputError
+from pcl_ga.errors import InputError
 from pcl_ga.io.arrays import array_table
 from pcl_ga.io.files import read, read_fields
+from pcl_ga.io.messages import point_cloud2_table
 from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.source import PathLike
 from pcl_ga.io.table import Table
-
-ROS_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8"], start=1))
 
 
 class PointCloud2(Protocol):
@@ -67,7 +66,7 @@ def _converted(thing: Any, reading: ReadOptions) -> Cloud:
     if hasattr(thing, "to_array") and hasattr(thing, "is_dense"):
         return _pcl_table(thing).to_cloud("the cloud", unit, viewpoint)
     if hasattr(thing, "point_step") and hasattr(thing, "fields"):
-        return _point_cloud2_table(thing).to_cloud("the message", unit, viewpoint)
+        return point_cloud2_table(thing).to_cloud("the message", unit, viewpoint)
     if hasattr(getattr(thing, "point", None), "primary_key"):
         arrays = {name: tensor.cpu().numpy() for name, tensor in thing.point.items()}
         points, colors = arrays.get("positions", np.empty((0, 3))), arrays.get("colors")
@@ -101,30 +100,6 @@ def _pcl_table(cloud: Any) -> Table:
     shape = (cloud.height, cloud.width) if is_organized else (len(rows),)
     viewpoint = getattr(cloud, "sensor_origin", np.zeros(3))[:3]
     return Table(fields, shape, viewpoint)
-
-
-def _point_cloud2_table(message: Any) -> Table:
-    data, shape = np.frombuffer(bytes(message.data), np.uint8), (message.height, message.width)
-    if not data.size or not all(shape):
-        raise EmptyCloud("the message has no points")
-    row_step = message.row_step if message.height > 1 else 0  # publishers often leave it out
-    strides = row_step or message.width * message.point_step, message.point_step
-    try:
-        fields = {
-            field.name: np.ndarray(
-                shape,
-                "<>"[message.is_bigendian] + ROS_TYPES[field.datatype],
-                data,
-                field.offset,
-                strides,
-            ).reshape(-1)
-            for field in message.fields
-        }
-    except (KeyError, ValueError, TypeError):
-        raise InputError(
-            "the message's fields, steps and size don't fit its data; mend its publisher"
-        ) from None
-    return Table(fields, shape if min(shape) > 1 else (max(shape),))
 
 
 def _array(thing: Any) -> NDArray[Any]:

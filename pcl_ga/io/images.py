@@ -35,7 +35,9 @@ def depth_pixels(image: ImageLike) -> NDArray[Any]:
     return np.where((depths > 0) & (depths < np.inf) & (depths != SATURATED_DEPTH), depths, 0)
 
 
-def color_pixels(image: ImageLike, shape: tuple[int, ...]) -> tuple[NDArray[Any], Mask | None]:
+def color_pixels(
+    image: ImageLike, shape: tuple[int, ...] | None
+) -> tuple[NDArray[Any], Mask | None]:
     """The colours and, for a file with a transparent background, the opaque pixels."""
     pixels = _aligned(image, "colour", shape)
     colors = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
@@ -61,12 +63,12 @@ def _opaque(pixels: NDArray[Any]) -> Mask | None:
     return opaque if opaque.any() and not opaque.all() else None
 
 
-def _aligned(image: ImageLike, role: str, shape: tuple[int, ...]) -> NDArray[Any]:
+def _aligned(image: ImageLike, role: str, shape: tuple[int, ...] | None) -> NDArray[Any]:
     pixels = _pixels(image, role)
-    if pixels.shape[:2] != shape:
+    if shape and pixels.shape[:2] != shape:
         raise InputError(
-            f"{name_of(image, role)} is {pixels.shape[1]} × {pixels.shape[0]}, but the depth image "
-            f"is {shape[1]} × {shape[0]}; align the two with the camera's software"
+            f"{name_of(image, role)} is {pixels.shape[1]} × {pixels.shape[0]}, but the frame is "
+            f"{shape[1]} × {shape[0]}; align the two, or pass `extrinsics=` and `depth_intrinsics=`"
         )
     return pixels
 

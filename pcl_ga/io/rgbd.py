@@ -10,15 +10,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import MAX_RANGE, Cloud, metres_per
 from pcl_ga.errors import InputError, require_between
-from pcl_ga.io.calibration import KINECT, Calibration, IntrinsicsLike, as_calibration
+from pcl_ga.io.alignment import registered, undistorted
+from pcl_ga.io.calibration import (
+    KINECT,
+    Calibration,
+    IntrinsicsLike,
+    Rig,
+    as_calibration,
+    as_extrinsics,
+)
 from pcl_ga.io.images import ImageLike, color_pixels, depth_pixels, mask_pixels, name_of
 from pcl_ga.io.naming import calibration_beside, is_timestamp
-from pcl_ga.io.source import FormatError, blaming, content_of
+from pcl_ga.io.options import ReadOptions
+from pcl_ga.io.source import FormatError, PathLike, blaming, content_of
 
 WASHINGTON_FOCAL_LENGTH = 570.3422
 
@@ -31,30 +40,63 @@ def read_rgbd(
     mask: ImageLike | None = None,
     depth_unit: str | None = None,
     depth_scale: float | None = None,
+    extrinsics: ArrayLike | PathLike | None = None,
+    depth_intrinsics: IntrinsicsLike | None = None,
 ) -> Cloud:
-    """An organized cloud from aligned `color`, `depth` and `mask` images, each a path or an array.
+    """An organized cloud from `color`, `depth` and `mask` images, each a path or an array.
 
     `intrinsics` are (fx, fy, cx, cy) or a calibration file; by default the one beside the depth
     image. Depths are in `depth_unit`, or `depth_scale` metres a count; by default as the
     calibration says, or else in millimetres, or in metres if they are small floats.
 
+    Depth that is not aligned to colour needs its own `depth_intrinsics`, and `extrinsics`: the
+    4 × 4 pose in metres that takes its points to the colour camera, whose frame the cloud is in.
+
     >>> read_rgbd([[[255, 0, 0]]], [[500]], intrinsics="525,0,0").points.tolist()
     [[0.0, 0.0, 0.5]]
     """
-    name, counts = name_of(depth, "depth"), depth_pixels(depth)
-    colors, opaque = (None, None) if color is None else color_pixels(color, counts.shape)
-    kept = opaque if mask is None else mask_pixels(mask, counts.shape)
+    if (extrinsics is None) != (depth_intrinsics is None):
+        raise InputError("unaligned depth needs both `extrinsics=` and `depth_intrinsics=`")
+    counts = depth_pixels(depth)
+    lens = own = _calibration(intrinsics, depth)
+    if depth_intrinsics is not None:
+        own = as_calibration(depth_intrinsics)
+        own = own._replace(depth_scale=own.depth_scale or lens.depth_scale)
+    rig = Rig(lens, own, np.eye(4) if extrinsics is None else as_extrinsics(extrinsics))
+    units: ReadOptions = {"unit": depth_unit, "depth_scale": depth_scale}
+    return frame_cloud(color, counts, mask, rig, units, name_of(depth, "depth"))
+
+
+def frame_cloud(
+    color: ImageLike | None,
+    counts: NDArray[Any],
+    mask: ImageLike | None,
+    rig: Rig,
+    units: ReadOptions,
+    name: str = "the depth image",
+) -> Cloud:
+    """As the colour camera would see it without distortion."""
+    is_aligned = rig.color is rig.depth
+    shape = counts.shape if is_aligned else rig.color.shape or counts.shape
+    colors = kept = None
+    if color is not None:
+        colors, kept = color_pixels(color, shape if is_aligned else None)
+        shape = colors.shape[:2]
+    kept = kept if mask is None else mask_pixels(mask, shape)
+    rig.depth.require_fit(counts.shape, name)
+    rig.color.require_fit(shape, "the colour image")
+    unit, scale = units.get("unit"), units.get("depth_scale")
+    is_assumed = not (unit or scale or rig.depth.depth_scale)
+    sample = counts * kept if is_aligned and kept is not None else counts
+    scale = _depth_scale(sample, unit, scale, rig.depth, name)
+    pinhole, metres = rig.color.intrinsics, undistorted(counts, rig.depth) * scale
+    metres = registered(metres, rig.depth.intrinsics, rig.extrinsics, pinhole, shape)
     if kept is not None:
-        counts = counts * kept
-    calibration = _calibration(intrinsics, depth)
-    calibration.require_fit(counts.shape, name)
-    scale = _depth_scale(counts, depth_unit, depth_scale, calibration, name)
-    name = name if color is None else name_of(color, "RGB-D")
-    cloud = Cloud.from_depth(counts * scale, colors, calibration.intrinsics, name)
-    is_assumed = scale != 1 and not (depth_unit or depth_scale or calibration.depth_scale)
-    return replace(
-        cloud, camera=Camera(calibration.intrinsics, counts.shape, scale_is_assumed=is_assumed)
-    )
+        metres = metres * undistorted(kept, rig.color)
+    if color is not None and colors is not None:
+        name, colors = name_of(color, "RGB-D"), undistorted(colors, rig.color, blend=True)
+    camera = Camera(pinhole, shape, scale_is_assumed=is_assumed and scale != 1)
+    return replace(Cloud.from_depth(metres, colors, pinhole, name), camera=camera)
 
 
 def read_crop(color: Path, depth: Path, mask: Path, location: Path) -> Cloud:

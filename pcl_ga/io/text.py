@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 import re
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from pcl_ga.io.table import Fields, Table
 
 _ROW = re.compile(rb"\s*(([-+]?(nan|inf|[0-9.][0-9.e+-]*))(\s+|$)){3}", re.IGNORECASE)
 _DECIMALS = re.compile(rb"[0-9]\.[0-9]+\s+\S*[0-9]\.[0-9]")
+_NUMBER = re.compile(r"(?i)(\s*[-+]?(nan|inf|[0-9.,]+(e[-+]?[0-9]+)?)(?!\S))*\s*")
 _MAX_HEADER_LINES = 100
 
 
@@ -21,6 +24,7 @@ def parse(content: bytes) -> Table:
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise FormatError("it is UTF-16 text; save it as UTF-8")
     content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    content = _without_text_columns(content)
     last = content.rstrip(b"\n\t ,;").rpartition(b"\n")[2]
     has_decimal_commas = b"." not in last and re.search(rb"[0-9][; \t]+[-+0-9]", last)
     comma = b"." if has_decimal_commas else b" "
@@ -40,6 +44,25 @@ def parse(content: bytes) -> Table:
             names = names[-width:]
             return Table(dict(zip(names, values.T[-len(names) :], strict=True)), (rows,))
     return Table(_unnamed_fields(values), (rows,))
+
+
+def _without_text_columns(content: bytes) -> bytes:
+    """Such as names and dates. The last rows tell, and one stray word stays an error."""
+    tail = content[-20_000:].rstrip(b"\n\t ,;").decode("latin-1").split("\n")[1:][-20:] or [""]
+    has_decimal_commas = "." not in tail[-1] and re.search("[0-9] +[-+0-9]", tail[-1])
+    mark = next((one for one in ";\t" + "," * (not has_decimal_commas) if one in tail[-1]), " ")
+    rows = list(csv.reader(tail, delimiter=mark, skipinitialspace=True))
+    rows = [row for row in rows if len(row) >= len(rows[-1]) and any(row)]
+    numeric = [[bool(_NUMBER.fullmatch(cell)) for cell in row] for row in rows]
+    is_kept = [2 * column.count(False) <= len(rows) for column in zip(*numeric, strict=False)]
+    if all(is_kept) or sum(is_kept) < 3:
+        return content
+    lines = csv.reader(content.decode("latin-1").split("\n"), delimiter=mark, skipinitialspace=True)
+    try:
+        kept = (compress(row, is_kept) if len(row) == len(is_kept) else row for row in lines)
+        return "\n".join(map(mark.join, kept)).encode("latin-1")
+    except csv.Error:
+        return content
 
 
 def _is_row(line: bytes) -> bool:

@@ -114,11 +114,13 @@ def write_bag(folder, form, kind, topics=("/camera/points",), seconds=(1, 2, 3, 
     return path
 
 
+@pytest.mark.filterwarnings("ignore:.*1 of 4 frames are from depth alone")
 @pytest.mark.parametrize("kind", ["clouds", "images"])
 @pytest.mark.parametrize("form", ["ros1", "mcap", "sqlite3"])
 def test_frames_come_with_their_times(tmp_path, form, kind):
     frames = {frame.seconds: frame for frame in read_frames(write_bag(tmp_path, form, kind))}
-    assert list(frames) == ([1, 2, 3, 4] if kind == "clouds" else [1, 3, 4])
+    assert list(frames) == [1, 2, 3, 4]
+    assert (frames[2].load().colors is None) == (kind == "images")
     assert_allclose(frames[4].load().points, CAMERA.back_project(depth_at(4) / 1000).reshape(-1, 3))
     assert_array_equal(frames[4].load().colors, IMAGE.reshape(-1, 3))
     with pytest.raises(EmptyCloud):
