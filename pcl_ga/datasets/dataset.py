@@ -53,9 +53,12 @@ class View:
             given: dict[str, Any] = {k: v for k, v in self.reading.items() if v is not None}
             unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)
             hashed.update(f"{unit} {intrinsics}{sorted(given.items()) or ''}".encode())
-            named = calibration_file(intrinsics)
+            cameras = intrinsics, given.get("depth_intrinsics"), given.get("extrinsics")
             try:
-                for path in io.files_of(self.source) + ([named] if named else []):
+                for path in [
+                    *io.files_of(self.source),
+                    *filter(None, map(calibration_file, cameras)),
+                ]:
                     hashed.update(content_of(path))
             except (OSError, InputError, FormatError):
                 hashed.update(b"unreadable")  # never cached, so loading it will name the cause
