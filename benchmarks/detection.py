@@ -15,10 +15,10 @@ from common import print_table, run_part, seconds_of
 
 import pcl_ga
 from pcl_ga.core.transforms import norms, transform_points
-from pcl_ga.detection.pose_errors import add_s
-from pcl_ga.detection.references import Reference
 from pcl_ga.scene.extraction import cut_out_object
 from pcl_ga.scene.pointing import Pointer
+from pcl_ga.scoring.pose_errors import add_s
+from pcl_ga.scoring.references import Reference
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame, video
 

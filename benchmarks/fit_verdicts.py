@@ -27,7 +27,6 @@ from pcl_ga.core.transforms import inverse, norms, transform_points, unit
 from pcl_ga.detection.cues import cues_of
 from pcl_ga.detection.pieces import Layout
 from pcl_ga.detection.pipeline import find_objects
-from pcl_ga.detection.pose_errors import add_s
 from pcl_ga.detection.settings import LIGHT_SWEEP
 from pcl_ga.detection.steps import Crew, finish
 from pcl_ga.detection.sweep import sweep
@@ -37,6 +36,7 @@ from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.refinement import refine
 from pcl_ga.pose.verification import Fit, compete
 from pcl_ga.pose.voting import Region, vote
+from pcl_ga.scoring.pose_errors import add_s
 from pcl_ga.simulation.camera import random_view
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame

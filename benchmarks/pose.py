@@ -22,11 +22,11 @@ from common import print_table, run_part, seconds_of
 import pcl_ga
 from pcl_ga.core.transforms import Poses, inverse, norms, rotation_degrees, transform_points
 from pcl_ga.datasets.bop import read_bop
-from pcl_ga.detection.pose_errors import add, add_s
 from pcl_ga.pose.depth_image import DepthImage
 from pcl_ga.pose.foreground import foreground
 from pcl_ga.pose.registration import register
 from pcl_ga.pose.surfels import transform_surfels
+from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation import camera
 from pcl_ga.simulation.conditions import Conditions
 

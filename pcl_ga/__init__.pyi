@@ -53,7 +53,6 @@ from .descriptors import (
     preset_names as preset_names,
     save_recipe as save_recipe,
 )
-from .detection.scoring import SceneScores as SceneScores
 from .detection.tracks import Tracked as Tracked
 from .errors import EmptyCloud as EmptyCloud, InputError as InputError
 from .evolution.run import Run as Run
@@ -71,6 +70,7 @@ from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Gallery as Gallery
 from .scene.segmentation.result import Segmentation as Segmentation
+from .scoring.scores import SceneScores as SceneScores
 from .shapes.superquadric import Superquadric as Superquadric
 from .simulation.frames import SimulatedFrame as SimulatedFrame
 from .simulation.random_objects import random_object as random_object

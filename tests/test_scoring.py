@@ -11,11 +11,11 @@ from scipy.spatial.distance import cdist
 import pcl_ga
 from pcl_ga.core.transforms import transform_points
 from pcl_ga.datasets.bop import read_bop
-from pcl_ga.detection import pose_errors
-from pcl_ga.detection.references import Reference
-from pcl_ga.detection.scoring import Estimate, SceneScores, score_frame
 from pcl_ga.errors import InputError
 from pcl_ga.report.scoring import write_scoring_report
+from pcl_ga.scoring import pose_errors
+from pcl_ga.scoring.references import Reference
+from pcl_ga.scoring.scores import Estimate, SceneScores, score_frame
 from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import turned
 from pcl_ga.simulation.random_objects import random_object

@@ -11,13 +11,13 @@ from pcl_ga.api.evolving import evolve
 from pcl_ga.api.locating import locate_objects
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.rendered import render_dataset
-from pcl_ga.detection.references import Reference
-from pcl_ga.detection.scoring import RIGHT_MSSD
 from pcl_ga.evolution.run import Run
 from pcl_ga.io.outputs import SEAL, require_output_folder, write_sealed
 from pcl_ga.io.source import PathLike
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import RunOptions
+from pcl_ga.scoring.references import Reference
+from pcl_ga.scoring.scores import RIGHT_MSSD
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 

@@ -10,13 +10,13 @@ from pcl_ga.api.locating import locate_objects
 from pcl_ga.api.recognizing import GalleryLike, as_gallery
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.bop import BopFrame, read_bop
-from pcl_ga.detection.references import Reference
-from pcl_ga.detection.scoring import Estimate, FrameScore, SceneScores, score_frame
 from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
 from pcl_ga.io.atomic import written_whole
 from pcl_ga.io.outputs import require_output, require_output_folder
 from pcl_ga.io.source import PathLike
 from pcl_ga.runtime.options import RunOptions, open_workers
+from pcl_ga.scoring.references import Reference
+from pcl_ga.scoring.scores import Estimate, FrameScore, SceneScores, score_frame
 
 
 @accepts(RunOptions)

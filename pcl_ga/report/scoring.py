@@ -14,10 +14,10 @@ from PIL import Image, ImageFilter
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses
 from pcl_ga.datasets.bop import BopFrame
-from pcl_ga.detection.scoring import Estimate, SceneScores, Target
 from pcl_ga.errors import EmptyCloud
 from pcl_ga.io.source import PathLike
 from pcl_ga.report.pages import write_page
+from pcl_ga.scoring.scores import Estimate, SceneScores, Target
 
 MAX_PICTURES, SIDE = 48, 224
 TRUE, REPORTED = (60, 150, 255), (255, 130, 30)

@@ -10,9 +10,9 @@ from pcl_ga.core.cloud import Floats
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.mesh import Mesh, Surface
 from pcl_ga.core.transforms import Poses, norms, transform_points
-from pcl_ga.detection import pose_errors
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.symmetry import Symmetry
+from pcl_ga.scoring import pose_errors
 
 OTHER_COLOR, OTHER_SHARE = 45, 0.1  # a turn shows if it changes this share of the surface so much
 

@@ -11,7 +11,7 @@ import numpy as np
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import Poses, norms, transform_points
 from pcl_ga.datasets.bop import BopFrame, BopModel, Instance
-from pcl_ga.detection.references import Reference
+from pcl_ga.scoring.references import Reference
 from pcl_ga.simulation.frames import outline_area
 
 RIGHT_MSSD, RIGHT_ADD = 0.2, 0.1  # diameters

@@ -1,0 +1,1 @@
+"""Detections against frames with true poses, and the measures of the BOP benchmark."""
