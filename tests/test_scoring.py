@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
 
 import pcl_ga
-from pcl_ga.core.transforms import transform_points
+from pcl_ga.core.transforms import rigid_transforms, transform_points
 from pcl_ga.datasets.bop import read_bop
 from pcl_ga.errors import InputError
 from pcl_ga.report.scoring import write_scoring_report
 from pcl_ga.scoring import pose_errors
+from pcl_ga.scoring.protocol import score_frame
 from pcl_ga.scoring.references import Reference
-from pcl_ga.scoring.scores import Estimate, SceneScores, score_frame
+from pcl_ga.scoring.scores import Estimate, SceneScores
 from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import turned
 from pcl_ga.simulation.random_objects import random_object
@@ -34,9 +36,9 @@ def scored(folder, estimate):
     """The scores of the first frame, given a function from its true objects to estimates."""
     truth = read_bop(folder)
     frame, models = truth.frames[0], {model.name: model for model in truth.models.values()}
-    known = {model: (name, Reference.of(model.mesh, None)) for name, model in models.items()}
+    known = {m: (name, Reference.of(m.mesh, m.symmetries)) for name, m in models.items()}
     exact = [Estimate(one.model.name, one.pose, 0.9) for one in frame.instances]
-    return SceneScores((score_frame(frame, frame.load(), estimate(exact), 0.25, known),), models)
+    return SceneScores((score_frame(frame, estimate(exact), 0.25, known),), models)
 
 
 def test_the_errors_follow_their_definitions():
@@ -56,9 +58,34 @@ def test_a_turn_is_no_error_if_neither_shape_nor_colour_shows_it():
     assert Reference.of(can, None).mssd(turned(97, 0.01), np.eye(4)) == pytest.approx(0.01, 0.2)
 
 
+def test_simulate_states_the_symmetries_of_shape_and_colour(tmp_path):
+    can = solids.moved(solids.cylinder((0.03, 0.03, 0.05), steps=8), (0.1, 0, 0))
+    meshes = {
+        "can": can,
+        "labelled": solids.tinted(can, (can.vertices[:, :3] > (0.1, 0, 0)) * 1.0),
+        "box": solids.box((0.02, 0.04, 0.06), steps=4),
+        "ball": solids.superquadric((0.04, 0.04, 0.04)),
+    }
+    pcl_ga.simulate([replace(one, name=name) for name, one in meshes.items()], tmp_path, scenes=1)
+    models = {model.name: model for model in read_bop(tmp_path).models.values()}
+    assert [len(models[name].symmetries) for name in ("can", "labelled", "box")] == [630, 1, 4]
+
+    def error(name, turn):
+        model = models[name]
+        centre, rotation = model.mesh.centre, Rotation.from_rotvec(turn).as_matrix()
+        pose = rigid_transforms(centre, centre, rotation)
+        return pose_errors.mssd(pose, np.eye(4), model.mesh.vertices, model.symmetries)
+
+    assert error("can", np.pi * np.array([0.6, 0.8, 0])) < 0.002
+    assert error("box", (0, np.pi, 0)) < 0.002 < 0.02 < error("box", (0, 0, np.pi / 2))
+    assert (
+        max(error("ball", turn) for turn in np.random.default_rng(0).normal(size=(5, 3))) < 0.0064
+    )
+
+
 def test_true_poses_score_fully(folder):
     scores = scored(folder, lambda exact: exact[::-1])
-    assert (scores.recall, scores.precision) == (100, 100)
+    assert (scores.recall, scores.precision, scores.average_recall) == (100, 100, 100)
     assert scores.to_dict()["mssd"] < 1e-4
     assert sum(band["objects"] for band in scores.to_dict()["by_visibility"]) == len(
         scores.targets()
@@ -114,6 +141,7 @@ def test_stated_symmetries_are_read_in_millimetres(folder, tmp_path):
     shutil.copytree(folder, tmp_path / "copy")
     infos = json.loads((file := tmp_path / "copy/models/models_info.json").read_text())
     infos["1"]["symmetries_discrete"] = [turned(180, 20).ravel().tolist()]
+    infos["2"]["symmetries_discrete"] = []
     infos["2"]["symmetries_continuous"] = [{"axis": [0, 0, 1], "offset": [10, 0, 0]}]
     file.write_text(json.dumps(infos))
     models = read_bop(tmp_path / "copy").models

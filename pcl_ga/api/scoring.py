@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from pathlib import Path
 from typing import Unpack
 
@@ -15,8 +16,9 @@ from pcl_ga.io.atomic import written_whole
 from pcl_ga.io.outputs import require_output, require_output_folder
 from pcl_ga.io.source import PathLike
 from pcl_ga.runtime.options import RunOptions, open_workers
+from pcl_ga.scoring.protocol import score_frame
 from pcl_ga.scoring.references import Reference
-from pcl_ga.scoring.scores import Estimate, FrameScore, SceneScores, score_frame
+from pcl_ga.scoring.scores import Estimate, FrameScore, SceneScores
 
 
 @accepts(RunOptions)
@@ -32,16 +34,22 @@ def score(
     """Locate a `gallery`'s objects in `scenes` in the BOP layout, and compare with the true poses.
 
     The gallery must have been taught from the scenes' models, under their files' names or those
-    that `simulate` noted. Other true objects are strangers, which should not be reported.
+    that `simulate` noted. Other true objects are strangers, which should not be reported;
+    BOP's recalls count them as missed.
 
     - `every`: take every n-th frame.
     - `out`: a folder for report.html, which draws the misses.
-    - `results`: a .csv for the poses, in BOP's format.
+    - `results`: a .csv for the poses, in BOP's format. It needs no true poses.
     """
     require_between("`every=`", every, 1, 1e9)
     require_output(results, ".csv")
-    truth, known = read_bop(scenes), as_gallery(gallery)
+    truth, known = read_bop(scenes), as_gallery(gallery, options)
     frames = truth.frames[::every]
+    if not any(frame.has_truth for frame in frames) and (results is None or out is not None):
+        raise InputError(
+            f"{frames[0].folder} has no scene_gt.json to score by; ask only for `results=`, "
+            "or give the folder of a split with true poses"
+        )
     models = {
         name: model
         for model in truth.models.values()
@@ -55,6 +63,12 @@ def score(
         )
     if len(set(models.values())) < len(models):
         raise InputError("the gallery holds a model under both of its names; remove one of them")
+    present = {one.model for frame in frames for one in frame.instances}
+    if lacking := sorted(model.name for model in present - set(models.values())):
+        warnings.warn(
+            f"the gallery lacks {listed(lacking, 3)}; BOP's recalls count such targets as missed",
+            stacklevel=2,
+        )
     if out is not None:
         require_output_folder(Path(out), "report.html")
     references = {m: (name, Reference.of(m.mesh, m.symmetries)) for name, m in models.items()}
@@ -63,14 +77,14 @@ def score(
         try:
             cloud = frame.load()
         except EmptyCloud:
-            return score_frame(frame, None, [], 0, references)
+            return score_frame(frame, [], 0, references)
         started = time.perf_counter()
         located = locate_objects(known, cloud, **options)
         seconds = time.perf_counter() - started
         found = [
             Estimate(one.object, one.transform, one.confidence) for one in located if one.found
         ]
-        return score_frame(frame, cloud, found, seconds, references)
+        return score_frame(frame, found, seconds, references)
 
     with open_workers(options) as workers:
         each = workers.tracked("scoring", map(scored, frames), len(frames))

@@ -131,8 +131,10 @@ def _save_views(dataset: Dataset, out: PathLike, workers: Workers) -> None:
 
 def _save_frames(frames: Frames, models: list[Mesh], out: PathLike, workers: Workers) -> None:
     from pcl_ga.datasets.bop_writing import BopWriter
+    from pcl_ga.scoring.references import symmetry_entry
 
     with folder_written_whole(out) as folder:
-        writer = BopWriter(folder, models)
+        symmetries = workers.map_here(symmetry_entry, models)
+        writer = BopWriter(folder, dict(zip(models, symmetries, strict=True)))
         records = workers.map_here(lambda n: writer.write_frame(n, frames[n]), range(len(frames)))
         writer.finish(list(workers.tracked("simulating", records, len(frames))))

@@ -9,6 +9,10 @@ import pcl_ga
 from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, Output, command
 
+_SHARES = {"recall, %": "recall", "by ADD(-S)": "add_recall", "BOP's AR": "average_recall"} | {
+    f"by {error.upper()}": f"{error}_recall" for error in ("vsd", "mssd", "mspd")
+}
+
 
 @command
 def simulate(
@@ -65,25 +69,19 @@ def score(
     ).to_dict()
 
     def cells(label: str, part: dict[str, Any]) -> list[str]:
-        shares = (part[key] for key in ("recall", "add_recall", "mssd_recall"))
+        shares = (part[key] for key in _SHARES.values())
         lengths = (part[key] and 1000 * part[key] for key in ("add", "mssd"))
         numbers = ("-" if number is None else f"{number:.1f}" for number in (*shares, *lengths))
-        return [label, str(part["objects"]), *numbers]
+        return [label, str(part["targets"]), *numbers]
 
-    head = [
-        "visible",
-        "objects",
-        "recall, %",
-        "by ADD(-S)",
-        "BOP's by MSSD",
-        "ADD(-S), mm",
-        "MSSD, mm",
-    ]
+    head = ["visible", "targets", *_SHARES, "ADD(-S), mm", "MSSD, mm"]
     bands = (cells("{:.0%} to {:.0%}".format(*b["visible"]), b) for b in scores["by_visibility"])
     precision = "-" if scores["precision"] is None else f"{scores['precision']:.1f}%"
+    table = printing.table([head, *bands, cells("all", scores)])
     lines = [
-        printing.table([head, *bands, cells("all", scores)]),
-        f"\nPrecision {precision}, in {scores['frames']:,} frames of {scores['seconds']:.2f} s.",
+        f"{table}\n" if scores["targets"] else "No true poses to score by.",
+        f"Precision {precision}, in {scores['frames']:,} frames of {scores['seconds']:.2f} s.",
         *([f"Report: {out / 'report.html'}"] if out else []),
+        *([f"Results: {results}"] if results else []),
     ]
     return Output(scores, "\n".join(lines))

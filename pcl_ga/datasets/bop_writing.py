@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +25,15 @@ Records = dict[str, Any]
 class BopWriter:
     """Fills `root` with the models at once, and then with one scene, frame by frame."""
 
-    def __init__(self, root: Path, meshes: Sequence[Mesh]) -> None:
+    def __init__(self, root: Path, meshes: Mapping[Mesh, dict[str, Any]]) -> None:
+        """Each mesh comes with its symmetries, as models_info.json states them."""
         own = [re.fullmatch(r"obj_(\d{6})", mesh.object) for mesh in meshes]
         numbers = [int(one[1]) for one in own if one] if all(own) else range(1, len(meshes) + 1)
         self._ids = dict(zip(meshes, numbers, strict=True))
         self._scene = root / "test" / "000000"
         for mesh, number in self._ids.items():
             write_mesh(root / "models" / f"{model_stem(number)}.ply", mesh, unit="mm")
-        infos = {number: _model_info(mesh) for mesh, number in self._ids.items()}
+        infos = {number: _model_info(mesh) | meshes[mesh] for mesh, number in self._ids.items()}
         (root / "models" / "models_info.json").write_text(json.dumps(infos, indent=1))
         for kind in ("rgb", "depth", "mask", "mask_visib"):
             (self._scene / kind).mkdir(parents=True)

@@ -33,7 +33,8 @@ def write_scoring_report(scores: SceneScores, name: str, folder: PathLike) -> Pa
             drawn.append((model.mesh, estimate.pose, REPORTED))
         return _outlined(photo(frame), frame, drawn)
 
-    misses = sorted((t for t in scores.targets() if not t.is_right), key=lambda t: -t.visible)
+    misses = [one for one in scores.targets() if one.is_known and not one.is_right]
+    misses.sort(key=lambda one: -one.visible)
     false = [(one.frame, estimate) for one in scores.frames for estimate in one.false_estimates]
     false.sort(key=lambda pair: -pair[1].confidence)
     return write_page(

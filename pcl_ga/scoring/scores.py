@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.transforms import Poses, norms, transform_points
+from pcl_ga.core.transforms import Poses
 from pcl_ga.datasets.bop import BopFrame, BopModel, Instance
-from pcl_ga.scoring.references import Reference
-from pcl_ga.simulation.frames import outline_area
 
 RIGHT_MSSD, RIGHT_ADD = 0.2, 0.1  # diameters
-BOP_THRESHOLDS = np.linspace(0.05, 0.5, 10)  # diameters, over which BOP averages MSSD's recall
-LEAST_VISIBLE = 0.1  # BOP asks for nothing that shows less
+BOP_ERRORS = ("vsd", "mssd", "mspd")
 VISIBILITY_BANDS = ((0.1, 0.3), (0.3, 0.5), (0.5, 0.8), (0.8, 1.0))
-HIDING_DEPTH = 0.015  # metres; BOP's, by which a reading must be nearer to hide a model
 
 
 class Estimate(NamedTuple):
@@ -27,20 +22,26 @@ class Estimate(NamedTuple):
     confidence: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Target:
-    """A true object that the gallery knows, and what was made of it."""
+    """A true object, and what was made of it."""
 
     frame: BopFrame
     instance: Instance
     object: str
     visible: float
+    is_wanted: bool
+    """Whether BOP asks for it"""
+    is_known: bool
+    """To the gallery"""
     estimate: Estimate | None
     """The one of its name that goes with it"""
     mssd: float
     add: float
     """In diameters, as `mssd` is; infinite without an estimate"""
-    taken_for: str | None
+    recalls: Mapping[str, float]
+    """For each of `BOP_ERRORS`, the share of its thresholds at which BOP counts it as found"""
+    taken_for: str | None = None
     """Another name that was reported in its place"""
 
     @property
@@ -64,7 +65,7 @@ class FrameScore:
     @property
     def false_estimates(self) -> list[Estimate]:
         right = {id(target.estimate) for target in self.targets if target.is_right}
-        return [estimate for estimate in self.estimates if id(estimate) not in right]
+        return [one for one in self.estimates if self.frame.has_truth and id(one) not in right]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,19 +79,24 @@ class SceneScores:
     models: Mapping[str, BopModel]
     """By their names in the gallery"""
 
-    def targets(self, least: float = LEAST_VISIBLE, most: float = 1) -> list[Target]:
-        """The true objects that show from `least` up to `most` of their outline."""
-        everything = (target for frame in self.frames for target in frame.targets)
-        return [one for one in everything if least <= min(one.visible, 0.9999) < most]
+    def targets(self, least: float = 0, most: float = 1) -> list[Target]:
+        """The true objects to be found that show from `least` up to `most` of their outline."""
+        wanted = (one for frame in self.frames for one in frame.targets if one.is_wanted)
+        return [one for one in wanted if least <= min(one.visible, 0.9999) < most]
 
     @property
     def recall(self) -> float | None:
-        """Of the true objects that show a tenth or more."""
+        """Of the targets that the gallery knows."""
         return summarize(self.targets())["recall"]
 
     @property
+    def average_recall(self) -> float | None:
+        """BOP's score: the mean of its recalls by VSD, MSSD and MSPD, over all targets."""
+        return summarize(self.targets())["average_recall"]
+
+    @property
     def precision(self) -> float | None:
-        total = sum(len(frame.estimates) for frame in self.frames)
+        total = sum(len(one.estimates) for one in self.frames if one.frame.has_truth)
         false = sum(len(frame.false_estimates) for frame in self.frames)
         return 100 * (1 - false / total) if total else None
 
@@ -137,75 +143,25 @@ class SceneScores:
 
 
 def summarize(targets: Sequence[Target]) -> dict[str, Any]:
-    def percent(passes: Iterable[Any]) -> float | None:
-        return 100 * float(np.mean(list(passes))) if targets else None
+    """BOP's recalls count the objects that the gallery lacks as missed. Ours leave them out."""
+    known = [one for one in targets if one.is_known]
 
-    def median_metres(shares: Iterable[float]) -> float | None:
-        pairs = zip(shares, targets, strict=True)
-        metres = [share * one.instance.model.mesh.diameter for share, one in pairs if one.is_right]
+    def percent(passes: list[Any]) -> float | None:
+        return 100 * float(np.mean(passes)) if passes else None
+
+    def median_metres(error: str) -> float | None:
+        metres = [
+            getattr(one, error) * one.instance.model.diameter for one in known if one.is_right
+        ]
         return float(np.median(metres)) if metres else None
 
     return {
-        "objects": len(targets),
-        "recall": percent(one.is_right for one in targets),
-        "add_recall": percent(one.add < RIGHT_ADD for one in targets),
-        "mssd_recall": percent(one.mssd < BOP_THRESHOLDS for one in targets),
-        "add": median_metres(one.add for one in targets),
-        "mssd": median_metres(one.mssd for one in targets),
+        "objects": len(known),
+        "recall": percent([one.is_right for one in known]),
+        "add_recall": percent([one.add < RIGHT_ADD for one in known]),
+        "add": median_metres("add"),
+        "mssd": median_metres("mssd"),
+        "targets": len(targets),
+        **{f"{key}_recall": percent([one.recalls[key] for one in targets]) for key in BOP_ERRORS},
+        "average_recall": percent([list(one.recalls.values()) for one in targets]),
     }
-
-
-def score_frame(
-    frame: BopFrame,
-    cloud: Cloud | None,
-    estimates: Iterable[Estimate],
-    seconds: float,
-    known: Mapping[BopModel, tuple[str, Reference]],
-) -> FrameScore:
-    """The surest estimates choose first among the true objects of their name, as in BOP."""
-    ranked = sorted(estimates, key=lambda estimate: -estimate.confidence)
-    truths = [instance for instance in frame.instances if instance.model in known]
-    errors = np.full((len(ranked), len(truths)), np.inf)
-    for column, truth in enumerate(truths):
-        name, reference = known[truth.model]
-        for row in (row for row, estimate in enumerate(ranked) if estimate.object == name):
-            errors[row, column] = (
-                reference.mssd(ranked[row].pose, truth.pose) / reference.mesh.diameter
-            )
-    row_of: dict[int, int] = {}
-    for limit in (RIGHT_MSSD, BOP_THRESHOLDS[-1], 1.5):  # so that no poor pose displaces a good one
-        for row in sorted(set(range(len(ranked))) - set(row_of.values())):
-            free = [c for c in range(len(truths)) if c not in row_of and errors[row, c] < limit]
-            if free:
-                row_of[min(free, key=errors[row].__getitem__)] = row
-
-    centres = {name: reference.mesh.centre for name, reference in known.values()}
-    strays = [one for row, one in enumerate(ranked) if row not in row_of.values()]
-    targets = []
-    for column, truth in enumerate(truths):
-        name, reference = known[truth.model]
-        estimate, mssd, add = None, np.inf, np.inf
-        if column in row_of:
-            estimate, mssd = ranked[row_of[column]], float(errors[row_of[column], column])
-            add = reference.add(estimate.pose, truth.pose) / reference.mesh.diameter
-        visible = _visible_share(truth, frame, cloud) if truth.visible is None else truth.visible
-        other = next((one.object for one in strays if _is_at(one, centres, truth)), None)
-        targets.append(Target(frame, truth, name, visible, estimate, mssd, add, other))
-    return FrameScore(frame, tuple(ranked), tuple(targets), seconds)
-
-
-def _is_at(estimate: Estimate, centres: Mapping[str, Any], truth: Instance) -> bool:
-    mesh = truth.model.mesh
-    place = transform_points(estimate.pose, centres.get(estimate.object, np.zeros(3))[None])
-    return bool(
-        norms(place - transform_points(truth.pose, mesh.centre[None]))[0] < 0.6 * mesh.radius
-    )
-
-
-def _visible_share(truth: Instance, frame: BopFrame, cloud: Cloud | None) -> float:
-    if cloud is None or cloud.camera is None:
-        return 1.0  # without a reading, nothing is known to hide it
-    drawn = truth.model.mesh.depth_image(truth.pose, frame.intrinsics, cloud.camera.shape).ravel()
-    hidden = np.count_nonzero(cloud.points[:, 2] < drawn[cloud.source_index] - HIDING_DEPTH)
-    area = outline_area(truth.model.mesh, truth.pose, cloud.camera)
-    return min(1.0, float(np.count_nonzero(drawn) - hidden) / max(area, 1))
