@@ -10,6 +10,7 @@ import numpy as np
 from pcl_ga._native.points import distances_from_middle
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.geometry import estimate_normals, voxel_down_sample
+from pcl_ga.core.transforms import norms, unit
 from pcl_ga.descriptors.settings import Sampling
 from pcl_ga.errors import InputError
 
@@ -20,6 +21,9 @@ STRAY_DISTANCE = 3.0  # in radii of that bulk
 MIN_STRAY_DISTANCE = 0.1  # metres
 MAX_BULK_RADIUS = 3.0  # metres
 DENSE_POINTS, DENSE_LEAF = 100_000, 0.0015  # finer than any depth camera resolves
+# In the narrower direction, a frame's readings span so many degrees, and one object's seldom do.
+FRAME_DEGREES, FRAME_METRES, FRAME_POINTS = 30, 0.45, 10_000
+IMAGE_DEGREES, IMAGE_ROWS = 18, 240  # the same where its rows and columns are kept
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,27 @@ def object_view(cloud: Cloud) -> Cloud:
     if farthest > reach:
         cloud = cloud.select(squared <= reach)
     return voxel_down_sample(cloud, DENSE_LEAF) if len(cloud) > DENSE_POINTS else cloud
+
+
+def is_whole_frame(cloud: Cloud) -> bool:
+    """Whether it is all that a camera saw: wide and large, or a whole image, mostly filled."""
+    if cloud.is_part or len(cloud) < FRAME_POINTS:
+        return False
+    rays = cloud.points[:: len(cloud) // 500] - cloud.viewpoint
+    spread = np.sqrt(12 * abs(np.linalg.eigvalsh(np.cov(unit(rays).T))[1]))  # as of a rectangle
+    rows, columns = cloud.camera.shape if cloud.camera else (0, 0)
+    is_image = IMAGE_ROWS <= rows < columns / 1.2 and 2 * len(cloud) > rows * columns
+    if is_image and np.degrees(spread) > IMAGE_DEGREES:
+        return True
+    return bool(np.degrees(spread) > FRAME_DEGREES and spread * norms(rays).mean() > FRAME_METRES)
+
+
+def require_one_object(cloud: Cloud) -> None:
+    if is_whole_frame(cloud):
+        raise InputError(
+            f"{cloud.name} is a whole frame, not a view of one object; "
+            "cut the object out with `extract`, or label it with a mask"
+        )
 
 
 class Sampler:

@@ -20,7 +20,7 @@ from pcl_ga.descriptors.custom import Custom, DescriptorLike, custom_recipe, is_
 from pcl_ga.descriptors.engine import ALGORITHM_VERSION, no_color, nothing_to_describe
 from pcl_ga.descriptors.recipe import Recipe
 from pcl_ga.descriptors.recipe_files import RecipeLike, recipe_for
-from pcl_ga.descriptors.sampling import BYTES_PER_POINT, object_view
+from pcl_ga.descriptors.sampling import BYTES_PER_POINT, object_view, require_one_object
 from pcl_ga.errors import InputError, listed
 from pcl_ga.runtime.batch import BATCH_SIZE, Batch
 from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
@@ -186,10 +186,12 @@ class SignatureSource:
         for row in rows:
             started = time.thread_time()
             try:
-                cloud = object_view(self.views[row].load())
+                cloud = object_view(whole := self.views[row].load())
             except InputError as error:
                 problems[row] = str(error)
                 continue
+            if self.views[row].object:
+                require_one_object(whole)
             self._room -= BYTES_PER_POINT * len(cloud)
             kept = cloud if self._room > 0 else None
             seconds = time.thread_time() - started
