@@ -10,12 +10,13 @@ from typing import Any, Literal, Unpack
 
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.dataset import View
-from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views
+from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, as_views, labelled_views
 from pcl_ga.descriptors.custom import DescriptorLike, are_features
-from pcl_ga.descriptors.sampling import DENSE_POINTS
+from pcl_ga.descriptors.sampling import is_whole_frame
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.io import ReadOptions
 from pcl_ga.recognition.answers import Answer
+from pcl_ga.recognition.collection import STRANGER
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.store.locks import sole_writer
@@ -29,7 +30,7 @@ def as_gallery(gallery: GalleryLike, options: RunOptions | None = None) -> Galle
     return Gallery.load(gallery, **only(RunOptions, options or {}))
 
 
-@accepts(RunOptions)
+@accepts(ReadOptions, RunOptions)
 def index(
     data: DatasetLike | None,
     out: str | os.PathLike[str],
@@ -41,36 +42,39 @@ def index(
     move_views: Mapping[int | str, str] | None = None,
     strangers: Clouds = (),
     threshold: float | Literal["auto"] | None = None,
-    **options: Unpack[RunOptions],
+    **options: Unpack[Options],
 ) -> Gallery:
     """Build the gallery file `out` from `data` or, if it exists, change it and then add `data`.
 
     It keeps its `descriptor` and `threshold` unless others are given. `remove` and `rename` take
     objects. `remove_views` and `move_views`, which gives each its object, take views by number or
-    file name. `strangers` are clouds of nothing of the user's.
+    file name. `strangers` are clouds or meshes of nothing of the user's.
     """
     path, removed = Path(out), [remove] if isinstance(remove, str) else list(remove)
     if threshold not in (None, "auto"):
         require_between("the threshold", threshold, 0, float("inf"))
+    reading, running = only(ReadOptions, options), only(RunOptions, options)
     with sole_writer(path):
+        data = None if data is None else as_dataset(data, **reading)
+        others = labelled_views(strangers, STRANGER, **reading)
         if path.exists() or data is None or removed:
-            gallery = Gallery.load(path, descriptor if callable(descriptor) else None, **options)
+            gallery = Gallery.load(path, descriptor if callable(descriptor) else None, **running)
             if changes := {**dict.fromkeys(remove_views), **(move_views or {})}:
-                gallery.relabel(changes, **options)
+                gallery.relabel(changes, **running)
             if removed:
-                gallery.remove(*removed, **options)
+                gallery.remove(*removed, **running)
             for old, new in (rename or {}).items():
                 gallery.rename(old, new)
-            _extend(gallery, data, descriptor, options)
+            _extend(gallery, data, descriptor, running)
         else:
             gallery = Gallery.build(
-                data, "default" if descriptor is None else descriptor, **options
+                data, "default" if descriptor is None else descriptor, **running
             )
-        if views := as_views(strangers):
-            gallery.add_strangers(views, **options)
+        if others:
+            gallery.add_strangers(others, **running)
         if threshold is not None:
             gallery.threshold = None if threshold == "auto" else threshold
-        gallery.save(path, **options)
+        gallery.save(path, **running)
     return gallery
 
 
@@ -108,7 +112,7 @@ def recognize(
             found = known.recognize(cloud, threshold=threshold, candidates=candidates)
         except InputError as problem:
             return problem
-        if found.object is None and len(cloud.source_shape) == 2 and len(cloud) > DENSE_POINTS:
+        if is_whole_frame(cloud):
             warnings.warn(
                 "a whole frame was taken as one object; use `recognize_scene`", stacklevel=1
             )

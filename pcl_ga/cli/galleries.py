@@ -1,6 +1,7 @@
 """Commands that build galleries and ask them."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,7 +50,7 @@ def index(
     ] = None,
     move_view: Annotated[list[str] | None, Option(help="VIEW=OBJECT. Repeatable.")] = None,
     strangers: Annotated[
-        list[Path] | None, Option(help="Clouds of nothing of yours, or their folder. Repeatable.")
+        list[Path] | None, Option(help="Clouds or meshes of nothing of yours. Repeatable.")
     ] = None,
     threshold: Annotated[
         str | None, Option(help="Farther than this is unknown; 'auto' undoes that.")
@@ -57,16 +58,25 @@ def index(
 ) -> Output:
     """Build a gallery of known objects from views or meshes, add to it, or correct it."""
     data = listing.load(folder) if folder else None
+
+    def has_object(name: str) -> bool:
+        return name in pcl_ga.Gallery.load(out).objects
+
+    def has_view(name: str) -> bool:
+        files = (f"/{view.name}" for view in pcl_ga.Gallery.load(out).views)
+        return name.isdecimal() or any(file.endswith(f"/{name}") for file in files)
+
     gallery = pcl_ga.index(
         data,
         out,
         descriptor,
         remove=remove or (),
-        rename=_pairs(rename, "--rename"),
+        rename=_pairs(rename, "--rename", has_object),
         remove_views=remove_view or (),
-        move_views=_pairs(move_view, "--move-view"),
-        strangers=pcl_ga.list_clouds(strangers or (), **listing.reading()),
+        move_views=_pairs(move_view, "--move-view", has_view),
+        strangers=strangers or (),
         threshold=_threshold(threshold),
+        **listing.reading(),
         **computing.options(),
     )
     document = {
@@ -120,10 +130,17 @@ def recognize(
     return Output([answer.to_dict() for answer in answers], text)
 
 
-def _pairs(texts: list[str] | None, option: str) -> dict[Any, str]:
-    if not all(text.strip("=").count("=") == 1 == text.count("=") for text in texts or ()):
-        raise typer.BadParameter(f"{option} takes two names with one = between them.")
-    return dict(text.split("=") for text in texts or ())
+def _pairs(texts: list[str] | None, option: str, is_known: Callable[[str], bool]) -> dict[Any, str]:
+    """Names may hold = too. Then the gallery tells where the first one ends."""
+    pairs = {}
+    for text in texts or ():
+        ends = [end for end in range(1, len(text) - 1) if text[end] == "="]
+        if len(ends) > 1:
+            ends = [end for end in ends if is_known(text[:end])]
+        if not ends:
+            raise typer.BadParameter(f"{option} takes a name in the gallery, =, and another name.")
+        pairs[text[: ends[-1]]] = text[ends[-1] + 1 :]
+    return pairs
 
 
 def _threshold(text: str | None) -> Any:

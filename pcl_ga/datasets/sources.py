@@ -25,19 +25,19 @@ DatasetLike = (
 Clouds = io.CloudLike | Iterable[io.CloudLike | View]
 
 
-def as_dataset(data: DatasetLike) -> Dataset:
+def as_dataset(data: DatasetLike, **reading: Unpack[io.ReadOptions]) -> Dataset:
     """A data set, a folder, meshes, or clouds and meshes by the name of their object."""
     if isinstance(data, Dataset):
         return data
     if isinstance(data, Mapping):
-        return Dataset(view for name, given in data.items() for view in _views_of(given, str(name)))
+        each = (labelled_views(given, str(name), **reading) for name, given in data.items())
+        return Dataset(view for views in each for view in views)
     if isinstance(data, str | os.PathLike):
-        return read_folder(Path(data).expanduser())
+        return read_folder(Path(data).expanduser(), **reading)
     meshes = [data] if isinstance(data, Mesh) else list(data)
     if not all(map(_is_model, meshes)):
         raise InputError("a list must hold meshes; give clouds by name, as in {'mug': clouds}")
-    views = (view for mesh in meshes for view in _views_of(mesh, ""))
-    return Dataset(views, "simulated views of meshes")
+    return Dataset(_rendered(meshes, "", reading), "simulated views of meshes")
 
 
 def _is_model(thing: Any) -> bool:
@@ -46,14 +46,23 @@ def _is_model(thing: Any) -> bool:
     )
 
 
-def _views_of(given: Any, name: str) -> list[View]:
+def _rendered(models: Sequence[Any], name: str, reading: io.ReadOptions) -> list[View]:
+    labelled = [(one if isinstance(one, Mesh) else Path(one), name, "") for one in models]
+    return rendered_views(labelled, reading.get("unit"))
+
+
+def labelled_views(given: Any, name: str, **reading: Unpack[io.ReadOptions]) -> list[View]:
+    """Of clouds, meshes and folders of either, all as views of the object with that `name`."""
     views = []
     for one in [given] if is_one_cloud(given) else given:
-        if _is_model(one):
-            views += rendered_views([(one if isinstance(one, Mesh) else Path(one), name, "")])
-        else:
-            views += [replace(view, object=name) for view in as_views([one])]
-    return views
+        models, clouds = ([one], []) if _is_model(one) else ([], [one])
+        if isinstance(one, str | os.PathLike) and Path(one).is_dir():
+            models = list(filter(_is_model, sorted(Path(one).rglob("[!.]*"))))
+            if models:  # such a folder's other files are textures and notes
+                files = (file for file, _ in cloud_files(Path(one)) if file not in models)
+                clouds = list(filter(io.is_cloud_file, files))
+        views += as_views(clouds, **reading) + (_rendered(models, name, reading) if models else [])
+    return [replace(view, object=name, category=view.category * bool(name)) for view in views]
 
 
 def as_views(clouds: Clouds, **reading: Unpack[io.ReadOptions]) -> list[View]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,15 +16,14 @@ from numpy.typing import ArrayLike
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset, View
-from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, as_views
+from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, labelled_views
 from pcl_ga.descriptors import Recipe
 from pcl_ga.descriptors.custom import Custom, DescriptorLike, Function, are_features
-from pcl_ga.descriptors.sampling import object_view
+from pcl_ga.descriptors.sampling import object_view, require_one_object
 from pcl_ga.errors import InputError, require_between, suggestion
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.source import PathLike
-from pcl_ga.recognition import gallery_file
-from pcl_ga.recognition.additions import fresh_views, lost_viewpoint, named_among
+from pcl_ga.recognition import additions, gallery_file
 from pcl_ga.recognition.answers import Answer, answer_from
 from pcl_ga.recognition.classifier import Matches
 from pcl_ga.recognition.collection import STRANGER, Collection, StoredView, surrounds_sensor
@@ -82,7 +82,8 @@ class Gallery:
         `descriptor` is a preset, a recipe, a function from a cloud to a vector, or features.
         """
         with signature_source(as_dataset(data).views, options) as source:
-            recipe, fresh = source.recipe_for(descriptor), fresh_views((), source)
+            recipe = source.recipe_for(descriptor)
+            fresh = additions.fresh_views((), source, source.views)
             views = tuple(fresh.values())
             described = {
                 key: describe(recipe_under(key, recipe), views, source, list(fresh))
@@ -178,7 +179,7 @@ class Gallery:
         """
         view, values = object_view(as_cloud(cloud, **reading)), None
         if not self._recognizer.has_centred_views and surrounds_sensor(view):
-            raise lost_viewpoint(view.name)
+            raise additions.lost_viewpoint(view.name)
         if signature is not None:
             if not isinstance(self.recipe, Custom):
                 raise InputError(
@@ -207,12 +208,21 @@ class Gallery:
     ) -> None:
         """Add the objects in `data`, or more views of known ones. Views that it has are skipped.
 
-        A gallery of `features` takes those of the new views.
+        A mesh replaces the model of an object with its name, and gives it its frame. A gallery of
+        `features` takes those of the new views.
         """
         old, recipe = self._collection, self.recipe
-        offered = [named_among(self.categories, view) for view in as_dataset(data)]
-        with signature_source(offered, options) as source:
-            if not (fresh := fresh_views(old.views, source)):
+        named = [additions.named_among(self.categories, view) for view in as_dataset(data)]
+        with signature_source(named, options) as source:
+            offered = additions.as_renamed(old.views, source)
+            outdated = additions.outdated_views(old.views, offered)
+            remodelled = {old.views[number].labels.object for number in outdated} | {
+                name
+                for name in {view.object for view in offered if view.model} & set(self.categories)
+                if (model := self.find_model(name)) and model.mesh is None
+            }
+            old = old.relabelled(dict.fromkeys(outdated))
+            if not ((fresh := additions.fresh_views(old.views, source, offered)) or remodelled):
                 return
             if features is not None:
                 if not isinstance(recipe, Custom) or recipe.function:
@@ -225,12 +235,20 @@ class Gallery:
                 earlier = old.described.get(key) or describe_stored(own, old.views, options)
                 described[key] = earlier + describe(own, views, source, list(fresh))
         self._refit(Collection(old.views + views, described), options)
-        self._note_for_models(views)
+        for name in sorted(remodelled):
+            self._models.drop(name)
+            warnings.warn(
+                f"the mesh replaces the model of {name!r}; its poses are now from the mesh's frame",
+                stacklevel=2,
+            )
+        self._note_for_models([*(v for v in old.views if v.labels.object in remodelled), *views])
 
     @accepts(RunOptions)
     def add_strangers(self, clouds: Clouds, **options: Unpack[RunOptions]) -> None:
-        """Teach that these `clouds` show nothing of the user's, so that their like is unknown."""
-        views = (replace(view, object=STRANGER, category="") for view in as_views(clouds))
+        """Teach that these `clouds` or meshes are nothing of the user's: their like is unknown."""
+        views = labelled_views(clouds, STRANGER)
+        for view in views:
+            require_one_object(view.load())
         self.add(Dataset(views), **options)
 
     @accepts(RunOptions)
@@ -406,9 +424,10 @@ class Gallery:
         """An object's other views with their poses, so that its frame stays where it is."""
         own = {n: view for n, view in enumerate(self.views) if view.object == name}
         if model := self.find_model(name):
-            own = {
-                n: replace(own[n], pose=pose) for n, pose in zip(own, model.view_poses, strict=True)
-            }
+            for number, pose in zip(own, model.view_poses, strict=True):
+                own[number] = replace(
+                    own[number], pose=pose, model=model.mesh and own[number].model
+                )
         return [view for number, view in own.items() if number not in without]
 
     def _known(self, name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import zlib
 from dataclasses import replace
 from io import BytesIO
@@ -38,7 +39,7 @@ def unpack(packed: bytes, name: str) -> Cloud:
     colors = None
     if packed[0] > 12:
         colors = np.ascontiguousarray(planes[1:, 12:].cumsum(axis=0, dtype=np.uint8))
-    return Cloud(positions[1:], colors, positions[0], name=name)
+    return Cloud(positions[1:], colors, positions[0], name=name, is_part=True)
 
 
 def mesh_arrays(mesh: Mesh, group: str) -> Arrays:
@@ -58,6 +59,12 @@ def mesh_arrays(mesh: Mesh, group: str) -> Arrays:
             arrays |= {"uv": mesh.uv, "texture": np.frombuffer(content.getvalue(), np.uint8)}
         _compact[mesh] = arrays
     return {f"{group}/{name}": array for name, array in _compact[mesh].items()}
+
+
+def mesh_digest(mesh: Mesh) -> bytes:
+    """The same before and after it is stored, whatever its name."""
+    parts = (array for key, array in sorted(mesh_arrays(mesh, "").items()) if key != "/name")
+    return hashlib.sha256(b"".join(array.tobytes() for array in parts)).digest()
 
 
 def as_stored(mesh: Mesh) -> Mesh:
