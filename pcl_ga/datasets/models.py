@@ -44,10 +44,8 @@ def labelled(models: dict[Path, tuple[str, ...]]) -> list[Labelled]:
 
 
 def rendered_views(models: Sequence[Labelled], unit: str | None = None) -> list[View]:
-    def render(model: Labelled) -> list[View]:
-        source, name, category = model
-        mesh = source if isinstance(source, Mesh) else read_mesh(source, unit=unit)
-        return render_views(mesh, name, category)
-
+    # Read in this thread: readers mute warnings, and two at once would leave them muted for good.
+    meshes = (one if isinstance(one, Mesh) else read_mesh(one, unit=unit) for one, *_ in models)
     with ThreadPoolExecutor(2) as pool:  # most of a render holds the GIL
-        return [view for views in pool.map(render, models) for view in views]
+        each = pool.map(lambda mesh, model: render_views(mesh, *model[1:]), meshes, models)
+        return [view for views in each for view in views]
