@@ -101,7 +101,7 @@ class World:
     def answers(self, trial: Trial, copy: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Whether each query is named, whether its first candidate is right, and its confidence."""
         cues, truth = self.cues(trial, copy)
-        odds = verdict.log_odds(verdict.Cues(*np.moveaxis(cues, -1, 0)))
+        odds = verdict.log_odds(verdict.Cues(*np.moveaxis(cues, -1, 0)), self.recipe.appearance)
         right = truth[np.arange(len(odds)), odds.argmax(axis=1)]
         return odds.max(axis=1) >= verdict.NAMING_LOG_ODDS, right, verdict.confidences(odds).max(1)
 

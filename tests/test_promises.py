@@ -39,7 +39,12 @@ def test_a_gallery_of_the_second_release_opens_answers_and_grows(tmp_path):
     for _ in range(2):  # as it was, and once it has been saved again
         gallery = Gallery.load(path)
         assert (gallery.objects, gallery.threshold) == (["can_1", "carton_1", "block"], 0.9)
-        assert gallery.recipe == pcl_ga.load_recipe(SECOND / "recipe.toml")
+        assert gallery.recipe.blocks == pcl_ga.load_recipe(SECOND / "recipe.toml").blocks
+        assert [block.measure for block in gallery.recipe.appearance] == ["size", "color"]
+        asked = (gallery.recognize(view.source).candidates for view in data)
+        assert_allclose(
+            [[one.distance for one in row] for row in asked], said["distances"], 0, 1e-3
+        )
         assert [view.object for view in gallery.views] == said["objects"].tolist()
         for number, view in enumerate(data.views[:12]):
             assert_allclose(gallery.view(number).points, view.load().points, atol=5.1e-5)
@@ -50,7 +55,7 @@ def test_a_gallery_of_the_second_release_opens_answers_and_grows(tmp_path):
             assert_array_equal(gallery.model(name).view_poses, said[name])
         assert_array_equal(gallery.model("block").mesh.vertices, mesh.vertices)
         assert_array_equal(gallery.model("block").mesh.colors, mesh.colors)
-        pcl_ga.index(data.subset(range(12)), path)  # it has these
+        pcl_ga.index(data.subset(range(12)), path, SECOND / "recipe.toml")  # it has these
     grown = pcl_ga.index({"new": pcl_ga.random_object(3)}, path)
     assert len(grown) == len(gallery) + 72
     assert_array_equal(Gallery.load(path).model("can_1").view_poses, said["can_1"])

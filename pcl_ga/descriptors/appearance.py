@@ -1,4 +1,4 @@
-"""A view's size and mean colour. Histograms change slowly with these, so verdicts read them too."""
+"""A view's size and mean colour. Histograms change slowly with these, so they are kept too."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.settings import Length, Sampling, Settings
 from pcl_ga.errors import InputError, suggestion
 
-FORMAT_VERSION = 2  # format 1 has no joint histograms
+FORMAT_VERSION = 3  # format 1 has no joint histograms, and 2 no appearance
 MAX_SIGNATURE_LENGTH = 8192
 
 
@@ -108,6 +108,17 @@ class BaselineBlock(Settings):
 Block = Histogram | Joint | BaselineBlock
 
 
+class Appearance(Settings):
+    """Lets a view's size or mean colour count in ranking objects. Each is compared with all of an
+    object's views, apart from the signature: a learnt metric would all but ignore it."""
+
+    measure: Literal["size", "color"]
+    weight: Annotated[float, Field(ge=0, le=10)] = 1.0
+
+
+SIZE, COLOR = Appearance(measure="size"), Appearance(measure="color")
+
+
 class MetricSettings(Settings):
     """How signatures are compared. `copies` and `shrinkage` only apply to the learnt distance."""
 
@@ -129,6 +140,7 @@ class Recipe(Settings):
     histogram: Annotated[tuple[Histogram, ...], Field(max_length=256)] = ()
     joint: Annotated[tuple[Joint, ...], Field(max_length=256)] = ()
     baseline: tuple[BaselineBlock, ...] = ()
+    appearance: Annotated[tuple[Appearance, ...], Field(max_length=2)] = ()
     metric: MetricSettings = Field(default_factory=MetricSettings)
 
     @model_validator(mode="after")
@@ -151,11 +163,13 @@ class Recipe(Settings):
 
     @property
     def blocks(self) -> tuple[Block, ...]:
+        """Those that fill the signature."""
         return self.histogram + self.joint + self.baseline
 
     @property
     def needs_color(self) -> bool:
-        return any(block.needs_color for block in self.blocks)
+        has_mean = any(block.measure == "color" for block in self.appearance)
+        return has_mean or any(block.needs_color for block in self.blocks)
 
     @property
     def length(self) -> int:

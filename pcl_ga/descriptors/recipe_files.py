@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.recipe import (
     FORMAT_VERSION,
+    Appearance,
     BaselineBlock,
     Histogram,
     MetricSettings,
@@ -34,6 +35,7 @@ _TABLES: dict[str, type[BaseModel]] = {
     "histogram": Histogram,
     "joint": Joint,
     "baseline": BaselineBlock,
+    "appearance": Appearance,
     "metric": MetricSettings,
 }
 
@@ -88,7 +90,7 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
     try:
         shared = document.pop("sampling", {})
         _check_shared_sampling(shared, origin)
-        for kind in ("histogram", "joint", "baseline"):
+        for kind in ("histogram", "joint", "baseline", "appearance"):
             if isinstance(document.get(kind), dict):  # [histogram] for [[histogram]]
                 document[kind] = [document[kind]]
         for kind in ("histogram", "baseline"):
@@ -103,13 +105,13 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
 
 def recipe_text(recipe: Recipe) -> str:
     """TOML that parses to the same recipe, with the commonest sampling written once."""
-    head = {"format": 2 if recipe.joint else 1, "name": recipe.name}
+    head = {"format": 3 if recipe.appearance else 2 if recipe.joint else 1, "name": recipe.name}
     tables = {"metric": recipe.metric.model_dump()}
     samplings = Counter(block.sampling for block in recipe.histogram + recipe.baseline)
     if samplings:
         tables["sampling"] = samplings.most_common(1)[0][0].model_dump()
     sections = [tomli_w.dumps(head | tables)]
-    for block in recipe.blocks:
+    for block in (*recipe.blocks, *recipe.appearance):
         lines = [f"[[{next(name for name, kind in _TABLES.items() if isinstance(block, kind))}]]"]
         for key, value in block.model_dump(exclude_defaults=True, exclude={"sampling"}).items():
             lines.append(f"{key} = {_inline(value)}")

@@ -14,6 +14,7 @@ from pcl_ga._native.distances import nearest_per_object
 from pcl_ga.core.cloud import Floats, Indices
 from pcl_ga.descriptors import Recipe
 from pcl_ga.descriptors.appearance import CHROMA, EXTENTS, LIGHTNESS
+from pcl_ga.descriptors.recipe import Appearance
 from pcl_ga.recognition import verdict
 from pcl_ga.recognition.background import Background
 from pcl_ga.recognition.matching import Matcher
@@ -52,6 +53,8 @@ class Classifier:
     cohort: Floats
     """The background's views under a learnt metric. A fixed one has long rows, so it keeps one
     number: the usual distance to them. Empty without a background."""
+    ranking: tuple[Appearance, ...]
+    """What ranks the objects besides the signature"""
 
     @classmethod
     def fit(
@@ -73,16 +76,21 @@ class Classifier:
                     _cohort_distances(matcher.distance, some, cohort), keepdims=True
                 )[0]
         seen = appearances[rows] if recipe.needs_color else appearances[rows, EXTENTS]
-        return cls(matcher, rows, seen, cohort)
+        return cls(matcher, rows, seen, cohort, recipe.appearance)
 
     def match(self, signatures: Floats, appearances: Floats, *, hidden: bool = False) -> Matches:
         """`hidden` says that the views may show only a part of their objects."""
         distances, views, cues = self.cues(signatures, appearances)
         if hidden:
             cues = cues._replace(extent=np.minimum(cues.extent, verdict.HIDDEN_EXTENT))
-        odds = verdict.log_odds(cues)
+        odds = verdict.log_odds(cues, self.ranking)
         if self.reports_odds:
             distances = np.where(views < 0, np.inf, verdict.as_distances(odds))
+        elif self.ranking:
+            logarithms = verdict.appearance_odds(cues, self.ranking) / WEIGHTS.distance
+            distances = distances * np.exp(
+                np.minimum(logarithms, 30) * _power(self.matcher.distance)
+            )
         return Matches(distances, self.rows[views], odds)
 
     def cues(self, signatures: Floats, appearances: Floats) -> tuple[Floats, Indices, Cues]:
@@ -151,8 +159,9 @@ class Classifier:
         kind = metric_type(recipe)
         metric = kind(*(file.read(f"{group}/metric/{field.name}") for field in fields(kind)))
         names = ("rows", "object", "view", "appearance", "cohort")
-        embedded, labels, *others = (file.read(f"{group}/{name}") for name in names)
-        return cls(Matcher(recipe.metric.distance, metric, embedded, labels, object_count), *others)
+        embedded, labels, rows, seen, cohort = (file.read(f"{group}/{name}") for name in names)
+        matcher = Matcher(recipe.metric.distance, metric, embedded, labels, object_count)
+        return cls(matcher, rows, seen, cohort, recipe.appearance)
 
     @property
     def _fixed_unit(self) -> float:

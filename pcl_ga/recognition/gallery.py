@@ -298,7 +298,8 @@ class Gallery:
             self.views if are_features(descriptor) else telling, options
         ) as source:
             recipe = source.recipe_for(descriptor)
-        if recipe != self.recipe:
+        # An earlier release's gallery has appearance blocks that its recipe's file lacks.
+        if recipe not in (self.recipe, self.recipe.model_copy(update={"appearance": ()})):
             self._refit(collection_under(recipe, views, options), options, recipe)
             self._threshold = None
 

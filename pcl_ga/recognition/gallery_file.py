@@ -10,6 +10,7 @@ from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.descriptors import Recipe, load_recipe
 from pcl_ga.descriptors.custom import Custom, custom_recipe
 from pcl_ga.descriptors.engine import ALGORITHM_VERSION
+from pcl_ga.descriptors.recipe import COLOR, SIZE, Appearance
 from pcl_ga.descriptors.recipe_files import parse_recipe, recipe_text
 from pcl_ga.errors import InputError
 from pcl_ga.recognition.background import BACKGROUND_VERSION
@@ -32,6 +33,7 @@ def write_gallery(
     recipe = recognizer.recipe
     settings = {
         **_descriptor_settings(recipe, collection),
+        "appearance": [block.model_dump() for block in recipe.appearance],
         "made by": made_by(recipe, has_shape=SHAPE in recognizer.classifiers),
         "categories": recognizer.categories,
         "threshold": None if threshold is None else str(threshold),  # JSON has no infinity
@@ -50,6 +52,15 @@ def write_gallery(
 
 def read_recipe(file: StoredFile, function: Any = None) -> Recipe:
     """A file holds no code, so a user's `function` has to be given again."""
+    recipe = _stored_recipe(file, function)
+    blocks = [Appearance(**block) for block in file.settings.get("appearance", ())]
+    is_computed = not isinstance(recipe, Custom) or recipe.function
+    if "appearance" not in file.settings and recipe.metric.distance == "learnt" and is_computed:
+        blocks = [SIZE, COLOR] if recipe.needs_color else [SIZE]  # as 0.2.0 ranked, unasked
+    return recipe.model_copy(update={"appearance": tuple(blocks)})
+
+
+def _stored_recipe(file: StoredFile, function: Any) -> Recipe:
     if not (own := file.settings.get("own descriptor")):
         return parse_recipe(file.settings["recipe"], file.path)
     if not own["is function"]:
@@ -94,13 +105,14 @@ def kept_copy(file: StoredFile, recipe: Recipe, cache: CacheLike, purpose: str) 
 
 
 def made_by(recipe: Recipe, *, has_shape: bool) -> list[Any]:
+    shape = load_recipe("shape").model_copy(update={"appearance": ()}) if has_shape else None
     return [
         ALGORITHM_VERSION,
         PREPARATION_VERSION,
         BACKGROUND_VERSION,
         PCL_VERSION if recipe.baseline else None,
         recipe.fingerprint if isinstance(recipe, Custom) else None,
-        key_of(recipe_text(load_recipe("shape"))).hex() if has_shape else None,
+        key_of(recipe_text(shape)).hex() if shape else None,
     ]
 
 

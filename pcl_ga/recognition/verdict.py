@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pcl_ga.core.cloud import Floats
+from pcl_ga.descriptors.recipe import Appearance
 
 
 class Cues(NamedTuple):
@@ -67,17 +69,27 @@ LONE_VIEW_PRIOR, VIEWS_IN_PRIOR, MAX_PRIOR = 2.5, 0.5, 1.95
 """Set so that small and large galleries name about as many strangers. Under three views, the
 prior grows no more."""
 EXTENT_IN_RANKING = 0.3
-"""The share of its weight that size has in ranking"""
+"""The share of its weight that it has in ranking: a poor cut has the size of something else"""
 HIDDEN_EXTENT = 0.5
 """The cue that a view gets at most where it is known to be partly hidden"""
 
 
-def log_odds(cues: Cues) -> Floats:
-    """Size can speak against the object that ranks first, but hardly for another: a poor cut
-    has the size of something else. So no object's odds exceed those of one that ranks higher."""
+def appearance_odds(cues: Cues, blocks: Sequence[Appearance]) -> Floats | float:
+    """What a recipe's appearance `blocks` add to the log odds by which objects are ranked."""
+    terms = Cues(*map(operator.mul, WEIGHTS, cues))
+    size = EXTENT_IN_RANKING * terms.extent + terms.oversize
+    color = terms.chroma + terms.lightness + terms.repaint
+    odds: dict[str, Any] = {"size": size, "color": color}
+    return sum(block.weight * odds[block.measure] for block in blocks)
+
+
+def log_odds(cues: Cues, appearance: Sequence[Appearance]) -> Floats:
+    """Only the recipe ranks the objects, so that its error is its own. Other cues can speak
+    against an object, but not for another: no odds exceed those of one that ranks higher."""
     odds = np.asarray(sum(map(operator.mul, WEIGHTS, cues)))
-    odds += _prior(odds.shape[1], cues.views)
-    order = np.argsort((1 - EXTENT_IN_RANKING) * WEIGHTS.extent * cues.extent - odds, axis=1)
+    odds += (prior := _prior(odds.shape[1], cues.views))
+    merits = WEIGHTS.distance * cues.distance + WEIGHTS.views * cues.views + prior
+    order = np.argsort(-merits - appearance_odds(cues, appearance), axis=1, kind="stable")
     queries = np.arange(len(odds))[:, None]
     steps = 1e-3 * np.arange(odds.shape[1])  # they keep the order among equals
     odds[queries, order] = np.minimum.accumulate(odds[queries, order] + steps, axis=1) - steps
@@ -97,5 +109,5 @@ def confidences(odds: Floats) -> Floats:
 
 
 def as_distances(odds: Floats) -> Floats:
-    """From 0 to 2, with 1 where naming stops."""
-    return 1 + np.tanh((odds - NAMING_LOG_ODDS) / (2 * WEIGHTS.distance))
+    """From 0 to 2, with 1 where naming stops. In double precision, which keeps long odds apart."""
+    return 1 + np.tanh((odds.astype(float) - NAMING_LOG_ODDS) / (2 * WEIGHTS.distance))

@@ -29,7 +29,7 @@ def test_a_saved_recipe_loads_the_same(name, tmp_path):
         (GOOD + "soft = true", "no soft bins"),
         (GOOD.replace("hue", "twist") + "sampling.normal_radius = 0", "needs normals"),
         ('[[baseline]]\nname = "ppf"', "l1"),
-        ("format = 3\n" + GOOD, "upgrade pcl_ga"),
+        ("format = 4\n" + GOOD, "upgrade pcl_ga"),
         ("histogram = 3", "must be tables"),
         ("", "needs a"),
         ("bins: 8", "not valid TOML"),

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from pcl_ga.core.cloud import Floats, Indices
-from pcl_ga.descriptors import Recipe
+from pcl_ga.descriptors import Recipe, load_recipe
 from pcl_ga.descriptors.joints import Joint
 from pcl_ga.evolution.open.loss import query_losses
 from pcl_ga.recognition.classifier import Classifier
@@ -91,4 +91,6 @@ def _odds_by_appearance(gallery: Floats, labels: Indices, queries: Floats, hidde
     classifier = Classifier.fit(blind, [alike], gallery, labels, np.arange(len(gallery)), None)
     cues = classifier.cues(alike[: len(queries)], queries)[2]
     extent = np.minimum(cues.extent, HIDDEN_EXTENT if hidden else 1)
-    return log_odds(cues._replace(distance=0, cohort=0, extent=extent))
+    return log_odds(
+        cues._replace(distance=0, cohort=0, extent=extent), load_recipe("default").appearance
+    )

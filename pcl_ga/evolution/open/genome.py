@@ -144,7 +144,9 @@ class OpenFamily(Family):
 
     def recipe(self, chromosome: Chromosome) -> Recipe:
         blocks = tuple(map(block_of, chromosome))
-        return Recipe(name="evolved", joint=blocks, metric=self.metric)
+        return Recipe(
+            name="evolved", joint=blocks, appearance=self._preset.appearance, metric=self.metric
+        )
 
     def decode(self, chromosome: Chromosome) -> dict[str, Any]:
         return {"blocks": [block_of(code).model_dump(exclude={"weight"}) for code in chromosome]}
