@@ -112,5 +112,11 @@ def fresh_views(
     return fresh
 
 
+def say_remodelled(name: str) -> None:
+    """Each time: `warnings.warn` would pass over a second edit of one mesh."""
+    said = f"the mesh replaces the model of {name!r}; its poses are now from the mesh's frame"
+    warnings.warn_explicit(said, UserWarning, "pcl_ga", 0)
+
+
 def lost_viewpoint(name: str) -> InputError:
     return InputError(f"{name} has its sensor inside the object; pass the true `viewpoint=`")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -237,10 +236,7 @@ class Gallery:
         self._refit(Collection(old.views + views, described), options)
         for name in sorted(remodelled):
             self._models.drop(name)
-            warnings.warn(
-                f"the mesh replaces the model of {name!r}; its poses are now from the mesh's frame",
-                stacklevel=2,
-            )
+            additions.say_remodelled(name)
         self._note_for_models([*(v for v in old.views if v.labels.object in remodelled), *views])
 
     @accepts(RunOptions)
