@@ -14,10 +14,10 @@ from PIL import Image, ImageFilter
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses
 from pcl_ga.datasets.bop import BopFrame
-from pcl_ga.detection.scoring import Estimate, SceneScores, Target
 from pcl_ga.errors import EmptyCloud
 from pcl_ga.io.source import PathLike
 from pcl_ga.report.pages import write_page
+from pcl_ga.scoring.scores import Estimate, SceneScores, Target
 
 MAX_PICTURES, SIDE = 48, 224
 TRUE, REPORTED = (60, 150, 255), (255, 130, 30)
@@ -33,7 +33,8 @@ def write_scoring_report(scores: SceneScores, name: str, folder: PathLike) -> Pa
             drawn.append((model.mesh, estimate.pose, REPORTED))
         return _outlined(photo(frame), frame, drawn)
 
-    misses = sorted((t for t in scores.targets() if not t.is_right), key=lambda t: -t.visible)
+    misses = [one for one in scores.targets() if one.is_known and not one.is_right]
+    misses.sort(key=lambda one: -one.visible)
     false = [(one.frame, estimate) for one in scores.frames for estimate in one.false_estimates]
     false.sort(key=lambda pair: -pair[1].confidence)
     return write_page(
