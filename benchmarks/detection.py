@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import json
 import resource
 import time
-from collections import Counter
-from functools import cache
+from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import trials
 from common import print_table, run_part, seconds_of
+from trials import detected, held_out
 
 import pcl_ga
 from pcl_ga.core.transforms import norms, transform_points
+from pcl_ga.detection.verdict import fitted_verdict
 from pcl_ga.scene.extraction import cut_out_object
 from pcl_ga.scene.pointing import Pointer
-from pcl_ga.scoring.pose_errors import add_s
-from pcl_ga.scoring.references import Reference
+from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame, video
 
-SCENES, VIDEOS, FRAMES, SEED = 200, 4, 300, 101  # nothing was tuned on this seed
-CAPS = {35: (360, 280), 60: (530, 210), 110: (460, 250)}  # a pixel of the cap in each table frame
+SCENES, VIDEOS, FRAMES, SEED = 60, 2, 300, 101  # nothing was tuned on this seed
+SYMMETRIC = ("024_bowl", "061_foam_brick")  # of the scans with published poses
 # A model-labelled pixel of each in the video's first frame.
 TAUGHT = {
     "red cap": (325, 165),
@@ -35,95 +36,173 @@ TAUGHT = {
 }
 
 
-@cache
 def scans(data: Path) -> tuple[list[pcl_ga.Mesh], pcl_ga.Gallery]:
-    meshes = [pcl_ga.read_mesh(path) for path in sorted((data / "ycb" / "scans").glob("*.glb"))]
-    return meshes, pcl_ga.Gallery.build(meshes)
+    meshes, gallery = trials.scans(data)
+    return list(meshes.values()), gallery
 
 
-@cache
-def reference(mesh: pcl_ga.Mesh) -> Reference:
-    return Reference.of(mesh, None)
+def counted(trial: trials.Trial, change=lambda cloud: cloud, verdict=None) -> Counter:
+    """Names and poses in one real frame, by a verdict that never saw its camera."""
+    cloud, truths = trial.load()
+    named = [
+        one
+        for one in detected(trial.known, change(cloud), verdict or held_out(trial.camera))
+        if one.object
+    ]
+    known = [one for one in truths if one.visible and one.object in trial.known.objects]
+    total = Counter(frames=1, names=len(named))
+    total["false"] = sum(not any(truth.is_shown_by(one) for truth in truths) for one in named)
+    for truth in known:
+        kind = "thin " * truth.object.startswith(trials.THIN)
+        hits = [one for one in named if truth.is_shown_by(one)]
+        total.update({f"{kind}present": 1, f"{kind}named": bool(hits)})
+        if truth.pose is not None and trial.source == "YCB-Video":
+            error, points = (
+                add_s if truth.object in SYMMETRIC else add,
+                trials.reference(truth.mesh).points,
+            )
+            errors = [error(one.transform, truth.pose, points) for one in hits if one.found]
+            total.update(posed=1, placed=min(errors, default=1) < truth.mesh.diameter / 10)
+    return total
 
 
-def marks(estimate, truth) -> np.ndarray:
-    """With the right name: whether ADD-S is under 0.1 diameters, and MSSD under 0.2."""
-    if estimate.object != truth.name:
-        return np.zeros(2, bool)
-    known, poses = reference(truth.model), (estimate.transform, truth.pose)
-    errors = add_s(*poses, known.points[::4]) / 0.1, known.mssd(*poses) / 0.2
-    return np.array(errors) < truth.model.diameter
+def real(data: Path) -> None:
+    totals = defaultdict(Counter)
+    for gallery, some in (
+        ("55 scans", trials.with_scans(data)),
+        ("objects20", trials.with_views(data)),
+    ):
+        for trial in some:
+            totals[trial.source, gallery] += counted(trial)
+    for trial in trials.with_masks(data, "train", "test"):
+        totals["HOTS †", "27 objects, from masks"] += counted(trial, verdict=fitted_verdict())
+        totals["HOTS", "27 objects, from masks"] += counted(trial)
+    print_table(
+        "Real frames | Gallery | Frames | Objects | Named | False names | Poses right by ADD(-S)",
+        (
+            (
+                *names,
+                *(total[key] for key in ("frames", "present", "named", "false")),
+                f"{total['placed']} of {total['posed']}" if total["posed"] else "",
+            )
+            for names, total in totals.items()
+        ),
+    )
+    hots = totals["HOTS †", "27 objects, from masks"]
+    print(
+        "† By the verdict as shipped, whose fit taught from these frames and searched the others.",
+        "The rows leave out HOTS's pens, cutlery, scissors and glass, of which that verdict names",
+        f"{hots['thin named']} of {hots['thin present']}.",
+        f"Its false names are {hots['false'] / hots['names']:.0%} of all names.",
+    )
+
+
+def colorless(data: Path) -> None:
+    def grey(cloud: pcl_ga.Cloud) -> pcl_ga.Cloud:
+        def mixed(colors: np.ndarray) -> np.ndarray:
+            return colors.mean(axis=-1, keepdims=True).astype(np.uint8).repeat(3, axis=-1)
+
+        return replace(cloud, colors=mixed(cloud.colors), picture=mixed(cloud.picture))
+
+    frames = [one for one in trials.with_scans(data) if one.camera in ("RealSense", "YCB-Video")]
+    meshes = [pcl_ga.Mesh(one.vertices, one.faces, name=one.name) for one in scans(data)[0]]
+    plain = pcl_ga.Gallery.build(meshes)
+    painted = pcl_ga.Gallery.build(
+        [replace(m, colors=np.full_like(m.vertices, 204)) for m in meshes]
+    )
+    rows = []
+    for name, known, change in (
+        ("No picture", None, lambda cloud: replace(cloud, colors=None)),
+        ("A grey picture", None, grey),
+        ("Meshes without colour", plain, lambda cloud: cloud),
+        ("Meshes of an even grey", painted, lambda cloud: cloud),
+    ):
+        total = sum(
+            (counted(t._replace(known=known or t.known), change) for t in frames), Counter()
+        )
+        rows.append((name, total["present"], total["named"], total["false"]))
+    print_table("The YCB frames with | Objects | Named | False names", rows)
 
 
 def clutter(data: Path) -> None:
     meshes, gallery = scans(data)
-    results = {False: ([], []), True: ([], [])}
+    totals, chances = defaultdict(Counter), []
     for number in range(SCENES):
         frame = cluttered_frame(meshes, number, SEED, stereo=number % 2 == 1)
-        found = [one for one in pcl_ga.locate_objects(gallery, frame.cloud) if one.found]
-        table = np.array([[marks(one, truth) for truth in frame.objects] for one in found], bool)
-        table = table.reshape(len(found), len(frame.objects), 2)
-        recalled, right = results[number % 2 == 1]
-        recalled += list(table.any(axis=0)[[truth.visible >= 0.5 for truth in frame.objects]])
-        right += list(table.any(axis=1))
-    both = [first + second for first, second in zip(*results.values(), strict=True)]
+        total = totals["Stereo" if number % 2 else "Structured light"]
+        for half in (0, 1):
+            objects = gallery.objects[half::2]
+            truths = [one for one in trials.truths_of(frame) if one.object in objects]
+            named = detected(gallery, frame.cloud, held_out(f"scans-{half}"))
+            named = [one for one in named if one.object in objects]
+            placed = set()
+            for one in named:
+                own = [truth for truth in truths if truth.is_shown_by(one)]
+                right = [t for t in own if one.found and t.is_placed_by(one.transform)]
+                placed |= set(map(id, right))
+                if one.found:
+                    poses = [one.transform, *one.alternatives]
+                    is_listed = any(truth.is_placed_by(pose) for truth in own for pose in poses)
+                    kind = "open" if one.ambiguous else "settled"
+                    total.update({kind: 1, f"{kind} right": is_listed})
+                    chances.append((one.confidence, bool(own), one.score, is_listed))
+            for truth in (one for one in truths if one.visible >= 0.5):
+                is_named = any(map(truth.is_shown_by, named))
+                total.update(present=1, named=is_named, placed=id(truth) in placed)
+    totals["Both"] = sum(totals.values(), Counter())
+    shares = [
+        ("named", "present"),
+        ("placed", "present"),
+        ("settled right", "settled"),
+        ("open right", "open"),
+    ]
     print_table(
-        "Simulated sensor | Half visible | ADD-S: recall | precision | MSSD: recall | precision",
+        "Simulated sensor | Instances | Named | Recall by MSSD | Unambiguous poses that are right"
+        " | Ambiguous ones that list the right one",
         (
-            (
-                name,
-                len(recalled),
-                *(f"{np.mean(of, axis=0)[i]:.1%}" for i in (0, 1) for of in (recalled, right)),
-            )
-            for name, (recalled, right) in zip(
-                ("Structured light", "Stereo", "Both"), (*results.values(), both), strict=True
+            (name, t["present"], *(f"{t[a] / t[b]:.1%}" for a, b in shares))
+            for name, t in totals.items()
+        ),
+    )
+    table, bands = np.array(chances), ((0.5, 0.8), (0.8, 0.95), (0.95, 1.01))
+    print_table(
+        "Stated chance | " + " | ".join(f"{low:.0%} to {min(high, 1):.0%}" for low, high in bands),
+        (
+            (name, *(_share(right[(stated >= low) & (stated < high)]) for low, high in bands))
+            for name, stated, right in (
+                ("`confidence`: right", *table.T[:2]),
+                ("`score`: right", *table.T[2:]),
             )
         ),
     )
 
 
-def real(data: Path) -> None:
-    def counted(gallery: pcl_ga.Gallery, frames: dict[Path, list[dict]]) -> list[int]:
-        total = Counter()
-        for path, truths in frames.items():
-            named = [one for one in pcl_ga.recognize_scene(gallery, path) if one.answer.object]
-            hits = sum(any(is_at(one, **truth) for one in named) for truth in truths)
-            total.update(frames=1, present=len(truths), named=hits, false=len(named) - hits)
-        return list(total.values())
-
-    def is_at(seen: pcl_ga.SceneObject, object: str, pixel: list[int], **_: object) -> bool:
-        box = np.reshape(seen.to_dict()["pixel_box"], (2, 2))
-        return seen.answer.object == object and (box[0] <= pixel).all() and (pixel <= box[1]).all()
-
-    def labelled(folder: Path) -> dict[Path, list[dict]]:
-        truths = json.loads((folder / "truth.json").read_text())
-        return {folder / f"{name}.png": objects for name, objects in truths.items()}
-
-    caps = {
-        data / "table" / f"table_1_{number}.png": [{"object": "cap_1", "pixel": pixel}]
-        for number, pixel in CAPS.items()
-    }
-    gallery, recorded = scans(data)[1], pcl_ga.Gallery.build(data / "objects20")
-    rows = [
-        ("RealSense", "55 scans", *counted(gallery, labelled(data / "ycb" / "realsense"))),
-        ("YCB-Video", "55 scans", *counted(gallery, labelled(data / "ycb" / "ycb-video"))),
-        (
-            "mosd",
-            "55 scans",
-            *counted(gallery, {path: [] for path in (data / "mosd").glob("*.pcd")}),
-        ),
-        ("Washington table", "objects20", *counted(recorded, caps)),
-    ]
-    print_table("Real frames | Gallery | Frames | Known objects | Named | False names", rows)
+def _share(marks: np.ndarray) -> str:
+    return f"{marks.mean():.0%} of {len(marks)}" if len(marks) else "none"
 
 
-def speed(data: Path) -> None:
-    (meshes, gallery), rows = scans(data), []
+def marks(estimate: pcl_ga.Detection, truth) -> bool:
+    """With the right name, whether ADD-S is under 0.1 diameters."""
+    points = trials.reference(truth.model).points[::4]
+    error = add_s(estimate.transform, truth.pose, points) if estimate.object == truth.name else 9
+    return error < 0.1 * truth.model.diameter
+
+
+def speed(data: Path, others: int = 0) -> None:
+    meshes, gallery = scans(data)
     frames = [pcl_ga.read(data / "ycb" / "realsense" / f"{number}.png") for number in "02468"]
-    for known in (gallery, pcl_ga.Gallery.build(meshes + [random_object(n) for n in range(495)])):
-        passes = [[seconds_of(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)]
-        rows.append((len(known.objects), f"{np.median(passes[1]):.2f}", f"{max(passes[1]):.2f}"))
+    known = (
+        pcl_ga.Gallery.build(meshes + [random_object(n) for n in range(others)])
+        if others
+        else gallery
+    )
+    passes = [[seconds_of(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)]
+    rows = [(len(known.objects), f"{np.median(passes[1]):.2f}", f"{max(passes[1]):.2f}")]
     print_table("Objects in the gallery | Median seconds a RealSense frame | Most", rows)
+
+
+def large(data: Path) -> None:
+    speed(data, others=495)
 
 
 def videos(data: Path) -> None:
@@ -138,7 +217,7 @@ def videos(data: Path) -> None:
             if number % 60 == 30:
                 afresh.append(1000 * seconds_of(pcl_ga.locate_objects, gallery, cloud))
             for truth in frame.objects:
-                ids = [one.id for one in seen if marks(one, truth)[0]]
+                ids = [one.id for one in seen if marks(one, truth)]
                 is_new = all(label != truth.label for _, label in owners)
                 owners |= {(one, truth.label) for one in ids}
                 right += [bool(ids)] * (truth.visible >= 0.5)
@@ -150,7 +229,8 @@ def videos(data: Path) -> None:
             (sensor, f"{np.mean(right):.1%}", longest, changes, *speeds, round(np.median(afresh)))
         )
     print_table(
-        "Simulated video | Right | Frames to find | Changes of id | Median ms | 99% | Afresh",
+        "Simulated video | Right | Frames to find | Changes of id | Median ms | 99% "
+        "| Full detection",
         rows,
     )
 
@@ -174,7 +254,7 @@ def carried(data: Path) -> None:
         gaps = np.array([norms(a[number] - b[number]) for number in a if number in b])
         strays |= Counter(dict.fromkeys(pair, 1000 * float(np.abs(gaps - gaps[:1]).max(initial=0))))
     print_table(
-        f"Taught from one view | Seen, of {len(paths)} frames | Ids | Distances stray by, mm",
+        f"Taught from one view | Seen, of {len(paths)} frames | Ids | Distances vary by, mm",
         ((name, len(places[name]), len(ids[name]), float(strays[name])) for name in views),
     )
 
@@ -191,4 +271,4 @@ def memory(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_part(__doc__, clutter, real, speed, videos, carried, memory)
+    run_part(__doc__, clutter, real, colorless, speed, large, videos, carried, memory)

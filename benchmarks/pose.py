@@ -10,22 +10,23 @@ import os
 import subprocess
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+import trials
 from common import print_table, run_part, seconds_of
 
 import pcl_ga
 from pcl_ga.core.transforms import Poses, inverse, norms, rotation_degrees, transform_points
-from pcl_ga.datasets.bop import read_bop
-from pcl_ga.pose.depth_image import DepthImage
-from pcl_ga.pose.foreground import foreground
+from pcl_ga.detection.layout import Layout
+from pcl_ga.detection.targets import Targets
+from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.registration import register
 from pcl_ga.pose.surfels import transform_surfels
+from pcl_ga.runtime.workers import Workers
+from pcl_ga.scene.workspace import EVERYWHERE
 from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation import camera
 from pcl_ga.simulation.conditions import Conditions
@@ -37,82 +38,60 @@ ASYMMETRIC_SCANS = (
 )  # fmt: skip
 
 
-class Trial(NamedTuple):
-    source: str
-    model: pcl_ga.ObjectModel
-    scene: pcl_ga.Cloud
-    truth: Poses | None
-
-    def marks(self, pose: Poses) -> tuple[bool, bool]:
-        """Whether ADD is under 0.1 diameters, and ADD-S under 0.05."""
-        points, size = self.model.points, self.model.diameter
-        return add(pose, self.truth, points) < size / 10, add_s(
-            pose, self.truth, points
-        ) < size / 20
-
-
-def trials(data: Path) -> Iterator[Trial]:
-    for frame in read_bop(data / "linemod").frames:
-        (drill,) = frame.instances
-        yield Trial("LINEMOD", pcl_ga.load_model(drill.model.mesh), frame.load(), drill.pose)
-    folder = data / "ycb" / "ycb-video"
-    for one in json.loads((folder / "truth.json").read_text())["0"]:
-        model = pcl_ga.load_model(data / "ycb" / "scans" / f"{one['object']}.glb")
-        yield Trial("YCB-Video", model, pcl_ga.read(folder / "0.png"), np.array(one["transform"]))
-    folder = data / "bologna"
-    for name, present in json.loads((folder / "truth.json").read_text()).items():
-        scene = pcl_ga.read(folder / "scenes" / name)
-        truths = {folder / "views" / one["view"]: np.array(one["transform"]) for one in present}
-        absent = set((folder / "views").iterdir()) - {view.parent for view in truths}
-        truths |= dict.fromkeys(min(thing.iterdir()) for thing in sorted(absent))
-        for view, truth in truths.items():
-            yield Trial("Bologna", pcl_ga.load_model(view), scene, truth)
-
-
-def located(trial: Trial) -> tuple[pcl_ga.Location, float]:
-    """The second call, when the model's table is built."""
-    location = pcl_ga.locate(trial.model, trial.scene)
-    return location, seconds_of(pcl_ga.locate, trial.model, trial.scene)
+def marks(model: pcl_ga.ObjectModel, pose: Poses, truths: list[trials.Truth]) -> tuple[bool, bool]:
+    """Whether ADD is under 0.1 diameters, and ADD-S under 0.05."""
+    poses, size = (pose, truths[0].pose, model.points), model.diameter
+    return add(*poses) < size / 10, add_s(*poses) < size / 20
 
 
 def real(data: Path) -> None:
-    results = defaultdict(list)
-    carton = pcl_ga.load_model(data / "milk" / "milk.pcd").without_color
-    others = sorted((data / "mosd").glob("*.pcd"))
-    elsewhere = (Trial("Milk carton in mosd", carton, pcl_ga.read(file), None) for file in others)
-    for trial in (*trials(data), *elsewhere):
-        at, seconds = located(trial)
-        is_there = trial.truth is not None
-        marks = trial.marks(at.transform) if is_there and at.found else (False, False)
-        results[trial.source].append((is_there, *marks, not is_there, at.found > is_there, seconds))
+    totals, times = defaultdict(Counter), defaultdict(list)
+    for trial in trials.with_one_model(data):
+        (scene, truths), model, total = trial.load(), trial.known, totals[trial.source]
+        found = [
+            one for one in trials.detected(model, scene, trials.held_out(trial.camera)) if one.found
+        ]
+        by_add, by_add_s = marks(model, found[0].transform, truths) if found and truths else (0, 0)
+        total.update(present=len(truths), add=by_add, add_s=by_add_s, absent=not truths)
+        total["false"] += len(found) > len(truths)
+        times[trial.source].append(seconds_of(pcl_ga.locate, model, scene))
+    keys = ("present", "add", "add_s", "absent", "false")
     print_table(
-        "Real frames | Present | Found: by ADD | by ADD-S | Absent | Found anyway | ms",
+        "Real frames | Present | Found: by ADD | by ADD-S | Absent | With a false find | ms",
         (
-            (
-                source,
-                *np.sum(rows, axis=0)[:5].astype(int),
-                round(1000 * np.median(rows, axis=0)[5]),
-            )
-            for source, rows in results.items()
+            (source, *(total[key] for key in keys), round(1000 * np.median(times[source])))
+            for source, total in totals.items()
         ),
     )
 
 
 def peers(data: Path) -> None:
     results, script = defaultdict(list), Path(__file__).parent / "plain" / "pose_peers.py"
-    for trial in [one for one in trials(data) if one.truth is not None][::2]:
-        at, seconds = located(trial)
-        results["pcl_ga"].append((*trial.marks(at.transform), seconds))
-        image = DepthImage.of(trial.scene, trial.model.diameter)
-        things = image.surfels[foreground(image, trial.model.diameter)]
-        scene = transform_surfels(image.camera.pose, things).astype(float)
+    present = [(one.known, *one.load()) for one in trials.with_one_model(data, absent=0)]
+    for model, scene, truths in [one for one in present if one[2]][::2]:
+        pose = pcl_ga.locate(model, scene).transform  # and the model's table is built
+        seconds = min(seconds_of(pcl_ga.locate, model, scene, jobs=1) for _ in range(3))
+        results["pcl_ga"].append((*marks(model, pose, truths), seconds))
+        layout = Layout.of(Frame.of(scene), Targets.of(model), EVERYWHERE, Workers(1))
+        image = layout.image(model.diameter)
+        things = transform_surfels(image.camera.pose, image.surfels[image.surfels[:, 5] != 0])
         with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-            model = trial.model.surfels.astype(float)
-            np.savez(file.name, model=model, scene=scene, diameter=trial.model.diameter)
+            arrays = {"model": model.surfels.astype(float), "scene": things.astype(float)}
+            np.savez(file.name, diameter=model.diameter, **arrays)
             for peer, step in ((peer, step) for peer, steps in PEERS.items() for step in steps):
-                command = [os.environ["PEERS_PYTHON"], script, file.name, peer, str(step)]
+                command = [
+                    "taskset",
+                    "1",
+                    os.environ["PEERS_PYTHON"],
+                    script,
+                    file.name,
+                    peer,
+                    str(step),
+                ]
                 pose, seconds = json.loads(subprocess.check_output(command).splitlines()[-1])
-                results[f"{peer}, step {step}"].append((*trial.marks(np.array(pose)), seconds))
+                results[f"{peer}, step {step}"].append(
+                    (*marks(model, np.array(pose), truths), seconds)
+                )
     print_table(
         "Method | Trials | Misses by ADD | Misses by ADD-S | Median seconds",
         (

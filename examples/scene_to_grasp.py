@@ -32,6 +32,6 @@ for one in pcl_ga.locate_objects(gallery, frame, picture="runs/poses.png"):
     grasp, width = plan_grasp(gallery.model(one.object).points)
     print(f"{one.object}, {one.confidence:.0%} sure: open to {1000 * width:.0f} mm, and go to")
     print(one.transform @ grasp)
-    if one.location.ambiguous:
-        print(f"By symmetry, {len(one.location.alternatives)} other poses would do as well")
+    if one.ambiguous:
+        print(f"By symmetry, {len(one.alternatives)} other poses would do as well")
 print("Picture: runs/poses.png")

@@ -7,22 +7,20 @@ from .api.describing import (
     plot_keypoints as plot_keypoints,
     plot_signature as plot_signature,
 )
-from .api.detecting import SceneObject as SceneObject, recognize_scene as recognize_scene
-from .api.estimators import CloudClassifier as CloudClassifier, CloudDescriber as CloudDescriber
-from .api.evaluating import compare as compare, evaluate as evaluate
-from .api.evolving import evolve as evolve
-from .api.extracting import extract as extract
-from .api.housekeeping import cache as cache, doctor as doctor
-from .api.locating import (
-    FittedObject as FittedObject,
-    LocatedObject as LocatedObject,
-    fit as fit,
-    fit_scene as fit_scene,
+from .api.detecting import (
+    explain as explain,
     load_model as load_model,
     locate as locate,
     locate_all as locate_all,
     locate_objects as locate_objects,
+    recognize_scene as recognize_scene,
 )
+from .api.estimators import CloudClassifier as CloudClassifier, CloudDescriber as CloudDescriber
+from .api.evaluating import compare as compare, evaluate as evaluate
+from .api.evolving import evolve as evolve
+from .api.extracting import extract as extract
+from .api.fitting import FittedObject as FittedObject, fit as fit, fit_scene as fit_scene
+from .api.housekeeping import cache as cache, doctor as doctor
 from .api.recognizing import index as index, recognize as recognize
 from .api.scenes import (
     segment as segment,
@@ -53,7 +51,9 @@ from .descriptors import (
     preset_names as preset_names,
     save_recipe as save_recipe,
 )
-from .detection.tracks import Tracked as Tracked
+from .detection.explanation import Explanation as Explanation
+from .detection.results import Detection as Detection
+from .detection.settings import Settings as Settings
 from .errors import EmptyCloud as EmptyCloud, InputError as InputError
 from .evolution.run import Run as Run
 from .io import (
@@ -64,12 +64,12 @@ from .io import (
     write as write,
 )
 from .io.meshes import read_mesh as read_mesh, write_mesh as write_mesh
-from .pose.location import Location as Location
 from .pose.model import ObjectModel as ObjectModel
 from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Gallery as Gallery
 from .scene.segmentation.result import Segmentation as Segmentation
+from .scene.workspace import Workspace as Workspace
 from .scoring.scores import SceneScores as SceneScores
 from .shapes.superquadric import Superquadric as Superquadric
 from .simulation.frames import SimulatedFrame as SimulatedFrame

@@ -118,7 +118,9 @@ def score(monkeypatch):
 
     def scored(root, *poses, **options):
         found = [
-            SimpleNamespace(object="obj_000001", found=True, transform=pose, confidence=1 - n / 10)
+            SimpleNamespace(
+                object="obj_000001", found=True, transform=pose, confidence=1 - n / 10, score=1
+            )
             for n, pose in enumerate(poses)
         ]
         gallery = SimpleNamespace(objects=["obj_000001"])

@@ -1,7 +1,6 @@
 // Any cloud as the image that a camera at its viewpoint takes.
 #include <algorithm>
 
-#include "pose/parallel.h"
 #include "pose/pose.h"
 
 namespace pcl_ga {
@@ -63,6 +62,9 @@ VECTORISED void fit_normals(const InverseDepths& image, Pinhole camera, float no
     const int middle = image.at(row, column);
     const auto u = load<FloatLanes>(&image.u[middle]), v = load<FloatLanes>(&image.v[middle]),
                w = load<FloatLanes>(&image.w[middle]);
+    float any = 0;
+    for (int lane = 0; lane < kLanes; ++lane) any += w[lane];
+    if (any == 0) continue;
     FloatLanes n = {}, su = {}, sv = {}, sw = {}, uu = {}, uv = {}, vv = {}, uw = {}, vw = {};
     for (int down = -kWindow; down <= kWindow; ++down) {
       for (int right = -kWindow; right <= kWindow; ++right) {
@@ -93,7 +95,7 @@ VECTORISED void fit_normals(const InverseDepths& image, Pinhole camera, float no
 }  // namespace
 
 float project(const float* points, const uint8_t* colors, int count, const double* to_camera,
-              Pinhole camera, int threads, Surfel* pixels, int* pixel_of_point) {
+              Pinhole camera, Surfel* pixels, int* pixel_of_point) {
   const Rigid motion = Rigid::read(to_camera);
   std::vector<float> depths(count), nearest(camera.width * camera.height, INFINITY);
   find_pixels(points, count, motion, camera, pixel_of_point, depths.data());
@@ -127,9 +129,9 @@ float project(const float* points, const uint8_t* colors, int count, const doubl
     }
   }
   const float noise = noise_of(image, camera);
-  parallel_for<char>(camera.height, threads, [&](int row, char&) {
+  for (int row = 0; row < camera.height; ++row) {
     fit_normals(image, camera, noise, row, pixels + row * camera.width);
-  });
+  }
   return noise;
 }
 

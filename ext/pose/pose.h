@@ -1,11 +1,12 @@
 // The loops that find and check poses, on plain arrays. Lengths are metres. A pose is 16 doubles,
-// row by row, from a model's frame to the camera's. No result depends on the number of threads.
+// row by row, from a model's frame to the camera's.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "pose/rigid.h"
+#include "render/raster.h"
 
 namespace pcl_ga {
 
@@ -21,14 +22,16 @@ struct Surface {
   float spacing;
 };
 
-struct Pinhole {
-  float fx, fy, cx, cy;
-  int width, height;
-};
-
 // A surfel for each pixel, in the camera's frame; all zeros where there is no reading.
 struct DepthImage {
   const Surfel* pixels;
+  Pinhole camera;
+};
+
+// What the camera gave, at its own resolution. `picture` may be null.
+struct Frame {
+  const float* depth;
+  const uint8_t* picture;
   Pinhole camera;
 };
 
@@ -41,7 +44,7 @@ struct Tolerance {
 // Fills a zeroed image with the mean of each pixel's nearest points, and their normals. Writes each
 // point's pixel, or -1 if it is out of sight. `colors` may be null. Returns the noise of 1 / depth.
 float project(const float* points, const uint8_t* colors, int count, const double* to_camera,
-              Pinhole camera, int threads, Surfel* pixels, int* pixel_of_point);
+              Pinhole camera, Surfel* pixels, int* pixel_of_point);
 
 // Merges the surfels that are within `spacing` and face alike, and counts each one's members.
 void thin(const Surfel* surfels, int count, float spacing, std::vector<Surfel>& merged,
@@ -58,7 +61,7 @@ class PairTable {
   // Each reference's pairs with the scene vote for where on the model it lies. Writes the `peaks`
   // best poses of each. A like colour multiplies votes by up to 1 + `color_gain`.
   void vote(Surface scene, const Surfel* references, int reference_count, int peaks,
-            float color_gain, int threads, double* poses) const;
+            float color_gain, double* poses) const;
 
  private:
   std::vector<Surfel> surfels_;
@@ -67,34 +70,54 @@ class PairTable {
   std::vector<uint16_t> entries_;  // a pair's first surfel, and its turn about that one's normal
 };
 
+// The fields of these three are explained in pcl_ga/pose/alignment.py and verification.py.
 struct Schedule {
   int points, steps;
-  float first_reach, last_reach;  // the gap at which a pair of points loses its weight
-  float shade_weight;             // tolerances of height that cost one deviation of brightness
-  float color_gain;               // a like colour multiplies the score by up to 1 + this
+  float first_reach, last_reach, shade_weight;
 };
 
-// Point-to-plane ICP of the surfels that face the camera; moves the poses in place. Writes a rough
-// score for each, and the 6 × 6 information of a small turn about the camera and a shift.
-void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedule, int count,
-           int threads, double* poses, float* scores, double* information);
+struct Overlap {
+  float inliers, clashing, violating, occluded, missing, misfit;
+  float area, continued, color, pattern;
+};
 
-// The rows of the `keep` best poses of each group that move the model over `gap` from each other.
-std::vector<int> choose_best(Surface model, const double* poses, const float* scores,
-                             const int* groups, int count, int keep, float gap);
-
-// What the image says of a pose. pcl_ga/pose/evidence.py explains each field.
 struct Evidence {
-  float agreeing, clashing, pierced, hidden, blank, outside;
-  float outline, continued, seamless;
-  float misfit, tilt, relief;
-  float pattern, contrast, scene_contrast, tint_gap, hue_gap, saturation, saturation_gap;
-  float log_exposure;
+  float inliers, clashing, violating, occluded, missing, outside;
+  float area, misfit, relief;
+  float seamless, edges;
+  float region, texture, contrast, color, tint_gap;
 };
 
-// Draws the model at each pose and compares. `explained` gets each one's pixels. `seen_from` is the
-// direction of the one view that the model consists of, or zero.
-void verify(Surface model, Vec3 seen_from, DepthImage image, Tolerance tolerance, const double* poses, int count,
-            int threads, Evidence* evidence, std::vector<int>* explained);
+// Point-to-plane ICP of the surfels that face the camera; moves the poses in place. Writes how each
+// lies on the scene, and the 6 × 6 information of a small turn about the camera and a shift.
+void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedule, int count,
+           double* poses, Overlap* overlaps, double* information);
+
+// The first `keep` poses that each put the surfels over `gap` from where an earlier one does.
+std::vector<int> distinct(Surface model, const double* poses, int count, int keep, float gap);
+
+// A model as the frame's camera would see it, through a window whose pixels join `stride` × `stride`
+// of the frame's.
+struct Drawing {
+  const float* depth;
+  const Vec3* normals;
+  const uint8_t* albedo;
+  Pinhole camera;
+  int left, top, stride;
+};
+
+enum State : uint8_t { kNone, kInlier, kClashing, kViolating, kOccluded, kMissing, kOutside };
+
+// What the frame shows at each pixel of a drawing.
+struct Observation {
+  State* states;
+  float* depth;
+  uint8_t* colors;
+};
+
+// `seen_from` is the direction, in the camera's axes, of the one view that the model consists of, or
+// zero.
+Evidence compare(Drawing drawing, Vec3 seen_from, Frame frame, DepthImage image, Tolerance tolerance,
+                 Observation observation);
 
 }  // namespace pcl_ga

@@ -7,7 +7,11 @@ from libc.stdint cimport uint8_t
 from libcpp.vector cimport vector
 
 cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
-    cppclass Evidence
+    cppclass Evidence:
+        pass
+    cppclass Overlap:
+        pass
+    cppclass State
     struct Vec3:
         float x, y, z
     cppclass Surfel:
@@ -22,38 +26,49 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
     struct DepthImage:
         const Surfel* pixels
         Pinhole camera
+    struct Frame:
+        const float* depth
+        const uint8_t* picture
+        Pinhole camera
     struct Tolerance:
         float base, growth
     struct Schedule:
         int points, steps
-        float first_reach, last_reach, shade_weight, color_gain
+        float first_reach, last_reach, shade_weight
+    struct Drawing:
+        const float* depth
+        const Vec3* normals
+        const uint8_t* albedo
+        Pinhole camera
+        int left, top, stride
+    struct Observation:
+        State* states
+        float* depth
+        uint8_t* colors
 
     float c_project "pcl_ga::project"(
-        const float*, const uint8_t*, int, const double*, Pinhole, int, Surfel*, int*) except +
+        const float*, const uint8_t*, int, const double*, Pinhole, Surfel*, int*) except +
     void c_thin "pcl_ga::thin"(const Surfel*, int, float, vector[Surfel]&, vector[int]&) except +
     void c_align "pcl_ga::align"(
-        Surface, DepthImage, Tolerance, Schedule, int, int, double*, float*, double*) except +
-    vector[int] c_choose_best "pcl_ga::choose_best"(
-        Surface, const double*, const float*, const int*, int, int, float) except +
-    void c_verify "pcl_ga::verify"(
-        Surface, Vec3, DepthImage, Tolerance, const double*, int, int, Evidence*, vector[int]*
-    ) except +
+        Surface, DepthImage, Tolerance, Schedule, int, double*, Overlap*, double*) except +
+    vector[int] c_distinct "pcl_ga::distinct"(Surface, const double*, int, int, float) except +
+    Evidence c_compare "pcl_ga::compare"(
+        Drawing, Vec3, Frame, DepthImage, Tolerance, Observation) except +
     cppclass CPairTable "pcl_ga::PairTable":
         CPairTable(Surface, float, int) except +
-        void vote(Surface, const Surfel*, int, int, float, int, double*) except +
+        void vote(Surface, const Surfel*, int, int, float, double*) except +
 
-cdef enum:
-    EVIDENCE_FIELDS = 20
+cdef extern from "pose/pixels.h" namespace "pcl_ga" nogil:
+    Vec3 tone(const uint8_t*)
+    float likeness(Vec3, Vec3)
 
 
 cdef Surface surface(const float[:, ::1] surfels, float spacing) noexcept nogil:
     return Surface(<const Surfel*> &surfels[0, 0], surfels.shape[0], spacing)
 
 
-cdef DepthImage depth_image(const float[:, :, ::1] pixels, intrinsics):
-    fx, fy, cx, cy = intrinsics
-    return DepthImage(<const Surfel*> &pixels[0, 0, 0],
-                      Pinhole(fx, fy, cx, cy, pixels.shape[1], pixels.shape[0]))
+cdef DepthImage depth_image(const float[:, :, ::1] pixels, Pinhole camera) noexcept:
+    return DepthImage(<const Surfel*> &pixels[0, 0, 0], camera)
 
 
 cdef as_array(vector[int]& values):
@@ -61,9 +76,10 @@ cdef as_array(vector[int]& values):
 
 
 def project(const float[:, ::1] points, const uint8_t[:, ::1] colors,
-            const double[:, ::1] to_camera, intrinsics, shape, int threads):
-    pixels, places = np.zeros((*shape, 9), np.float32), np.empty(points.shape[0], np.int32)
-    cdef DepthImage image = depth_image(pixels, intrinsics)
+            const double[:, ::1] to_camera, Pinhole camera):
+    pixels = np.zeros((camera.height, camera.width, 9), np.float32)
+    places = np.empty(points.shape[0], np.int32)
+    cdef DepthImage image = depth_image(pixels, camera)
     cdef int[::1] out = places
     cdef const uint8_t* rgb = NULL
     cdef float noise
@@ -71,7 +87,7 @@ def project(const float[:, ::1] points, const uint8_t[:, ::1] colors,
         rgb = &colors[0, 0]
     with nogil:
         noise = c_project(&points[0, 0], rgb, points.shape[0], &to_camera[0, 0], image.camera,
-                          threads, <Surfel*> image.pixels, &out[0])
+                          <Surfel*> image.pixels, &out[0])
     return pixels, places, noise
 
 
@@ -94,45 +110,74 @@ cdef class PairTable:
         del self.table
 
     def vote(self, const float[:, ::1] scene, const float[:, ::1] references, int peaks,
-             float color_gain, int threads):
+             float color_gain):
         poses = np.empty((references.shape[0] * peaks, 4, 4))
         cdef double[:, :, ::1] out_poses = poses
         with nogil:
             self.table.vote(surface(scene, 0), <const Surfel*> &references[0, 0],
-                            references.shape[0], peaks, color_gain, threads, &out_poses[0, 0, 0])
+                            references.shape[0], peaks, color_gain, &out_poses[0, 0, 0])
         return poses
 
 
-def align(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolerance tolerance,
-          Schedule schedule, guesses, int threads):
+def align(const float[:, ::1] surfels, float spacing, pixels, Pinhole camera, Tolerance tolerance,
+          Schedule schedule, guesses, double[:, :, ::1] information):
     poses = np.array(guesses, np.float64, order="C")
-    scores, information = np.empty(len(poses), np.float32), np.empty((len(poses), 6, 6))
-    cdef DepthImage image = depth_image(pixels, intrinsics)
-    cdef double[:, :, ::1] out_poses = poses, out_information = information
-    cdef float[::1] out_scores = scores
+    overlaps = np.empty((len(poses), sizeof(Overlap) // sizeof(float)), np.float32)
+    cdef DepthImage image = depth_image(pixels, camera)
+    cdef double[:, :, ::1] out_poses = poses
+    cdef float[:, ::1] out = overlaps
+    cdef double* out_information = NULL
+    if information is not None:
+        out_information = &information[0, 0, 0]
     with nogil:
-        c_align(surface(surfels, spacing), image, tolerance, schedule, out_poses.shape[0], threads,
-                &out_poses[0, 0, 0], &out_scores[0], &out_information[0, 0, 0])
-    return poses, scores, information
+        c_align(surface(surfels, spacing), image, tolerance, schedule, out_poses.shape[0],
+                &out_poses[0, 0, 0], <Overlap*> &out[0, 0], out_information)
+    return poses, overlaps
 
 
-def choose_best(const float[:, ::1] surfels, const double[:, :, ::1] poses,
-                const float[::1] scores, const int[::1] groups, int keep, float gap):
+def distinct(const float[:, ::1] surfels, const double[:, :, ::1] poses, int keep, float gap):
     cdef vector[int] rows
     with nogil:
-        rows = c_choose_best(surface(surfels, 0), &poses[0, 0, 0], &scores[0], &groups[0],
-                             poses.shape[0], keep, gap)
+        rows = c_distinct(surface(surfels, 0), &poses[0, 0, 0], poses.shape[0], keep, gap)
     return as_array(rows)
 
 
-def verify(const float[:, ::1] surfels, float spacing, pixels, intrinsics, Tolerance tolerance,
-           const double[::1] seen_from, const double[:, :, ::1] poses, int threads):
-    evidence = np.empty((poses.shape[0], EVIDENCE_FIELDS), np.float32)
-    cdef DepthImage image = depth_image(pixels, intrinsics)
-    cdef float[:, ::1] out = evidence
-    cdef vector[vector[int]] explained = vector[vector[int]](poses.shape[0])
+def likenesses(const uint8_t[:, ::1] ours, const uint8_t[:, ::1] theirs):
+    """For each of their colours, the mean likeness to ours."""
+    means = np.zeros(theirs.shape[0], np.float32)
+    cdef float[::1] out = means
+    cdef vector[Vec3] tones
+    cdef Py_ssize_t i, j
     with nogil:
-        c_verify(surface(surfels, spacing), Vec3(seen_from[0], seen_from[1], seen_from[2]), image,
-                 tolerance, &poses[0, 0, 0], poses.shape[0], threads,
-                 <Evidence*> &out[0, 0], explained.data())
-    return evidence, [as_array(explained[i]) for i in range(poses.shape[0])]
+        for j in range(theirs.shape[0]):
+            tones.push_back(tone(&theirs[j, 0]))
+        for i in range(ours.shape[0]):
+            for j in range(theirs.shape[0]):
+                out[j] += likeness(tone(&ours[i, 0]), tones[j]) ** 2
+    return means / ours.shape[0]
+
+
+def compare(layers, Pinhole window, corner, int stride, const double[::1] seen_from,
+            const float[:, ::1] depth, const uint8_t[:, :, ::1] picture, Pinhole camera,
+            pixels, Pinhole coarse, Tolerance tolerance):
+    cdef const float[:, ::1] drawn = layers[0]
+    cdef const float[:, :, ::1] normals = layers[1]
+    cdef const uint8_t[:, :, ::1] albedo = layers[2]
+    cdef Drawing drawing = Drawing(&drawn[0, 0], <const Vec3*> &normals[0, 0, 0], &albedo[0, 0, 0],
+                                   window, corner[0], corner[1], stride)
+    cdef Frame frame = Frame(&depth[0, 0], NULL, camera)
+    if picture is not None:
+        frame.picture = &picture[0, 0, 0]
+    cdef DepthImage image = depth_image(pixels, coarse)
+    shape = window.height, window.width
+    seen = np.zeros(shape, np.uint8), np.zeros(shape, np.float32), np.zeros((*shape, 3), np.uint8)
+    cdef uint8_t[:, ::1] states = seen[0]
+    cdef float[:, ::1] depths = seen[1]
+    cdef uint8_t[:, :, ::1] colors = seen[2]
+    cdef Evidence evidence
+    with nogil:
+        evidence = c_compare(
+            drawing, Vec3(seen_from[0], seen_from[1], seen_from[2]), frame, image, tolerance,
+            Observation(<State*> &states[0, 0], &depths[0, 0], &colors[0, 0, 0]))
+    values = np.frombuffer((<char*> &evidence)[:sizeof(Evidence)], np.float32)
+    return values.tolist(), *seen

@@ -1,219 +1,347 @@
-// Draws a model where a pose puts it, and compares that with what the sensor saw.
+// Compares a drawing of a model with what the camera saw: depth, outline, region and texture.
 #include <algorithm>
 
-#include "pose/likeness.h"
-#include "pose/parallel.h"
-#include "pose/pose.h"
+#include "pose/pixels.h"
 
 namespace pcl_ga {
 namespace {
 
-constexpr float kDiscRadius = 0.85f;  // spacings; such discs leave few holes
-constexpr float kGrazing = 0.3f;      // at a lesser cosine, a sensor may see anything or nothing
-constexpr float kHorizon = 0.55f;     // a view's outermost normals have no greater one
-constexpr float kAlike = 0.6f;        // the cosine between normals that agree
-constexpr float kInFront = 3;         // tolerances by which an occluder leads
-constexpr int kBeyond = 3;            // pixels past the outline: clear of a normal's window
-constexpr float kTintWeight = 3;      // beside the logarithm of brightness, which light moves more
-constexpr float kColorNoise = 0.06f;  // in those units
-constexpr int kMaxDiscPixels = 16, kBlocksAcross = 22;
+constexpr float kGrazing = 0.3f;  // at a lesser cosine, a sensor may see anything or nothing
+constexpr float kHorizon = 0.55f;  // a view's outermost normals have no greater one
+constexpr int kOutlinePoints = 120;
+constexpr int kNear = 2, kFar = 9, kShift = 4;  // steps across an outline; see `edge_score`
+constexpr int kProfile = kFar + kShift;
+constexpr float kEdgeNoise = 0.04f;
 
-// The model as the camera would see it, over the pixels around it.
-struct Drawing {
-  struct Disc {
-    Vec3 point, normal, color;
-    float u, v;
-  };
-  std::vector<Disc> discs;
-  int left, top, width, height;
-  std::vector<float> order;  // the depth, plus a little for lying off the disc's centre
-  std::vector<int> shown;    // the disc at each pixel, or -1
-
-  struct Block {
-    Vec3 normal, ours, theirs;
-    float weight;
-  };
-  std::vector<Block> blocks;  // sums over the pixels that agree
-};
-
-ALWAYS_INLINE void draw(Surface model, const Rigid& pose, const Pinhole& camera, Drawing& drawing) {
-  const float radius = kDiscRadius * model.spacing;
-  const Vec3 eye = pose.inverse().shift;
-  float low_u = INFINITY, low_v = INFINITY, high_u = -INFINITY, high_v = -INFINITY, near = INFINITY;
-  drawing.discs.clear();
-  for (const Surfel* s = model.surfels; s < model.surfels + model.count; ++s) {
-    if (dot(s->normal, eye - s->point) <= 0) continue;
-    const Vec3 p = pose(s->point);
-    const float u = camera.fx * p.x / p.z + camera.cx, v = camera.fy * p.y / p.z + camera.cy;
-    const bool close_by = std::abs(u - camera.width / 2) < camera.width + 100 &&
-                          std::abs(v - camera.height / 2) < camera.height + 100;
-    if (!(p.z > radius && close_by)) continue;
-    drawing.discs.push_back({p, pose.turn(s->normal), s->color, u, v});
-    low_u = std::min(low_u, u), high_u = std::max(high_u, u), near = std::min(near, p.z);
-    low_v = std::min(low_v, v), high_v = std::max(high_v, v);
-  }
-  drawing.width = drawing.height = 0;
-  if (drawing.discs.empty()) return;
-
-  const float focal = std::max(camera.fx, camera.fy);
-  auto reach_at = [&](float z) { return std::min<float>(radius * focal / z, kMaxDiscPixels); };
-  const int margin = int(reach_at(near)) + kBeyond + 3;
-  drawing.left = int(low_u) - margin, drawing.width = int(high_u) + margin + 1 - drawing.left;
-  drawing.top = int(low_v) - margin, drawing.height = int(high_v) + margin + 1 - drawing.top;
-  drawing.order.assign(drawing.width * drawing.height, INFINITY);
-  drawing.shown.assign(drawing.width * drawing.height, -1);
-  for (size_t i = 0; i < drawing.discs.size(); ++i) {
-    const auto& disc = drawing.discs[i];
-    const float reach = reach_at(disc.point.z), level = dot(disc.normal, disc.point);
-    const int first = std::ceil(disc.u - reach), last = std::floor(disc.u + reach);
-    for (int row = std::ceil(disc.v - reach); row <= disc.v + reach; ++row) {
-      const int start = (row - drawing.top) * drawing.width - drawing.left;
-      const float y = (row - camera.cy) / camera.fy;
-      for (int column = first; column <= last; ++column) {
-        const Vec3 ray{(column - camera.cx) / camera.fx, y, 1};
-        const float depth = level / dot(disc.normal, ray);
-        const Vec3 off = depth * ray - disc.point;
-        const float order = depth + 2 * dot(off, off) / radius;
-        const bool wins = (dot(off, off) < square(radius)) & (order < drawing.order[start + column]);
-        drawing.order[start + column] = wins ? order : drawing.order[start + column];
-        drawing.shown[start + column] = wins ? i : drawing.shown[start + column];
+// Sums over any box of a grid, each in constant time.
+template <typename Value>
+class Integral {
+ public:
+  template <typename At>
+  ALWAYS_INLINE Integral(int width, int height, At value_at)
+      : width_(width), height_(height), sums_((width + 1) * (height + 1)) {
+    for (int row = 0; row < height; ++row) {
+      Value run{};
+      Value* line = &sums_[(row + 1) * (width + 1) + 1];
+      for (int column = 0; column < width; ++column) {
+        run += value_at(row * width + column);
+        line[column] = line[column - width - 1] + run;
       }
     }
   }
-}
 
-// Weighted sums over the pixels that agree, of the products of: 1, the normal, and each side's
-// logarithm of brightness; and of the two sides' tints.
-struct Likeness {
-  static constexpr int kOurs = 4, kTheirs = 5;
-  FloatLanes moments[6] = {};
-  Vec3 ours{}, theirs{};
-  float our_squares = 0, their_squares = 0, products = 0, tint_gap = 0;
-
-  ALWAYS_INLINE void add(Vec3 normal, Vec3 our, Vec3 their, float weight) {
-    const FloatLanes row = {1, normal.x, normal.y, normal.z, log_brightness(our), log_brightness(their)};
-    for (int i = 0; i < 6; ++i) moments[i] += weight * row[i] * row;
-    const Vec3 a = tint(our), b = tint(their);
-    ours += weight * a, theirs += weight * b, tint_gap += weight * norm(a - b);
-    our_squares += weight * dot(a, a), their_squares += weight * dot(b, b);
-    products += weight * dot(a, b);
+  ALWAYS_INLINE Value around(int row, int column, int reach) const {
+    const int left = std::max(column - reach, 0), right = std::min(column + reach + 1, width_);
+    const Value* top = &sums_[std::max(row - reach, 0) * (width_ + 1)];
+    const Value* bottom = &sums_[std::min(row + reach + 1, height_) * (width_ + 1)];
+    return bottom[right] - bottom[left] - top[right] + top[left];
   }
 
-  ALWAYS_INLINE void write(Evidence& evidence) {
-    const float share = 1 / (moments[0][0] + 1e-9f);
-    for (FloatLanes& row : moments) row *= share;
-    const Vec3 a = share * ours, b = share * theirs, hue = unit(a + b);
-    evidence.relief = 1 - norm({moments[0][1], moments[0][2], moments[0][3]});
-    evidence.log_exposure = moments[0][kTheirs] - moments[0][kOurs];
-    evidence.tint_gap = share * tint_gap, evidence.hue_gap = norm(cross(b - a, hue));
-    evidence.saturation = norm(a), evidence.saturation_gap = dot(b - a, hue);
-
-    // What the normals explain of the brightness is shading, and is taken out.
-    for (int i = 0; i < kOurs; ++i) {
-      const FloatLanes pivot = moments[i] / (moments[i][i] + (i ? 0.01f : 1e-9f));
-      for (int j = i + 1; j < 6; ++j) moments[j] -= moments[j][i] * pivot;
-    }
-    auto covariance = [&](float of_tints, int first, int second) {
-      return square(kTintWeight) * of_tints + moments[first][second];
-    };
-    const float own = std::max(covariance(share * our_squares - dot(a, a), kOurs, kOurs), 0.f);
-    const float seen = std::max(covariance(share * their_squares - dot(b, b), kTheirs, kTheirs), 0.f);
-    const float scale = std::sqrt((own + square(kColorNoise)) * (seen + square(kColorNoise)));
-    evidence.pattern = covariance(share * products - dot(a, b), kOurs, kTheirs) / scale;
-    evidence.contrast = std::sqrt(own), evidence.scene_contrast = std::sqrt(seen);
-  }
+ private:
+  int width_, height_;
+  std::vector<Value> sums_;
 };
 
-VECTORISED Evidence verify_one(Surface model, Vec3 seen_from, const DepthImage& image, Tolerance tolerance,
-                               const Rigid& pose, Drawing& drawing, std::vector<int>& explained) {
-  const Pinhole& camera = image.camera;
-  draw(model, pose, camera, drawing);
-  auto pixel_at = [&](int row, int column) -> const Surfel* {
-    const bool inside = row >= 0 && row < camera.height && column >= 0 && column < camera.width;
-    return inside ? image.pixels + row * camera.width + column : nullptr;
-  };
-  constexpr int kSides[4][2] = {{0, 1}, {1, 0}, {0, -1}, {-1, 0}};
+// Not FloatLanes itself, whose alignment a vector would ignore without AVX.
+struct Row {
+  float values[kLanes];
+  ALWAYS_INLINE float operator[](int lane) const { return values[lane]; }
+  ALWAYS_INLINE FloatLanes lanes() const { return load<FloatLanes>(values); }
+  static ALWAYS_INLINE Row of(FloatLanes lanes) { return load<Row>(&lanes); }
+  ALWAYS_INLINE Row operator+(const Row& other) const { return of(lanes() + other.lanes()); }
+  ALWAYS_INLINE Row operator-(const Row& other) const { return of(lanes() - other.lanes()); }
+  ALWAYS_INLINE void operator+=(const Row& other) { *this = *this + other; }
+};
+
+class Comparison {
+ public:
+  ALWAYS_INLINE Comparison(const Drawing& drawing, const Frame& frame, const DepthImage& image,
+                           Tolerance tolerance, const Observation& seen)
+      : drawing_(drawing), frame_(frame), image_(image), tolerance_(tolerance), seen_(seen),
+        width_(drawing.camera.width), height_(drawing.camera.height),
+        drawn_(width_, height_, [&](int at) { return int(drawing.depth[at] > 0); }) {}
 
   Evidence evidence{};
-  // Colours are compared in blocks: real cameras' colour misses their depth by a pixel or two.
-  const int block_side = 1 + int(std::sqrt(float(drawing.width) * drawing.height) / kBlocksAcross);
-  const int blocks_across = drawing.width / block_side + 1;
-  drawing.blocks.assign(blocks_across * (drawing.height / block_side + 1), {});
-  for (int at = 0; at < drawing.width * drawing.height; ++at) {
-    if (drawing.shown[at] < 0) continue;
-    const auto& disc = drawing.discs[drawing.shown[at]];
-    const int row = drawing.top + at / drawing.width, column = drawing.left + at % drawing.width;
-    const float cosine = -dot(disc.normal, unit(disc.point)), slack = tolerance.at(disc.point.z);
-    auto is_drawn = [&](const int* side, int far) {
-      return drawing.shown[at + far * (side[0] * drawing.width + side[1])] >= 0;
-    };
-    bool on_rim = false, near_rim = false;
-    for (const int* side : kSides) on_rim |= !is_drawn(side, 1), near_rim |= !is_drawn(side, 2);
-    auto is_outline = [&](const int* side) {  // and no hole between discs
-      return !(is_drawn(side, 1) || is_drawn(side, 2) || is_drawn(side, kBeyond));
-    };
-    // Discs overhang the true outline, and sensors blur it.
-    const float blame = (on_rim ? 0.2f : near_rim ? 0.6f : 1.f) * (cosine < kGrazing ? 0.3f : 1.f);
 
-    const Surfel* pixel = pixel_at(row, column);
-    if (!pixel || pixel->point.z == 0) {
-      (pixel ? evidence.blank : evidence.outside) += blame;
-      continue;
-    }
-    const float lead = (disc.point.z - pixel->point.z) / slack;
-    const float height = dot(pixel->point - disc.point, disc.normal) / slack;
-    if (std::abs(height) > 1 || std::abs(lead) > kInFront + 1) {
-      if (lead > 0) {
-        (lead > kInFront ? evidence.hidden : evidence.clashing) += blame;
-      } else {
-        (lead < -2 ? evidence.pierced : evidence.clashing) += blame;
+  ALWAYS_INLINE void compare_depth() {
+    Vec3 normals{};
+    for (int row = 0, at = 0; row < height_; ++row) {
+      for (int column = 0; column < width_; ++column, ++at) {
+        const float depth = drawing_.depth[at];
+        if (depth == 0) continue;
+        const int pixel = frame_pixel(column, row);
+        const Vec3 ray = ray_of(drawing_.camera, column, row), normal = drawing_.normals[at];
+        const float cosine = -dot(normal, unit(ray)), slack = tolerance_.at(depth);
+        seen_.depth[at] = pixel < 0 ? 0 : frame_.depth[pixel];
+        const State state = seen_.states[at] =
+            pixel < 0 ? kOutside : state_of(seen_.depth[at], depth, cosine, slack);
+        if (state == kInlier) {
+          evidence.inliers += 1, normals += normal;
+          evidence.area += square(depth) / (drawing_.camera.fx * drawing_.camera.fy * std::max(cosine, kGrazing));
+          evidence.misfit += std::abs(seen_.depth[at] - depth) * cosine / slack;
+          continue;
+        }
+        // Sensors blur outlines, and a calibration shifts them.
+        const int reach = std::max(int(slack * drawing_.camera.fx / depth / 2 + 0.5f), 1);
+        const float inner = drawn_.around(row, column, reach) / square(2 * reach + 1);
+        const bool is_shown = state == kOccluded || state == kOutside;
+        (&evidence.inliers)[state - kInlier] +=
+            is_shown ? 1 : (inner < 1 ? 0.25f : 1) * (cosine < kGrazing ? 0.3f : 1);
       }
-      continue;
     }
-    explained.push_back(pixel - image.pixels);
-    if (dot(pixel->normal, disc.normal) < kAlike) {
-      evidence.clashing += blame / 2;
-      continue;
+    const float share = 1 / (evidence.inliers + 1e-9f);
+    evidence.misfit *= share, evidence.relief = 1 - share * norm(normals);
+  }
+
+  ALWAYS_INLINE void compare_outline(Vec3 seen_from) {
+    std::vector<int> rim;
+    for (int at = width_; at < width_ * (height_ - 1); ++at) {
+      const float* depth = drawing_.depth + at;
+      if (*depth == 0 || depth[1] * depth[-1] * depth[width_] * depth[-width_] > 0) continue;
+      if (drawn_.around(at / width_, at % width_, 2) < 21) rim.push_back(at);  // and is no pinhole
     }
-    evidence.agreeing += 1, evidence.misfit += std::abs(height);
-    evidence.tilt += 1 - dot(pixel->normal, disc.normal);
-    const float weight = on_rim ? 0.1f : 1.f;
-    auto& block = drawing.blocks[(row - drawing.top) / block_side * blocks_across + (column - drawing.left) / block_side];
-    block.normal += weight * disc.normal, block.weight += weight;
-    block.ours += weight * disc.color, block.theirs += weight * pixel->color;
-    if (!on_rim) continue;
+    const int count = std::min<int>(rim.size(), kOutlinePoints);
+    std::vector<Crossing> crossings;
+    for (int i = 0; i < count; ++i) {
+      // Golden steps, as even ones would fall in step with the rows.
+      const int at = rim[size_t((i + std::fmod(i * 0.618f, 1.f)) * rim.size() / count) % rim.size()];
+      Crossing crossing;
+      if (cross_outline(at, seen_from, crossing)) crossings.push_back(crossing);
+    }
+    if (crossings.empty()) {  // an outline that is nowhere in sight proves nothing
+      evidence.seamless = 0.5f;
+      return;
+    }
+    float best = -1;
+    for (int down = -kShift; down <= kShift && frame_.picture; ++down) {
+      for (int right = -kShift; right <= kShift; ++right) {
+        const float length = std::sqrt(float(right * right + down * down));
+        if (length > kShift) continue;
+        float total = 0;
+        for (const Crossing& one : crossings) total += one.score_at(right, down);
+        total -= 0.004f * length * crossings.size();
+        if (total > best) best = total, shift_[0] = right, shift_[1] = down;
+      }
+    }
+    const float share = 1.f / crossings.size();
+    for (const Crossing& one : crossings) {
+      const float score = frame_.picture ? one.score_at(shift_[0], shift_[1]) : 0;
+      evidence.edges += share * score, evidence.seamless += share * one.continues * (1 - score);
+    }
+  }
+
+  ALWAYS_INLINE void compare_colors() {
+    const int ring = 2 + int(std::sqrt(float(drawn_.around(0, 0, width_ + height_))) / 10);
+    std::vector<Vec3> tones(width_ * height_);
+    float counts[2][512] = {}, totals[2] = {1e-9f, 1e-9f};
+    for (int row = 0, at = 0; row < height_; ++row) {
+      for (int column = 0; column < width_; ++column, ++at) {
+        const bool is_ring = drawing_.depth[at] == 0;
+        if ((is_ring && !drawn_.around(row, column, ring)) || !sample_picture(column, row)) continue;
+        const Vec3 t = tones[at] = tone(seen_.colors + 3 * at);
+        if (is_ring ? drawn_.around(row, column, 1) > 0 : !is_in_sight(at)) continue;
+        auto bin = [](float value) { return int(4.5f + 3.49f * value / (std::abs(value) + 0.3f)); };
+        ++counts[is_ring][64 * std::clamp(int(t.x / 0.35f + 5.6f), 0, 7) + 8 * bin(t.y) + bin(t.z)];
+        ++totals[is_ring];
+      }
+    }
+    float shared = 0;
+    for (int bin = 0; bin < 512; ++bin) shared += std::sqrt(counts[0][bin] * counts[1][bin]);
+    evidence.region = totals[0] > 1 && totals[1] > 1 ? 1 - shared / std::sqrt(totals[0] * totals[1]) : 0;
+    compare_texture(tones);
+  }
+
+ private:
+  // A line across the outline.
+  struct Crossing {
+    float x, y;  // outward
+    bool continues;
+    float scores[2 * kShift + 1];  // of a colour edge, if the outline were so many steps further out
+    ALWAYS_INLINE float score_at(int right, int down) const {
+      return scores[int(x * right + y * down + kShift + 0.5f)];
+    }
+  };
+
+  // In the frame's pixels. A close object's outline is as much less exact as it is larger.
+  ALWAYS_INLINE float step() const { return std::max(drawing_.stride / 3.f, 1.f); }
+
+  ALWAYS_INLINE int frame_pixel(float column, float row) const {
+    const float u = drawing_.left + (column + 0.5f) * drawing_.stride;
+    const float v = drawing_.top + (row + 0.5f) * drawing_.stride;
+    const bool inside = (u >= 0) & (u < frame_.camera.width) & (v >= 0) & (v < frame_.camera.height);
+    return inside ? int(v) * frame_.camera.width + int(u) : -1;
+  }
+
+  ALWAYS_INLINE bool is_in_sight(int at) const {
+    return seen_.states[at] != kNone && seen_.states[at] != kOccluded && seen_.states[at] != kOutside;
+  }
+
+  // Writes the mean of the picture under a pixel, shifted as the outline was.
+  ALWAYS_INLINE bool sample_picture(int column, int row) {
+    const int stride = drawing_.stride, width = frame_.camera.width;
+    const int u = drawing_.left + column * stride + int(shift_[0] * step());
+    const int v = drawing_.top + row * stride + int(shift_[1] * step());
+    if (u < 0 || v < 0 || u + stride > width || v + stride > frame_.camera.height) return false;
+    int sums[3] = {};
+    for (int down = 0; down < stride; ++down) {
+      const uint8_t* rgb = frame_.picture + 3 * (size_t(v + down) * width + u);
+      for (int i = 0; i < stride; ++i, rgb += 3) sums[0] += rgb[0], sums[1] += rgb[1], sums[2] += rgb[2];
+    }
+    const float share = 1 / square(stride);
+    for (int i = 0; i < 3; ++i) seen_.colors[3 * (row * width_ + column) + i] = sums[i] * share;
+    return true;
+  }
+
+  // False where the outline is hidden, or is not the object's own.
+  ALWAYS_INLINE bool cross_outline(int at, Vec3 seen_from, Crossing& crossing) const {
+    const int row = at / width_, column = at % width_;
+    auto mass = [&](int down, int right) {
+      return drawn_.around(std::clamp(row + down, 0, height_ - 1), std::clamp(column + right, 0, width_ - 1), 2);
+    };
+    const Vec3 out = unit({float(mass(0, -2) - mass(0, 2)), float(mass(-2, 0) - mass(2, 0)), 0});
+    const Vec3 ray = ray_of(drawing_.camera, column, row), normal = drawing_.normals[at];
     // A view of a curved thing ends at its horizon, and from another side more is seen.
-    const float cosine_then = dot(disc.normal, pose.turn(seen_from));
-    const bool was_horizon = dot(seen_from, seen_from) > 0 && cosine_then < std::min(kHorizon, cosine);
-    for (const int* side : kSides) {
-      if (!is_outline(side)) continue;
-      const Surfel* beyond = pixel_at(row + kBeyond * side[0], column + kBeyond * side[1]);
-      if (!beyond || was_horizon) continue;
-      evidence.outline += 1;
-      // The colour comes from further in, as it blurs too, and may miss the depth by a pixel.
-      const Surfel* within = pixel_at(row - side[0], column - side[1]);
-      const bool is_edge = within && beyond->point.z > 0 && is_color_edge(*within, *beyond);
-      const bool is_smooth = goes_on(*pixel, *beyond, slack);
-      evidence.continued += is_smooth, evidence.seamless += is_smooth && !is_edge;
+    const bool was_horizon = dot(seen_from, seen_from) > 0 &&
+                             dot(normal, seen_from) < std::min(kHorizon, -dot(normal, unit(ray)) - 0.1f);
+    if (!is_in_sight(at) || was_horizon || dot(out, out) == 0) return false;
+
+    const float depth = drawing_.depth[at], slack = tolerance_.at(depth);
+    const Surfel* within = pixel_at(image_, ray - 1 / image_.camera.fx * out);
+    const Surfel* beyond = pixel_at(image_, ray + 3 / image_.camera.fx * out);
+    if (!within || !beyond) return false;
+    const bool both_read = within->point.z > 0 && beyond->point.z > 0;
+    crossing = {out.x, out.y, both_read && goes_on(within->point, within->normal, beyond->point, beyond->normal, slack)};
+    if (!crossing.continues && beyond->point.z > 0 && beyond->point.z < depth - 5 * slack) return false;
+    if (frame_.picture) score_edges(column + out.x / 2, row + out.y / 2, crossing);
+    return true;
+  }
+
+  // The strongest edge that runs along the outline and is near, against the strongest in the area.
+  ALWAYS_INLINE void score_edges(float column, float row, Crossing& crossing) const {
+    constexpr int kCount = 2 * kProfile + 3;
+    const Pinhole& camera = frame_.camera;
+    const float u = drawing_.left + (column + 0.5f) * drawing_.stride, x = step() * crossing.x;
+    const float v = drawing_.top + (row + 0.5f) * drawing_.stride, y = step() * crossing.y;
+    Vec3 sums[kCount], turns[kCount];
+    for (int i = 0; i < kCount; ++i) {
+      auto at = [&](float aside) {
+        const int along = i - kProfile - 1;
+        const int right = std::clamp(int(u + along * x - aside * y), 0, camera.width - 1);
+        const int down = std::clamp(int(v + along * y + aside * x), 0, camera.height - 1);
+        return tone(frame_.picture + 3 * (size_t(down) * camera.width + right));
+      };
+      const Vec3 first = at(-1.5f), last = at(1.5f);
+      sums[i] = first + at(0) + last, turns[i] = last - first;
+    }
+    float strengths[kCount - 2];
+    for (int i = 1; i < kCount - 1; ++i) {
+      const float across = norm(sums[i + 1] - sums[i - 1]) / 3;
+      const float along = norm(turns[i - 1] + turns[i] + turns[i + 1]) / 4.5f;
+      strengths[i - 1] = std::max(across - along, 0.f);
+    }
+    for (int shift = 0; shift <= 2 * kShift; ++shift) {
+      const float* middle = strengths + kFar + shift;
+      const float near = *std::max_element(middle - kNear, middle + kNear + 1);
+      crossing.scores[shift] = near / (*std::max_element(middle - kFar, middle + kFar + 1) + kEdgeNoise);
     }
   }
-  evidence.misfit /= evidence.agreeing + 1e-9f, evidence.tilt /= evidence.agreeing + 1e-9f;
-  Likeness likeness;
-  for (const auto& [normal, ours, theirs, weight] : drawing.blocks) {
-    if (weight > 0) likeness.add(1 / weight * normal, 1 / weight * ours, 1 / weight * theirs, weight);
+
+  // Correlates the two sides' tones at two scales, each less its surroundings.
+  ALWAYS_INLINE void compare_texture(const std::vector<Vec3>& tones) {
+    std::vector<int> inner;
+    for (int row = 1; row < height_ - 1; ++row) {
+      for (int column = 1; column < width_ - 1; ++column) {
+        const int at = row * width_ + column;
+        if (is_in_sight(at) && drawn_.around(row, column, 1) == 9) inner.push_back(at);
+      }
+    }
+    std::vector<Row> rows(width_ * height_);
+    for (const int at : inner) {
+      const Vec3 a = tone(drawing_.albedo + 3 * at), b = tones[at];
+      rows[at] = {{a.x, a.y, a.z, 1, b.x, b.y, b.z}};
+    }
+    const Integral<Row> sums(width_, height_, [&](int at) { return rows[at]; });
+    auto mean = [&](int at, int reach) {
+      const FloatLanes total = sums.around(at / width_, at % width_, reach).lanes();
+      return total * (1 / total[3]);
+    };
+    const float size = std::sqrt(float(inner.size()));
+    const int fine = size > 60, middle = 2 + fine, wide = 3 + int(size / 10);
+    std::vector<Row> bands[2] = {std::vector<Row>(rows.size()), std::vector<Row>(rows.size())};
+    std::vector<Row> patches;
+    Vec3 total{};
+    float squares = 0;
+    for (size_t i = 0; i < inner.size(); ++i) {
+      const int at = inner[i];
+      const FloatLanes own = mean(at, middle - 1);
+      const FloatLanes changes[2] = {mean(at, fine) - mean(at, middle + 1), own - mean(at, 2 * wide)};
+      for (int band = 0; band < 2; ++band) {
+        const FloatLanes d = changes[band];
+        const float usual = band ? 0.25f : 0.12f;
+        const Vec3 a = tamed({d[0], d[1], d[2]}, usual), b = tamed({d[4], d[5], d[6]}, usual);
+        bands[band][at] = {{a.x, a.y, a.z, 0, b.x, b.y, b.z, 0}};
+      }
+      if (i % (3 + 2 * (inner.size() / 200)) > 0) continue;
+      const Vec3 albedo{float(drawing_.albedo[3 * at]), float(drawing_.albedo[3 * at + 1]), float(drawing_.albedo[3 * at + 2])};
+      patches.push_back(Row::of(own)), total += albedo, squares += dot(albedo, albedo);
+    }
+    if (patches.empty()) return;
+    evidence.contrast = std::sqrt(std::abs(squares - dot(total, total) / patches.size()) / (3 * patches.size()) + 1);
+    compare_patches(patches);
+    using Four = float __attribute__((vector_size(16)));
+    const int skip = 1 + inner.size() / 1000 * 2;
+    for (int band = 0; band < 2; ++band) {
+      auto product = [&](int first, int second, int offset) {
+        Four sum = {};
+        for (size_t i = 0; i < inner.size(); i += skip) {
+          const int other = std::clamp<int>(inner[i] + offset, 0, rows.size() - 1);
+          sum += load<Four>(bands[band][inner[i]].values + first) * load<Four>(bands[band][other].values + second);
+        }
+        return (sum[0] + sum[1] + sum[2]) * skip / (inner.size() + 1e-9f);
+      };
+      float best = -1;
+      for (int down = -1; down <= 1; ++down) {
+        for (int right = -1; right <= 1; ++right) best = std::max(best, product(0, 4, down * width_ + right));
+      }
+      evidence.texture += best / std::sqrt((product(0, 0, 0) + 0.03f) * (product(4, 4, 0) + 0.03f)) / 2;
+    }
   }
-  likeness.write(evidence);
-  return evidence;
-}
+
+  // The two sides' mean tones over small areas, so that a changed label costs only its share.
+  ALWAYS_INLINE void compare_patches(std::vector<Row>& patches) {
+    const auto middle = patches.begin() + patches.size() / 2;
+    std::nth_element(patches.begin(), middle, patches.end(),
+                     [](const Row& a, const Row& b) { return a[4] - a[0] < b[4] - b[0]; });
+    const float exposure = std::clamp((*middle)[4] - (*middle)[0], -0.4f, 0.6f), share = 1.f / patches.size();
+    FloatLanes means = {};
+    for (const Row& p : patches) {
+      evidence.color += share * likeness(Vec3{p[0] + exposure, p[1], p[2]}, Vec3{p[4], p[5], p[6]});
+      means += share * p.lanes();
+    }
+    const Vec3 ours{0, means[1], means[2]}, theirs{0, means[5], means[6]};
+    const Vec3 gap = theirs - std::clamp(dot(ours, theirs) / (dot(ours, ours) + 1e-6f), 0.6f, 2.f) * ours;
+    evidence.tint_gap = dot(gap, gap) / (square(0.15f) + 0.03f * dot(theirs, theirs));
+  }
+
+  const Drawing& drawing_;
+  const Frame& frame_;
+  const DepthImage& image_;
+  const Tolerance tolerance_;
+  const Observation& seen_;
+  const int width_, height_;
+  const Integral<int> drawn_;
+  int shift_[2] = {};  // steps by which the picture misses the depth here
+};
 
 }  // namespace
 
-void verify(Surface model, Vec3 seen_from, DepthImage image, Tolerance tolerance, const double* poses, int count,
-            int threads, Evidence* evidence, std::vector<int>* explained) {
-  parallel_for<Drawing>(count, threads, [&](int i, Drawing& drawing) {
-    evidence[i] = verify_one(model, seen_from, image, tolerance, Rigid::read(poses + 16 * i), drawing,
-                             explained[i]);
-  });
+VECTORISED __attribute__((flatten)) Evidence compare(Drawing drawing, Vec3 seen_from, Frame frame, DepthImage image,
+                            Tolerance tolerance, Observation observation) {
+  Comparison comparison(drawing, frame, image, tolerance, observation);
+  comparison.compare_depth();
+  comparison.compare_outline(seen_from);
+  if (frame.picture) comparison.compare_colors();
+  return comparison.evidence;
 }
 
 }  // namespace pcl_ga

@@ -1,9 +1,7 @@
 // Point-pair voting. Each key and turn votes once for a reference (Hinterstoisser et al., 2016).
 #include <algorithm>
 
-#include "pose/likeness.h"
-#include "pose/parallel.h"
-#include "pose/pose.h"
+#include "pose/pixels.h"
 
 namespace pcl_ga {
 namespace {
@@ -12,7 +10,6 @@ constexpr float kPi = 3.14159265f;
 constexpr int kAngles = 11;  // odd, so that right angles, the commonest, lie mid-bin
 constexpr int kTurns = 32, kMaxDistances = 40;
 constexpr int kKeys = kMaxDistances * kAngles * kAngles * kAngles;
-constexpr float kWidestCosine = -0.5f;  // a camera hardly ever sees normals further apart
 
 // Within 0.01 rad.
 ALWAYS_INLINE float arc_cosine(float x) {
@@ -47,7 +44,7 @@ VECTORISED void describe_pairs(const Surfel& first, const Columns& others, int b
     key = key * kAngles + angle_bin(normal.z);
     const int half_turn = int(arc_cosine(line.x / across) * (kTurns / 6.3f));
     const int turn = line.y < 0 ? kTurns - 1 - half_turn : half_turn;
-    const bool useful = (length < reach) & (across > step) & (normal.z > kWidestCosine);
+    const bool useful = (length < reach) & (across > step);
     codes[i - begin] = useful ? key * kTurns + turn : -1;
   }
 }
@@ -74,10 +71,10 @@ struct DistinctPairs {
   }
 };
 
-struct Ballot {
-  DistinctPairs pairs;
-  std::vector<uint16_t> tally;
-  std::vector<float> best;  // for each of the model's surfels
+// Eight of the model's surfels, and their votes. Without AVX, vectors would misalign them.
+struct alignas(32) Candidates {
+  Vec3s point, tone;
+  FloatLanes votes;
 };
 
 // A true turn falls between two bins, so neighbours count together.
@@ -85,17 +82,47 @@ ALWAYS_INLINE uint16_t votes_around(const uint16_t* row, int turn) {
   return row[turn] + row[(turn + 1) % kTurns];
 }
 
-VECTORISED void find_row_peaks(const uint16_t* __restrict tally, int rows, float* __restrict best) {
-  for (int i = 0; i < rows; ++i, tally += kTurns) {
-    uint16_t next[kTurns], most = 0;
-    std::memcpy(next, tally + 1, sizeof next);  // the tally has one to spare
-    next[kTurns - 1] = tally[0];
-#pragma GCC unroll 1
-    for (int turn = 0; turn < kTurns; ++turn) {
-      most = std::max<uint16_t>(most, tally[turn] + next[turn]);
+// Each candidate's best turn. `tally` has a row for each, and one value to spare.
+VECTORISED __attribute__((flatten)) void count_votes(const uint16_t* tally, Vec3 seen, float gain,
+                                                     std::vector<Candidates>& candidates) {
+  using Half = int16_t __attribute__((vector_size(kTurns)));
+  using Quarter = int16_t __attribute__((vector_size(kTurns / 2)));
+  auto larger = [](auto a, auto b) { return a > b ? a : b; };
+  for (Candidates& some : candidates) {
+    Quarter rows[kLanes];
+    for (Quarter& row : rows) {
+      Half next = load<Half>(tally + kTurns / 2 + 1);
+      next[kTurns / 2 - 1] = tally[0];
+      const Half most = larger(load<Half>(tally) + load<Half>(tally + 1), load<Half>(tally + kTurns / 2) + next);
+      row = larger(__builtin_shufflevector(most, most, 0, 1, 2, 3, 4, 5, 6, 7),
+                   __builtin_shufflevector(most, most, 8, 9, 10, 11, 12, 13, 14, 15));
+      tally += kTurns;
     }
-    best[i] = most;
+    for (int count = kLanes / 2; count; count /= 2) {  // each pass halves the lanes of a row
+      for (int i = 0; i < count; ++i) {
+        rows[i] = larger(__builtin_shufflevector(rows[i], rows[i + count], 0, 8, 1, 9, 2, 10, 3, 11),
+                         __builtin_shufflevector(rows[i], rows[i + count], 4, 12, 5, 13, 6, 14, 7, 15));
+      }
+    }
+    some.votes = __builtin_convertvector(rows[0], FloatLanes) * (1 + gain * likeness(some.tone, spread(seen)));
   }
+}
+
+// The row with most votes. Those within `reach` of it lose theirs, so the next is another place.
+VECTORISED __attribute__((flatten)) int take_best(std::vector<Candidates>& candidates, float reach) {
+  FloatLanes most = {};
+  IntLanes blocks = {};
+  for (int i = 0; i < int(candidates.size()); ++i) {
+    const IntLanes wins = candidates[i].votes > most;
+    most = wins ? candidates[i].votes : most, blocks = wins ? IntLanes{} + i : blocks;
+  }
+  int lane = 0;
+  for (int other = 1; other < kLanes; ++other) lane = most[other] > most[lane] ? other : lane;
+  const Vec3s best = spread(candidates[blocks[lane]].point[lane]);
+  for (Candidates& some : candidates) {
+    some.votes = where(dot(some.point - best, some.point - best) >= square(reach), some.votes);
+  }
+  return kLanes * blocks[lane] + lane;
 }
 
 }  // namespace
@@ -131,34 +158,39 @@ PairTable::PairTable(Surface model, float diameter, int max_pairs_per_key)
 }
 
 void PairTable::vote(Surface scene, const Surfel* references, int reference_count, int peaks,
-                     float color_gain, int threads, double* poses) const {
+                     float color_gain, double* poses) const {
   Columns columns;  // the scene comes sorted by x
   for (int i = 0; i < scene.count; ++i) columns.push(scene.surfels[i]);
   const int rows = surfels_.size();
+  std::vector<Candidates> candidates((rows + kLanes - 1) / kLanes);
+  for (int row = 0; row < rows; ++row) {
+    auto put = [&](Vec3s& to, Vec3 v) { to.x[row % kLanes] = v.x, to.y[row % kLanes] = v.y, to.z[row % kLanes] = v.z; };
+    put(candidates[row / kLanes].point, surfels_[row].point);
+    put(candidates[row / kLanes].tone, tone(surfels_[row].color));
+  }
 
-  parallel_for<Ballot>(reference_count, threads, [&](int item, Ballot& ballot) {
+  DistinctPairs pairs;
+  std::vector<uint16_t> votes;
+  for (int item = 0; item < reference_count; ++item) {
     const Surfel& reference = references[item];
     auto row_at = [&](float x) {
       return std::lower_bound(columns.x.begin(), columns.x.end(), x) - columns.x.begin();
     };
-    ballot.pairs.describe(reference, columns, row_at(reference.point.x - reach_),
+    pairs.describe(reference, columns, row_at(reference.point.x - reach_),
                           row_at(reference.point.x + reach_), step_, reach_);
-    ballot.tally.assign(rows * kTurns + 1, 0), ballot.best.resize(rows);
-    uint16_t* tally = ballot.tally.data();
-    for (const unsigned code : ballot.pairs.codes) {
+    votes.assign(candidates.size() * kLanes * kTurns + 1, 0);
+    uint16_t* tally = votes.data();
+    for (const unsigned code : pairs.codes) {
       const uint16_t* entry = entries_.data() + starts_[code / kTurns];
       for (const uint16_t* end = entries_.data() + starts_[code / kTurns + 1]; entry < end; ++entry) {
         ++tally[(*entry & -kTurns) | (code - *entry) % kTurns];
       }
     }
 
-    find_row_peaks(tally, rows, ballot.best.data());
-    for (int row = 0; row < rows && color_gain > 0; ++row) {
-      ballot.best[row] *= 1 + color_gain * color_likeness(surfels_[row].color, reference.color);
-    }
+    count_votes(tally, tone(reference.color), color_gain, candidates);
     const Rigid to_scene = Rigid::facing(reference.point, reference.normal).inverse();
     for (int slot = item * peaks; slot < (item + 1) * peaks; ++slot) {
-      const int row = std::max_element(ballot.best.begin(), ballot.best.end()) - ballot.best.begin();
+      const int row = take_best(candidates, 2 * step_);
       const uint16_t* turns = tally + row * kTurns;
       int turn = 0;
       for (int other = 1; other < kTurns; ++other) {
@@ -168,12 +200,8 @@ void PairTable::vote(Surface scene, const Surfel* references, int reference_coun
       const Rigid roll = Rigid::rotation({0, 0, (turn + between) * 2 * kPi / kTurns});
       (to_scene * roll * Rigid::facing(surfels_[row].point, surfels_[row].normal))
           .write(poses + 16 * slot);
-      for (int near = 0; near < rows; ++near) {  // the next peak must be another place
-        const Vec3 gap = surfels_[near].point - surfels_[row].point;
-        if (dot(gap, gap) < square(2 * step_)) ballot.best[near] = 0;
-      }
     }
-  });
+  }
 }
 
 }  // namespace pcl_ga

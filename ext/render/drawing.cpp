@@ -30,7 +30,8 @@ class Facet {
     const Vec ab = Vec::of(raster.vertex(rows[1])) - a, ac = Vec::of(raster.vertex(rows[2])) - a;
     across_ = ac.cross(ab), to_b_ = a.cross(ac), to_c_ = ab.cross(a);
     const Vec flat = across_.unit() * (across_.dot(a) > 0 ? -1 : 1);
-    for (int i = 0; i < 3; ++i) {
+    normals_[0] = flat;
+    for (int i = 0; i < 3 && paint.vertex_normals; ++i) {
       const Vec own = Vec::of(paint.vertex_normals + 3 * rows[i]);
       const Vec turned{own.dot(Vec::of(pose)), own.dot(Vec::of(pose + 4)),
                        own.dot(Vec::of(pose + 8))};
@@ -47,7 +48,8 @@ class Facet {
     return {1 - b - c, b, c};
   }
 
-  Vec normal(Vec shares) const {
+  Vec normal(const Paint& paint, Vec shares) const {
+    if (!paint.vertex_normals) return normals_[0];
     return (normals_[0] * shares.x + normals_[1] * shares.y + normals_[2] * shares.z).unit();
   }
 
@@ -71,16 +73,16 @@ class Facet {
   Vec across_{}, to_b_{}, to_c_{}, normals_[3]{};
 };
 
-VECTORISED void rasterise(const Triangles& mesh, const float* pose, const Pinhole& camera,
-                          Raster& raster) {
+VECTORISED const Raster& rasterise(const Triangles& mesh, const float* pose, const Pinhole& camera) {
+  thread_local Raster raster;
   raster.draw(mesh, pose, camera);
+  return raster;
 }
 
 }  // namespace
 
 void draw_depth(const Triangles& mesh, const float* pose, const Pinhole& camera, float* depth) {
-  Raster raster;
-  rasterise(mesh, pose, camera, raster);
+  const Raster& raster = rasterise(mesh, pose, camera);
   for (int row = raster.top; row < raster.bottom; ++row) {
     for (int column = raster.left; column < raster.right; ++column) {
       const float inverse = raster.inverse_depth(column, row);
@@ -91,8 +93,7 @@ void draw_depth(const Triangles& mesh, const float* pose, const Pinhole& camera,
 
 int draw(const Triangles& mesh, const Paint& paint, const float* pose, const Pinhole& camera,
          int label, const Layers& layers) {
-  Raster raster;
-  rasterise(mesh, pose, camera, raster);
+  const Raster& raster = rasterise(mesh, pose, camera);
   const float pitch_x = 1 / camera.fx, pitch_y = 1 / camera.fy;
   int covered = 0, last_face = -1;
   Facet facet;
@@ -107,13 +108,15 @@ int draw(const Triangles& mesh, const Paint& paint, const float* pose, const Pin
         facet = Facet(raster, mesh.faces + 3 * face, paint, pose), last_face = face;
       }
       const Vec ray{(column - camera.cx) * pitch_x, (row - camera.cy) * pitch_y, 1};
-      const Vec shares = facet.shares(ray), normal = facet.normal(shares);
+      const Vec shares = facet.shares(ray), normal = facet.normal(paint, shares);
       Vec color = paint.vertex_colors ? facet.vertex_color(paint, shares) : Vec{255, 255, 255};
       if (paint.texture) {
         // A pixel gathers light from an area, so fine print must not sparkle.
         const Vec aside{0.3f * pitch_x, 0.3f * pitch_y, 0};
-        const Vec sum = facet.texel(paint, shares) + facet.texel(paint, facet.shares(ray + aside)) +
-                        facet.texel(paint, facet.shares(ray - aside));
+        const Vec own = facet.texel(paint, shares);
+        const Vec sum = !paint.vertex_normals ? own * 3
+                                              : own + facet.texel(paint, facet.shares(ray + aside)) +
+                                                    facet.texel(paint, facet.shares(ray - aside));
         color = Vec{color.x * sum.x, color.y * sum.y, color.z * sum.z} * (1.f / (3 * 255));
       }
       layers.depth[pixel] = 1 / inverse, layers.labels[pixel] = label;

@@ -36,7 +36,16 @@ class Raster {
   ALWAYS_INLINE void draw(const Triangles& mesh, const float* pose, const Pinhole& camera) {
     place(mesh, pose, camera);
     if (left >= right || top >= bottom) return;
+    // Many faces of a fine mesh lie between two rows or columns of pixels. No branch finds them.
+    crossing_.resize(mesh.face_count);
+    int count = 0;
     for (int face = 0; face < mesh.face_count; ++face) {
+      const int32_t* rows = mesh.faces + 3 * face;
+      const uint32_t a = gaps_[rows[0]], changes = (a ^ gaps_[rows[1]]) | (a ^ gaps_[rows[2]]);
+      crossing_[count] = face, count += is_cut_ | ((changes > 0xffff) & ((changes & 0xffff) > 0));
+    }
+    for (int i = 0; i < count; ++i) {
+      const int face = crossing_[i];
       const int32_t* rows = mesh.faces + 3 * face;
       const Corner &a = corners_[rows[0]], &b = corners_[rows[1]], &c = corners_[rows[2]];
       if (std::min({a.inverse_depth, b.inverse_depth, c.inverse_depth}) > 0) {
@@ -75,25 +84,40 @@ class Raster {
     return int(std::min(float(to), std::max(float(from), high + 1)));
   }
 
+  // 4 on the first pixel, 5 between it and the next, 6 on that one, and so on.
+  static ALWAYS_INLINE int gap_of(float at) {
+    at = at > -1.5f ? at : -1.5f, at = at < 16000.5f ? at : 16000.5f;
+    return int(std::floor(at) + std::ceil(at)) + 4;
+  }
+
   ALWAYS_INLINE void place(const Triangles& mesh, const float* pose, const Pinhole& camera) {
     placed_.resize(3 * size_t(mesh.vertex_count));
     corners_.resize(mesh.vertex_count);
-    float low_x = INFINITY, low_y = INFINITY, high_x = -INFINITY, high_y = -INFINITY;
-    bool is_cut = false;
-    for (int i = 0; i < mesh.vertex_count; ++i) {
-      const float* from = mesh.vertices + 3 * i;
-      for (int axis = 0; axis < 3; ++axis) {
-        const float* row = pose + 4 * axis;
-        placed_[3 * i + axis] = row[0] * from[0] + row[1] * from[1] + row[2] * from[2] + row[3];
-      }
-      const Corner corner = corners_[i] = project(vertex(i), camera);
-      is_cut |= corner.inverse_depth == 0;
-      low_x = std::min(low_x, corner.x), high_x = std::max(high_x, corner.x);
-      low_y = std::min(low_y, corner.y), high_y = std::max(high_y, corner.y);
+    gaps_.resize(mesh.vertex_count);
+    const float* __restrict from = mesh.vertices;
+    float* __restrict to = placed_.data();
+    Corner* __restrict corners = corners_.data();
+    uint32_t* __restrict gaps = gaps_.data();
+    float m[12];
+    std::copy_n(pose, 12, m);
+    const Pinhole lens = camera;
+    int low_x = 1 << 16, low_y = low_x, high_x = 0, high_y = 0, cut = 0;
+#pragma GCC ivdep
+    for (int i = 0, count = mesh.vertex_count; i < count; ++i) {
+      const float x = from[3 * i], y = from[3 * i + 1], z = from[3 * i + 2];
+      const float point[3] = {m[0] * x + m[1] * y + m[2] * z + m[3], m[4] * x + m[5] * y + m[6] * z + m[7],
+                              m[8] * x + m[9] * y + m[10] * z + m[11]};
+      to[3 * i] = point[0], to[3 * i + 1] = point[1], to[3 * i + 2] = point[2];
+      const Corner corner = project(point, lens);
+      corners[i].x = corner.x, corners[i].y = corner.y, corners[i].inverse_depth = corner.inverse_depth;
+      const int column = gap_of(corner.x), row = gap_of(corner.y);
+      gaps[i] = column << 16 | row, cut |= corner.inverse_depth == 0;
+      low_x = std::min(low_x, column), high_x = std::max(high_x, column);
+      low_y = std::min(low_y, row), high_y = std::max(high_y, row);
     }
-    if (is_cut) low_x = low_y = -INFINITY, high_x = high_y = INFINITY;
-    left = first(low_x, 0, camera.width), right = end(high_x, left, camera.width);
-    top = first(low_y, 0, camera.height), bottom = end(high_y, top, camera.height);
+    if ((is_cut_ = cut)) low_x = low_y = 0, high_x = high_y = 1 << 16;
+    left = first((low_x - 4) / 2.f, 0, camera.width), right = end((high_x - 4) / 2.f, left, camera.width);
+    top = first((low_y - 4) / 2.f, 0, camera.height), bottom = end((high_y - 4) / 2.f, top, camera.height);
     stride_ = right - left + kLanes;  // the last lanes of a row may hang over
     inverse_depths_.assign(stride_ * (bottom - top), 0);
     faces_.resize(inverse_depths_.size());
@@ -145,7 +169,9 @@ class Raster {
 
   std::vector<float> placed_, inverse_depths_;
   std::vector<Corner> corners_;
-  std::vector<int32_t> faces_;
+  std::vector<uint32_t> gaps_;  // of each corner: between which columns and rows it lies
+  std::vector<int32_t> faces_, crossing_;
+  bool is_cut_ = false;
   size_t stride_ = 0;
 };
 

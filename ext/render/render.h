@@ -7,6 +7,7 @@
 namespace pcl_ga {
 
 // A surface's colour is that of its vertices times that of its texture. Either may be null.
+// Without normals it is drawn roughly: faces are flat, and a pixel takes one texel.
 struct Paint {
   const float* vertex_normals;
   const uint8_t* vertex_colors;

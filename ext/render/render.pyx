@@ -67,8 +67,10 @@ def draw(vertices, faces, const float[:, ::1] normals, const uint8_t[:, ::1] col
          Pinhole camera, int label, layers):
     cdef Triangles mesh = triangles(vertices, faces)
     cdef Layers out = as_layers(layers)
-    cdef Paint paint = Paint(&normals[0, 0], NULL, NULL, NULL, 0, 0)
+    cdef Paint paint = Paint(NULL, NULL, NULL, NULL, 0, 0)
     cdef int covered
+    if normals is not None:
+        paint.vertex_normals = &normals[0, 0]
     if colors is not None:
         paint.vertex_colors = &colors[0, 0]
     if texture is not None:

@@ -6,44 +6,45 @@ from numpy.typing import NDArray
 _Floats = NDArray[np.float32]
 _Doubles = NDArray[np.float64]
 _Ints = NDArray[np.int32]
-_Lens = tuple[float, float, float, float]
+_Bytes = NDArray[np.uint8]
+_Lens = Mapping[str, float]
 
 def project(
     points: _Floats,
     colors: NDArray[np.uint8] | None,
     to_camera: _Doubles,
-    intrinsics: _Lens,
-    shape: tuple[int, int],
-    threads: int,
+    camera: _Lens,
 ) -> tuple[_Floats, _Ints, float]: ...
 def thin(surfels: _Floats, spacing: float) -> tuple[_Floats, _Ints]: ...
 
 class PairTable:
     def __init__(self, surfels: _Floats, spacing: float, diameter: float, crowd: int) -> None: ...
     def vote(
-        self, scene: _Floats, references: _Floats, peaks: int, color_gain: float, threads: int
+        self, scene: _Floats, references: _Floats, peaks: int, color_gain: float
     ) -> _Doubles: ...
 
 def align(
     surfels: _Floats,
     spacing: float,
     pixels: _Floats,
-    intrinsics: _Lens,
+    camera: _Lens,
     tolerance: Mapping[str, float],
     schedule: Mapping[str, float],
     guesses: _Doubles,
-    threads: int,
-) -> tuple[_Doubles, _Floats, _Doubles]: ...
-def choose_best(
-    surfels: _Floats, poses: _Doubles, scores: _Floats, groups: _Ints, keep: int, gap: float
-) -> _Ints: ...
-def verify(
-    surfels: _Floats,
-    spacing: float,
-    pixels: _Floats,
-    intrinsics: _Lens,
-    tolerance: Mapping[str, float],
+    information: _Doubles | None,
+) -> tuple[_Doubles, _Floats]: ...
+def distinct(surfels: _Floats, poses: _Doubles, keep: int, gap: float) -> _Ints: ...
+def likenesses(ours: _Bytes, theirs: _Bytes) -> _Floats: ...
+def compare(
+    layers: tuple[_Floats, _Floats, _Bytes],
+    window: _Lens,
+    corner: tuple[int, int],
+    stride: int,
     seen_from: _Doubles,
-    poses: _Doubles,
-    threads: int,
-) -> tuple[_Floats, list[_Ints]]: ...
+    depth: _Floats,
+    picture: _Bytes | None,
+    camera: _Lens,
+    pixels: _Floats,
+    coarse: _Lens,
+    tolerance: Mapping[str, float],
+) -> tuple[list[float], _Bytes, _Floats, _Bytes]: ...

@@ -13,7 +13,7 @@ def draw_depth(vertices: _Floats, faces: _Ints, pose: _Floats, camera: _Fields) 
 def draw(
     vertices: _Floats,
     faces: _Ints,
-    normals: _Floats,
+    normals: _Floats | None,
     colors: _Bytes | None,
     uv: _Floats | None,
     texture: _Bytes | None,

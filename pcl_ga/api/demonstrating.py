@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
+from pcl_ga.api.detecting import locate_objects
 from pcl_ga.api.evolving import evolve
-from pcl_ga.api.locating import locate_objects
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.rendered import render_dataset
 from pcl_ga.evolution.run import Run
@@ -67,7 +67,7 @@ def demo(out: PathLike | None = "runs/demo", **options: Unpack[RunOptions]) -> D
             Reference.of(truth.model, None).mssd(one.transform, truth.pose)
             < RIGHT_MSSD * truth.model.diameter
             for truth in frame.objects
-            if truth.name == one.object
+            if truth.name == one.object and one.transform is not None
         )
         for one in found
     )

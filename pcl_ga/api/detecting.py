@@ -1,91 +1,175 @@
-"""The names of the objects in a scene."""
+"""The names and poses of the objects in a scene."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.api.scenes import OutPath, placement
+from pcl_ga.api.scenes import OutPath
+from pcl_ga.core.closure import is_closed
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
-from pcl_ga.detection.steps import Crew
-from pcl_ga.errors import EmptyCloud, require_between
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import as_pose
+from pcl_ga.descriptors.sampling import object_view
+from pcl_ga.detection.detector import detect
+from pcl_ga.detection.explanation import Explanation, places_of
+from pcl_ga.detection.naming import detection_of, detections
+from pcl_ga.detection.results import Detection
+from pcl_ga.detection.settings import Settings
+from pcl_ga.detection.targets import Targets
+from pcl_ga.errors import EmptyCloud, InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
+from pcl_ga.io.meshes import is_whole_model, read_mesh
 from pcl_ga.io.outputs import require_output
+from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.model import ObjectModel
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
-from pcl_ga.runtime.workers import available_cores
 from pcl_ga.scene.workspace import Workspace
 
 if TYPE_CHECKING:
     from pcl_ga.api.recognizing import GalleryLike
-    from pcl_ga.detection.naming import Detection, Naming
-    from pcl_ga.recognition.answers import Answer
+
+ModelLike = CloudLike | Mesh | ObjectModel
 
 
-@dataclass(frozen=True)
-class SceneObject:
-    """The `cloud` of one object or unknown piece of a scene, and the gallery's `answer`."""
+class Limits(TypedDict, total=False):
+    """To limit a search:
 
-    label: int
-    """That of its main segment; a new one if it has none to itself"""
-    cloud: Cloud
-    answer: Answer
+    - `settings`: its effort, level of acceptance and workspace.
+    - `box` (two opposite corners) and `depth_range` (near and far): a workspace, in short.
+    """
 
-    def to_dict(self) -> dict[str, Any]:
-        return self.answer.to_dict() | placement(self.label, self.cloud)
+    settings: Settings | None
+    box: ArrayLike | None
+    depth_range: ArrayLike | None
 
 
-@accepts(ReadOptions, RunOptions)
+class SearchOptions(TypedDict, total=False):
+    """To search:
+
+    - `shape_only`: ignore colour.
+    - `method`: what proposes poses. "pairs" is point-pair voting. For a model that is one view,
+      "pooled", "voting", "angles", "relief", "shot" and "texture" match local descriptors.
+    - `scene_unit`: "m", "cm", "mm" or "in" for the scene alone.
+    - `picture`: a .png to draw the result in.
+    """
+
+    shape_only: bool
+    method: str
+    scene_unit: str | None
+    picture: OutPath
+
+
+class ModelOptions(TypedDict, total=False):
+    """For a lone model:
+
+    - `initial_guess`: a 4 × 4 pose from model to scene. A copy near it comes first. Where the
+      frame leaves a turn open, the one nearest to it is given.
+    - `model_unit`: as `scene_unit`; `unit` is for both.
+    """
+
+    initial_guess: ArrayLike | None
+    model_unit: str | None
+
+
+class _GalleryOptions(Limits, SearchOptions, Options, total=False):
+    pass
+
+
+class _AllOptions(ModelOptions, _GalleryOptions, total=False):
+    pass
+
+
+@accepts(ModelOptions, SearchOptions, Limits, ReadOptions, RunOptions)
+def locate(model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]) -> Detection:
+    """The surest copy of a rigid object in the `scene`, or else the best pose tried.
+
+    `model` is a view, a cloud of all its sides, a mesh, or the result of `load_model`.
+    """
+    return [*_searched(model, scene, options, first_only=True).detections, Detection()][0]
+
+
+@accepts(ModelOptions, SearchOptions, Limits, ReadOptions, RunOptions)
+def locate_all(
+    model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
+) -> list[Detection]:
+    """Each copy that is found in the `scene`; `model` is as for `locate`."""
+    return [one for one in _searched(model, scene, options).detections if one.found]
+
+
+@accepts(SearchOptions, Limits, ReadOptions, RunOptions)
+def locate_objects(
+    gallery: GalleryLike, scene: CloudLike, **options: Unpack[_GalleryOptions]
+) -> list[Detection]:
+    """Each of a `gallery`'s objects in a `scene`, surest first."""
+    return [one for one in recognize_scene(gallery, scene, **options) if one.object]
+
+
+@accepts(SearchOptions, Limits, ReadOptions, RunOptions)
 def recognize_scene(
     gallery: GalleryLike,
     scene: CloudLike,
     *,
     threshold: float | None = None,
     candidates: int = 3,
-    box: ArrayLike | None = None,
-    depth_range: ArrayLike | None = None,
-    picture: OutPath = None,
-    **options: Unpack[Options],
-) -> list[SceneObject]:
-    """The objects of a `gallery` in a `scene`, surest first, and then its unknown pieces.
+    **options: Unpack[_GalleryOptions],
+) -> list[Detection]:
+    """The objects of a `gallery` in a `scene`, surest first, and then its unknown segments.
 
     An answer lists so many `candidates`. With a `threshold`, only what lies within that distance
-    is named. `box` (two opposite corners) and `depth_range` (near and far) limit the search.
-    `picture` is a .png to draw the result in.
+    is named.
     """
-    from pcl_ga.api.recognizing import as_gallery
-    from pcl_ga.detection.naming import Naming
-
-    require_output(picture, ".png", inputs=[gallery, scene])
-    require_between("the threshold", threshold or 0, 0, np.inf)
-    require_between("the number of candidates", candidates, 1, np.inf)
-    naming = Naming(as_gallery(gallery, options), threshold, candidates)
-    cloud = scene_or_none(scene, only(ReadOptions, options))
-    found = detections(cloud, naming, Workspace.of(box, depth_range), picture, options)
-    return [SceneObject(*one[:3]) for one in found]
+    naming = {"threshold": threshold, "candidates": candidates, "is_gallery": True}
+    return _searched(gallery, scene, {**options, **naming}).detections
 
 
-def detections(
-    scene: Cloud | None, naming: Naming, workspace: Workspace, picture: OutPath, options: RunOptions
-) -> list[Detection]:
-    from pcl_ga.detection.pipeline import detect
+@accepts(ModelOptions, SearchOptions, Limits, ReadOptions, RunOptions)
+def explain(
+    known: GalleryLike | ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
+) -> Explanation:
+    """Search a `scene` for a gallery or a model that is `known`, and say for each place what was
+    refused and why. The `picture` shows each candidate beside the frame."""
+    from pcl_ga.recognition.gallery import Gallery
 
-    if scene is None:
-        return []
-    with open_workers(options) as workers:
-        found = detect(scene, naming, workspace, Crew(workers))
-    if picture is not None:
-        from pcl_ga.report.poses import Drawn, plot_poses
+    is_file = isinstance(known, str | os.PathLike) and is_gallery_file(known)
+    extra = {"is_gallery": is_file or isinstance(known, Gallery)}
+    return _searched(known, scene, {**options, **extra}, explained=True)
 
-        drawn = [
-            Drawn(one.answer.object, one.cloud, one.fit.model if one.fit else None, one.location)
-            for one in found
-        ]
-        plot_poses(scene, drawn, picture)
-    return found
+
+@accepts(ReadOptions)
+def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
+    """Prepare a `model` once for many calls of `locate`: a view, a whole cloud or a mesh."""
+    if isinstance(model, ObjectModel):
+        return model
+    if isinstance(model, str | os.PathLike) and is_whole_model(model):
+        model = read_mesh(model, unit=options.get("unit"))
+    if isinstance(model, Mesh):
+        return ObjectModel.from_mesh(model)
+    cloud = as_cloud(model, **options)
+    if is_closed(cloud):
+        return ObjectModel.from_mesh(Mesh.from_cloud(cloud))
+    return ObjectModel.from_any_side(object_view(cloud))
+
+
+def is_gallery_file(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in (".h5", ".hdf5")
+
+
+def settings_of(options: Mapping[str, Any]) -> Settings:
+    settings = options.get("settings") or Settings()
+    if not isinstance(settings, Settings):
+        raise InputError("`settings=` must be a pcl_ga.Settings")
+    workspace = Workspace.of(options.get("box"), options.get("depth_range"))
+    if not (workspace.is_everywhere or settings.workspace.is_everywhere):
+        raise InputError("give the workspace once: in `settings=`, or as `box=` or `depth_range=`")
+    return settings if workspace.is_everywhere else replace(settings, workspace=workspace)
 
 
 def scene_or_none(scene: CloudLike, options: ReadOptions) -> Cloud | None:
@@ -96,7 +180,59 @@ def scene_or_none(scene: CloudLike, options: ReadOptions) -> Cloud | None:
         return None
 
 
-def thread_count(options: RunOptions) -> int:
-    jobs = options.get("jobs")
-    require_between("`jobs=`", 1 if jobs is None else jobs, 1, 1024)
-    return jobs or available_cores()
+def _searched(
+    known: Any,
+    scene: CloudLike,
+    options: Mapping[str, Any],
+    *,
+    first_only: bool = False,
+    explained: bool = False,
+) -> Explanation:
+    require_output(picture := options.get("picture"), ".png", inputs=[known, scene])
+    settings, targets = settings_of(options), _targets(known, options)
+    guess = options.get("initial_guess")
+    guess = None if guess is None else as_pose(guess, "`initial_guess=`")
+    with _unit_from("scene_unit", options) as reading:
+        cloud = scene_or_none(scene, reading)
+    if cloud is None:
+        return Explanation([], [])
+    frame = Frame.of(replace(cloud, colors=None) if options.get("shape_only") else cloud)
+    guess = None if guess is None else frame.from_cloud @ guess
+    with open_workers(only(RunOptions, options)) as workers:
+        search = detect(frame, targets, settings, workers, guess, first_only=first_only)
+        found = detections(search, workers, guess)
+    if guess is not None and (model := targets.lone):
+        wanted = model.centres(frame.camera.pose @ guess)
+        found.sort(key=lambda one: not (one.found and model.holds(one.transform, wanted)))
+    if first_only:
+        tried = max(search.hypotheses, key=lambda one: one.log_odds, default=None)
+        found = found[:1] or ([detection_of(tried, search, guess)] if tried else [])
+    result = Explanation(found, places_of(search) if explained else [])
+    if picture is not None:
+        from pcl_ga.report.poses import plot_poses
+
+        plot_poses(frame, found, picture, result.places)
+    return result
+
+
+def _targets(known: Any, options: Mapping[str, Any]) -> Targets:
+    method = options.get("method", "pairs")
+    if not options.get("is_gallery"):
+        with _unit_from("model_unit", options) as reading:
+            return Targets.of(load_model(known, **reading | {"viewpoint": None}), method)
+    from pcl_ga.api.recognizing import as_gallery
+
+    if options.get("initial_guess") is not None or options.get("model_unit"):
+        raise InputError("`initial_guess=` and `model_unit=` are for a lone model, not a gallery")
+    gallery = as_gallery(known, only(RunOptions, options))
+    return Targets.of(gallery, method, options.get("threshold"), options.get("candidates", 3))
+
+
+@contextmanager
+def _unit_from(keyword: str, options: Mapping[str, Any]) -> Iterator[ReadOptions]:
+    """How to read one of two inputs. Advice about its unit names its own keyword."""
+    try:
+        yield only(ReadOptions, options) | {"unit": options.get(keyword) or options.get("unit")}
+    except InputError as problem:
+        advice = "`unit=" if options.get("is_gallery") else f"`{keyword}="
+        raise type(problem)(str(problem).replace("`unit=", advice)) from None

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
@@ -72,21 +71,6 @@ def surface_distances(
     from pcl_ga.scene import distances
 
     return distances.surface_distances(as_cloud(scene), start, kind, time=time)
-
-
-def placement(label: int, piece: Cloud) -> dict[str, Any]:
-    """Where a part of a scene is: in metres and, for an organized scene, in pixels."""
-    pixels = None
-    if piece.source_index is not None and len(piece.source_shape) == 2:
-        rows, columns = np.divmod(piece.source_index, piece.source_shape[1])
-        pixels = [int(edge) for edge in (columns.min(), rows.min(), columns.max(), rows.max())]
-    return {
-        "label": label,
-        "points": len(piece),
-        "centroid": piece.centroid.tolist(),
-        "box": [piece.points.min(axis=0).tolist(), piece.points.max(axis=0).tolist()],
-        "pixel_box": pixels,
-    }
 
 
 def _write_labels(result: Segmentation, path: Path, whole_objects: bool) -> None:

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Unpack
 
-from pcl_ga.api.locating import locate_objects
+from pcl_ga.api.detecting import locate_objects
 from pcl_ga.api.recognizing import GalleryLike, as_gallery
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.bop import BopFrame, read_bop
@@ -82,7 +82,9 @@ def score(
         located = locate_objects(known, cloud, **options)
         seconds = time.perf_counter() - started
         found = [
-            Estimate(one.object, one.transform, one.confidence) for one in located if one.found
+            Estimate(one.object, one.transform, min(one.confidence, one.score))
+            for one in located
+            if one.found and one.object and one.transform is not None
         ]
         return score_frame(frame, found, seconds, references)
 

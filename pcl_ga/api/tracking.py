@@ -9,47 +9,43 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.api.detecting import scene_or_none
+from pcl_ga.api.detecting import Limits, scene_or_none, settings_of
 from pcl_ga.api.recognizing import GalleryLike, as_gallery
 from pcl_ga.api.scenes import OutPath
 from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.transforms import as_pose
 from pcl_ga.datasets.frames import read_frames
 from pcl_ga.datasets.sources import Clouds
-from pcl_ga.detection.tracking import Tracks
-from pcl_ga.detection.tracks import Tracked
+from pcl_ga.detection.results import Detection
+from pcl_ga.detection.targets import Targets
 from pcl_ga.errors import EmptyCloud, InputError
 from pcl_ga.io import CloudLike, ReadOptions
 from pcl_ga.io.outputs import require_output
-from pcl_ga.pose.location import as_pose
 from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.runtime.workers import Workers
-from pcl_ga.scene.workspace import Workspace
+from pcl_ga.tracking.tracks import Tracks
+
+
+class _Options(Limits, Options, total=False):
+    pass
 
 
 class Tracker:
     """Follows the objects of a `gallery` from frame to frame. One thread at a time may use it.
 
-    `box` (two opposite corners, in the frame of the results) and `depth_range` (near and far)
-    limit where objects are reported. The options for reading apply to every frame.
+    A workspace is in the frame of the results. The options for reading apply to every frame.
     """
 
-    @accepts(ReadOptions, RunOptions)
-    def __init__(
-        self,
-        gallery: GalleryLike,
-        *,
-        box: ArrayLike | None = None,
-        depth_range: ArrayLike | None = None,
-        **options: Unpack[Options],
-    ) -> None:
-        workspace, workers = Workspace.of(box, depth_range), Workers(options.get("jobs"))
+    @accepts(Limits, ReadOptions, RunOptions)
+    def __init__(self, gallery: GalleryLike, **options: Unpack[_Options]) -> None:
+        settings, workers = settings_of(options), Workers(options.get("jobs"))
         self.gallery = as_gallery(gallery, options)
         self._reading = only(ReadOptions, options)
-        self._tracks = Tracks(self.gallery, workspace, workers)
+        self._tracks = Tracks(Targets.of(self.gallery), settings, workers)
 
     def update(
         self, frame: CloudLike | None, camera_pose: ArrayLike | None = None
-    ) -> list[Tracked]:
+    ) -> list[Detection]:
         """The objects that are seen in the next `frame`, by id; none in an empty one, or in None.
 
         `camera_pose` is 4 × 4, from the frame's coordinates to the world's. With it, poses are in
@@ -69,7 +65,7 @@ class TrackedFrame:
     file: str
     seconds: float | None
     """When it was taken, if a bag or the file's name tells"""
-    objects: list[Tracked]
+    objects: list[Detection]
     error: str | None = None
     """Why it could not be read"""
 
@@ -77,23 +73,17 @@ class TrackedFrame:
         return vars(self) | {"objects": [one.to_dict() for one in self.objects]}
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts(Limits, ReadOptions, RunOptions)
 def track(
-    gallery: GalleryLike,
-    frames: Clouds,
-    *,
-    box: ArrayLike | None = None,
-    depth_range: ArrayLike | None = None,
-    animation: OutPath = None,
-    **options: Unpack[Options],
+    gallery: GalleryLike, frames: Clouds, *, animation: OutPath = None, **options: Unpack[_Options]
 ) -> Iterator[TrackedFrame]:
     """A result for each of the `frames` in a folder, a ROS bag or any iterable, as it is ready.
 
-    `gallery`, `box` and `depth_range` are as for `Tracker`. `animation` is a .gif to draw the
+    `gallery` is as for `Tracker`. `animation` is a .gif to draw the
     results in. A frame that can't be read gets an `error`; if no frame can, that is raised.
     """
     require_output(animation, ".gif")
-    tracker = Tracker(gallery, box=box, depth_range=depth_range, **only(RunOptions, options))
+    tracker = Tracker(gallery, **only(Limits, options), **only(RunOptions, options))
     film, problem, has_read = None, None, False
     if animation is not None:
         from pcl_ga.report.animation import Animation
@@ -112,7 +102,7 @@ def track(
                     break
             seen = tracker.update(cloud)
             if film and cloud is not None:
-                film.add(cloud, [(one, tracker.gallery.model(one.object)) for one in seen])
+                film.add(cloud, seen)
             yield TrackedFrame(number, frame.name, frame.seconds, seen, error)
     finally:
         if film and animation is not None:

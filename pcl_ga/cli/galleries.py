@@ -20,8 +20,7 @@ from pcl_ga.cli.options import (
     command,
     numbers,
 )
-from pcl_ga.cli.poses import recognized_in_scenes
-from pcl_ga.cli.scenes import Bounding
+from pcl_ga.cli.poses import Explain, Searching, explained, recognized_in_scenes
 
 GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")]
 Threshold = Annotated[
@@ -106,24 +105,35 @@ def recognize(
     files: Files,
     reading: Reading,
     computing: Computing,
-    bounding: Bounding,
+    searching: Searching,
     threshold: Threshold = None,
     candidates: Annotated[int, Option(help="How many of the nearest objects to list.")] = 3,
     scene: Annotated[
         bool, Option("--scene", help="Each file is a scene; name its objects.")
     ] = False,
     picture: Picture = None,
+    explain: Explain = False,
 ) -> Output:
     """Name the object in each cloud, or the objects in a scene."""
     options: dict[str, Any] = {"threshold": threshold, "candidates": candidates}
     views = pcl_ga.list_clouds(files, **vars(reading))
-    if picture and not (scene and len(views) == 1):
-        raise typer.BadParameter("--picture draws one scene; give --scene and one file.")
-    if not scene and bounding.options():
-        raise typer.BadParameter("--box and --depth-range limit a scene; add --scene.")
+    if (picture or explain) and not (scene and len(views) == 1):
+        raise typer.BadParameter(
+            "--picture and --explain show one scene; give --scene and one file."
+        )
+    if not scene and searching.options():
+        raise typer.BadParameter("--box, --depth-range, --effort and --acceptance need --scene.")
+    if explain:
+        if threshold is not None:
+            raise typer.BadParameter(
+                "--explain shows the detector's own verdict; drop --threshold."
+            )
+        return explained(
+            gallery, views[0].load(), picture=picture, **searching.options(), **computing.options()
+        )
     if scene:
         return recognized_in_scenes(
-            gallery, views, picture, **options, **bounding.options(), **computing.options()
+            gallery, views, picture, **options, **searching.options(), **computing.options()
         )
     answers = pcl_ga.recognize(gallery, views, **computing.options(), **options)
     text = "\n".join(f"{answer.file}: {answer}" for answer in answers)

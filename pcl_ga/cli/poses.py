@@ -1,6 +1,7 @@
 """Commands that place objects and fit shapes."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +15,22 @@ from pcl_ga.cli.scenes import Bounding
 from pcl_ga.errors import EmptyCloud
 
 POSE_COLUMNS = ("found", "score", "ambiguous", "transform")
+Explain = Annotated[
+    bool, Option("--explain", help="Say what was refused in each place, and draw it in --picture.")
+]
+
+
+@dataclass
+class Searching(Bounding):
+    effort: Annotated[float | None, Option(help="From 0.1 to 10.", show_default="1")] = None
+    acceptance: Annotated[
+        float | None, Option(help="The chance that names and finds.", show_default="0.5")
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        given: dict[str, Any] = {"effort": self.effort, "acceptance": self.acceptance}
+        given = {name: value for name, value in given.items() if value is not None}
+        return super().options() | ({"settings": pcl_ga.Settings(**given)} if given else {})
 
 
 @command
@@ -23,43 +40,48 @@ def locate(
     ],
     scene: Scene,
     reading: Reading,
-    bounding: Bounding,
+    searching: Searching,
     computing: Computing,
     every_copy: Annotated[bool, Option("--all", help="List every copy of the model.")] = False,
     initial_guess: Annotated[
         str | None, Option(help="A pose to start from: 16 numbers with commas, row by row.")
     ] = None,
-    model_unit: Annotated[str | None, Option(help="m, cm or mm, for the model alone.")] = None,
-    scene_unit: Annotated[str | None, Option(help="m, cm or mm, for the scene alone.")] = None,
+    model_unit: Annotated[str | None, Option(help="As --unit, for the model alone.")] = None,
+    scene_unit: Annotated[str | None, Option(help="As --unit, for the scene alone.")] = None,
     shape_only: Annotated[bool, Option("--shape-only", help="Ignore colour.")] = False,
     method: Annotated[
         str, Option(help="pairs; or for a view pooled, voting, or one descriptor.")
     ] = "pairs",
     picture: Picture = None,
+    explain: Explain = False,
 ) -> Output:
     """Find where a model, or a gallery's objects, lie in a scene."""
+    from pcl_ga.api.detecting import is_gallery_file
+
     options: dict[str, Any] = {"shape_only": shape_only, "method": method, "picture": picture}
-    options |= vars(reading) | computing.options()
-    if model.suffix.lower() in (".h5", ".hdf5"):
-        if initial_guess or model_unit:
+    options |= vars(reading) | searching.options() | computing.options()
+    options["scene_unit"] = scene_unit
+    if initial_guess or model_unit:
+        if is_gallery_file(model):
             raise typer.BadParameter("--initial-guess and --model-unit are not for a gallery.")
-        options["unit"] = scene_unit or reading.unit
-        options |= bounding.options()
+        guess = numbers(initial_guess, "--initial-guess") if initial_guess else None
+        options |= {"initial_guess": guess, "model_unit": model_unit}
+    if explain:
+        return explained(model, scene, **options)
+    if is_gallery_file(model):
         found = [one.to_dict() for one in pcl_ga.locate_objects(model, scene, **options)]
-        return Output(found, printing.records(found, "object", *POSE_COLUMNS))
-    if bounding.options():
-        raise typer.BadParameter(
-            "--box and --depth-range limit the search for a gallery's objects."
-        )
-    guess = numbers(initial_guess, "--initial-guess") if initial_guess else None
-    options |= {"initial_guess": guess, "model_unit": model_unit, "scene_unit": scene_unit}
+        return Output(found, printing.records(found, "object", "confidence", *POSE_COLUMNS))
     if every_copy:
         found = [one.to_dict() for one in pcl_ga.locate_all(model, scene, **options)]
         return Output(found, printing.records(found, *POSE_COLUMNS))
     document = pcl_ga.locate(model, scene, **options).to_dict()
-    return Output(
-        document, printing.fields({k: v for k, v in document.items() if k != "alternatives"})
-    )
+    shown = (*POSE_COLUMNS, "residual", "share", "visible_share")
+    return Output(document, printing.fields({key: document[key] for key in shown}))
+
+
+def explained(known: Path, scene: Any, **options: Any) -> Output:
+    explanation = pcl_ga.explain(known, scene, **options)
+    return Output(explanation.to_dict(), str(explanation))
 
 
 @command
@@ -67,14 +89,14 @@ def track(
     gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
     frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="A folder, a bag, or files.")],
     reading: Reading,
-    bounding: Bounding,
+    searching: Searching,
     computing: Computing,
     animation: Annotated[Path | None, Option(help="A .gif to draw the result in.")] = None,
 ) -> Output:
     """Follow a gallery's objects through frames, and print a line of JSON for each."""
     from pcl_ga.api import tracking
 
-    options = vars(reading) | bounding.options() | computing.options()
+    options = vars(reading) | searching.options() | computing.options()
     for frame in tracking.track(gallery, frames, animation=animation, **options):
         typer.echo(json.dumps(frame.to_dict(), allow_nan=False))
     raise typer.Exit  # each line went out with its frame
@@ -94,7 +116,7 @@ def fit(
     picture: Picture = None,
 ) -> Output:
     """Fit a superquadric: an object's size, shape and pose."""
-    from pcl_ga.api.scenes import placement
+    from pcl_ga.scene.segmentation.result import placement
 
     if not scene:
         if shape or half_axes:
@@ -130,11 +152,10 @@ def recognized_in_scenes(
         except EmptyCloud:
             found = []
         documents += [one.to_dict() for one in found]
-        named = [one for one in found if one.answer.object is not None]
+        named = [one for one in found if one.object is not None]
         unknown = len(found) - len(named)
         lines.append(f"{view.name}: {len(named)} named, {unknown} unknown")
         lines += [
-            f"  at {printing.short(one.cloud.centroid.round(3).tolist())}: {one.answer}"
-            for one in named
+            f"  at {printing.short(one.to_dict()['centroid'])}: {one.answer}" for one in named
         ]
     return Output(documents, "\n".join(lines))

@@ -20,7 +20,9 @@ class Bounding:
 
     def options(self) -> dict[str, Any]:
         flags = {"depth_range": "--depth-range", "box": "--box"}
-        return {name: numbers(text, flags[name]) for name, text in vars(self).items() if text}
+        return {
+            name: numbers(text, flag) for name, flag in flags.items() if (text := vars(self)[name])
+        }
 
 
 @command
@@ -42,7 +44,7 @@ def segment(
     ] = False,
 ) -> Output:
     """Split a scene into its table, other background, and objects."""
-    from pcl_ga.api.scenes import placement
+    from pcl_ga.scene.segmentation.result import placement
 
     seeds = [numbers(text, "--seed") for text in seed] if seed else None
     result = pcl_ga.segment(

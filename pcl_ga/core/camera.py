@@ -53,6 +53,20 @@ class Intrinsics:
                 f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}{cause}"
             ) from None
 
+    def project(self, points: NDArray[Any]) -> NDArray[Any]:
+        """The column and row of each of the `points`. What is not ahead lands far outside."""
+        slopes = points[..., :2] / np.maximum(points[..., 2:], 1e-6)
+        return slopes * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def cropped(self, left: float, top: float) -> Intrinsics:
+        """For an image that starts at column `left` and row `top`."""
+        return Intrinsics(self.fx, self.fy, self.cx - left, self.cy - top)
+
+    def binned(self, size: float) -> Intrinsics:
+        """For an image whose pixels each join `size` × `size`."""
+        cx, cy = ((centre + 0.5) / size - 0.5 for centre in (self.cx, self.cy))
+        return Intrinsics(self.fx / size, self.fy / size, cx, cy)
+
     def back_project(self, metres: NDArray[Any]) -> NDArray[np.float32]:
         """The (height, width, 3) points of a depth image in `metres`: x right, y down, z ahead."""
         height, width = metres.shape

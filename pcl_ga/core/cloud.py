@@ -46,6 +46,8 @@ class Cloud:
     """The seven numbers of a PCD file's VIEWPOINT, kept for writing it again"""
     is_part: bool = False
     """Whether `select` has left out some of the source's readings"""
+    picture: Colors | None = None
+    """(height, width, 3): all that the `camera` saw, also where it read no depth"""
 
     @classmethod
     def from_arrays(
@@ -114,13 +116,16 @@ class Cloud:
                 return rows.take(kept, axis=0)
             return np.ndarray(rows.shape, rows.dtype, bytearray(np.ascontiguousarray(rows).data))
 
-        rgb = None
+        rgb = picture = None
         if colors is not None:
             channels = _numbers(colors, f"{name}: colours")
             if channels.shape != grid.shape:
                 raise InputError(f"{name}: colours are {channels.shape}, but points {grid.shape}")
             rgb = _eight_bit(readings_of(channels.reshape(-1, 3)), name)
-        return cls(readings_of(xyz), rgb, sensor, kept, grid.shape[:-1], name, camera)
+            if camera is not None:
+                picture = _picture(channels, name)
+        shape = grid.shape[:-1]
+        return cls(readings_of(xyz), rgb, sensor, kept, shape, name, camera, picture=picture)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, points=as_floats(state["points"]))
@@ -138,7 +143,7 @@ class Cloud:
 
     def select(self, which: Indices | NDArray[np.bool_]) -> Cloud:
         """The points that `which`, a mask or an index array, picks."""
-        rows = np.arange(len(self))[which]
+        rows = which if _are_rows(which) else np.arange(len(self))[which]
         return replace(
             self,
             points=self.points.take(rows, axis=0),
@@ -169,6 +174,10 @@ def as_floats(values: ArrayLike) -> Floats:
     return array if array.flags.aligned else array.copy()
 
 
+def _are_rows(which: object) -> bool:
+    return isinstance(which, np.ndarray) and which.dtype.kind == "i"
+
+
 def _sensor_position(viewpoint: ArrayLike, unit: str, name: str) -> Floats:
     sensor = _numbers(viewpoint, f"{name}: the viewpoint")
     if sensor.shape != (3,) or not np.isfinite(sensor).all():
@@ -196,6 +205,13 @@ def _in_metres(values: NDArray[Any], unit: str) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):  # what overflows is dropped as no reading
         scaled = values if unit == "m" else values.astype(np.float64) * metres_per(unit)
         return as_floats(scaled)
+
+
+def _picture(channels: NDArray[Any], name: str) -> Colors:
+    """A copy. Where there is no reading, anything may stand for no colour."""
+    if channels.dtype == np.uint8:
+        return channels.copy()
+    return _eight_bit(np.where((channels >= 0) & (channels <= 255), channels, 0), name)
 
 
 def _eight_bit(channels: NDArray[Any], name: str) -> Colors:

@@ -282,6 +282,11 @@ def merged(parts: Sequence[Mesh], name: str = "the mesh") -> Mesh:
     return Mesh(vertices, np.concatenate(faces), colors, uv, atlas, name)
 
 
+def is_default_color(colors: NDArray[Any] | None) -> bool:
+    """Programs give a plain part one light grey, white or pure black. A dark grey was chosen."""
+    return colors is None or bool(np.ptp(colors) <= 4 and not 0 < colors.max() < 90)
+
+
 def sphere_directions(count: int) -> Vectors:
     """Unit vectors spread evenly, along a spiral from +z to −z."""
     steps = np.arange(count) + 0.5

@@ -119,11 +119,14 @@ class Plane:
         return self.heights(voxels.points) / (self.roughness * voxels.noise)
 
     def is_near(self, voxels: Voxels, level: float) -> Mask:
+        return self.within(voxels.points, voxels.noise, level)
+
+    def within(self, points: Floats, noise: Floats, level: float) -> Mask:
         """Within the outline only: carried on, a shelf would slice what stands before it."""
-        near = np.abs(self.levels(voxels)) < level
+        near = np.abs(self.heights(points) / (self.roughness * noise)) < level
         if self.outline is not None:
             rows = np.flatnonzero(near)
-            footprints = self.footprints(voxels.points.take(rows, axis=0))
+            footprints = self.footprints(points.take(rows, axis=0))
             near[rows] = self.outline.margins(footprints) > -PLANES.margin
         return near
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from pcl_ga.errors import InputError
 
 Poses = NDArray[np.float64]
 Vectors = NDArray[Any]
@@ -50,16 +52,6 @@ def rotation_degrees(poses: Poses) -> Vectors:
     return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
 
 
-def distinct(poses: Poses, points: Vectors, gap: float, count: int) -> list[int]:
-    """The first poses that each put the points over `gap` from where an earlier one does."""
-    places = transform_points(poses, points[:: 1 + len(points) // 16])
-    unlike, chosen = np.ones(len(poses), bool), list[int]()
-    while unlike.any() and len(chosen) < count:
-        chosen.append(int(unlike.argmax()))
-        unlike &= np.linalg.norm(places - places[chosen[-1]], axis=-1).mean(axis=-1) > gap
-    return chosen
-
-
 def bulge(points: Vectors, normals: Vectors) -> Vectors:
     """The side from which one view of a convex thing was seen, whichever way its normals point."""
     return unit(np.sign(dot(normals, points - points.mean(axis=0))) @ normals)
@@ -79,3 +71,20 @@ def unit(vectors: Vectors) -> Vectors:
 
 def inverse(poses: Poses) -> Poses:
     return rigid_transforms(poses[..., :3, 3], np.zeros(3), poses[..., :3, :3].swapaxes(-1, -2))
+
+
+def as_pose(matrix: ArrayLike, what: str) -> Poses:
+    """A user's 4 × 4 matrix, checked."""
+    try:
+        pose = np.array(matrix, np.float64).reshape(4, 4)
+    except (ValueError, TypeError):
+        raise InputError(f"{what} must be a 4 × 4 matrix of numbers") from None
+    rotation = pose[:3, :3]
+    is_rigid = np.abs(pose).max() < 1e5 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)
+    if not (is_rigid and np.linalg.det(rotation) > 0 and np.allclose(pose[3], [0, 0, 0, 1])):
+        raise InputError(
+            f"{what} must be a rotation and a shift in metres, with a last row 0 0 0 1"
+        )
+    left, _, right = np.linalg.svd(rotation)
+    pose[:3, :3] = left @ right
+    return pose

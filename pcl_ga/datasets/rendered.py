@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcl_ga.core.mesh import Mesh, sphere_directions
+from pcl_ga.core.mesh import Mesh, is_default_color, sphere_directions
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.errors import require_between
 from pcl_ga.simulation.camera import random_view
@@ -32,6 +32,8 @@ def render_views(
     require_between("the number of views", views, 1, MAX_VIEWS)
     object = object or mesh.object
     rng = np.random.default_rng([seed, zlib.crc32(mesh.vertices.tobytes())])
+    if mesh.has_color and is_default_color(mesh.with_vertex_colors().colors):
+        mesh = Mesh(mesh.vertices, mesh.faces, name=mesh.name)
     directions, headroom, rendered = sphere_directions(views), _headroom(mesh), []
     for first, (recording, (distances, stereo)) in enumerate(RECORDINGS.items()):
         for frame, direction in enumerate(directions[first :: len(RECORDINGS)], start=1):

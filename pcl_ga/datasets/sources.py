@@ -16,6 +16,7 @@ from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import cloud_files, read_folder
 from pcl_ga.datasets.models import rendered_views
 from pcl_ga.errors import InputError
+from pcl_ga.io.bags import is_bag
 from pcl_ga.io.meshes import is_whole_model
 from pcl_ga.io.source import PathLike
 
@@ -82,7 +83,8 @@ def as_views(clouds: Clouds, **reading: Unpack[io.ReadOptions]) -> list[View]:
 
 
 def _files_at(path: Path) -> list[Path]:
-    if files := [file for file, _ in cloud_files(path)] if path.is_dir() else [path]:
+    is_folder = path.is_dir() and not is_bag(path)
+    if files := [file for file, _ in cloud_files(path)] if is_folder else [path]:
         return files
     raise InputError(f"{path} holds no clouds")
 

@@ -1,80 +1,122 @@
-"""What speaks for and against a pose of a gallery's object, and how much."""
+"""What speaks for and against a hypothesis. docs/detector.md explains each cue."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pcl_ga.core.cloud import Indices
-from pcl_ga.detection.pieces import Layout
-from pcl_ga.pose import weights
-from pcl_ga.pose.verification import Fit, is_free, weighed
+from pcl_ga.core.cloud import Colors, Floats
+from pcl_ga.core.transforms import norms
+from pcl_ga.detection.layout import Group, Layout
+from pcl_ga.detection.targets import Targets
+from pcl_ga.detection.verdict import Cues
+from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.verification import Comparison
 
-LONE_RIVAL = -4  # log-odds that stand in for the rivals that a small gallery lacks
+LEAST_POINTS = 20  # that a descriptor needs
+PLAIN, PRINTED = 6, 25  # contrasts of a drawing: from which it has a texture, and a print
+CLEAR = 0.3  # the correlation of a texture that is surely there
+PALETTE_VIEWS = 24
+_palettes: WeakKeyDictionary[ObjectModel, Floats] = WeakKeyDictionary()
 
 
-def quick_log_odds(fit: Fit) -> float:
-    """By depth and colour alone."""
-    return weighed(cues_of(fit), weights.of("quick", fit.compares_color))
-
-
-def cues_of(fit: Fit) -> dict[str, float]:
-    """Beside those of its shape, how its colours differ. Light explains more of a difference the
-    more saturated they are."""
-    seen = fit.evidence
-    ours, theirs = seen.saturation, max(seen.saturation + seen.saturation_gap, 0)
-    lacks = min(seen.contrast, 0.4) * (1 - max(seen.pattern, 0))
-    other = max(math.log((seen.scene_contrast + 0.1) / (seen.contrast + 0.1)), 0)
-    return fit.cues | {
-        "tilt": seen.tilt,
-        "clear pattern": max(seen.pattern - 0.5, 0) * min(seen.agreeing / 300, 1),
-        "size": math.log1p(min(seen.agreeing, 1000)),
-        "rare shape": min(seen.agreeing / 400, 1) / len(fit.model.symmetry.near),
-        "speck": max(math.log(60 / (seen.agreeing + 1)), 0),
-        "hue gap": seen.hue_gap / (0.06 + 0.15 * ours),
-        "saturation gap": abs(math.log((ours + 0.08) / (theirs + 0.08))),
-        "tint gap": seen.tint_gap / (0.08 + 0.3 * ours),
-        "exposure gap": max(abs(seen.log_exposure) - 0.3, 0),
-        "lacks pattern": lacks,
-        "clearly lacks pattern": lacks * min(seen.agreeing / 600, 1),
-        "other pattern": other,
-        "plain and alike": fit.cues["like tint"] * math.exp(-lacks / 0.05 - other),
+def cues_of_drawing(model: ObjectModel, comparison: Comparison) -> Cues:
+    seen, frame = comparison.evidence, comparison.frame
+    cues = {
+        "seen": math.log(seen.area / model.area + 0.01),
+        "size": math.log(len(comparison.pixels) + 1),
+        "violating": seen.violating / seen.exposed,
+        "misfit": seen.misfit,
+        "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
+        "seamless": math.sqrt(seen.seamless),
+        "poor model": float(model.is_poor),
     }
+    if frame.picture is not None:
+        # Where the depth shows the whole outline, surroundings of its own colour prove nothing.
+        cues |= {"outline": seen.edges, "region": max(seen.region, 0.4 - cues["seamless"])}
+    if frame.has_color and model.shows_color and seen.contrast > 0:
+        if seen.contrast > PLAIN:
+            cues["texture"] = seen.texture
+        # A faint texture is often a scan's glints, so it can speak only for the model.
+        if seen.contrast > PRINTED or cues.get("texture", 0) >= CLEAR:
+            printed = min(max((seen.contrast - PRINTED) / 30, 0), 1)
+            cues["print"] = min(seen.texture, 0.45)
+            cues["lacks print"] = printed * max(CLEAR - seen.texture, 0)
+        cues["color"] = math.log(seen.color)
+        cues["tint gap"] = math.log1p(seen.tint_gap)
+    return cues
 
 
-def cues_in_layout(fit: Fit, layout: Layout, plausible: Sequence[Fit]) -> dict[str, float]:
-    """A right pose mostly explains the whole of the segments that it touches, or what its
-    neighbours among the `plausible` poses leave of them."""
+def cues_of_descriptor(model: ObjectModel, comparison: Comparison, targets: Targets) -> Cues:
+    """The observed pixels against the drawn ones and, in a gallery, against its views."""
+    with_color = comparison.frame.has_color and model.shows_color
+    drawn, observed = comparison.clouds(with_color)
+    if len(drawn) < LEAST_POINTS:
+        return {}
+    if with_color and (compared := targets.compare(drawn, observed)):
+        likeness, matches = compared
+        log_odds = matches.log_odds[0, targets.objects.index(model.name)]
+        # No allowance is made for a poor model here, as its segment can name it instead.
+        return {"likeness": likeness, "recognition": float(log_odds.clip(-15, 5)), "poor model": 0}
+    ours, theirs = targets.signature(drawn), targets.signature(observed)
+    if ours is None or theirs is None:
+        return {}
+    gap = math.log(norms(np.sqrt(ours) - np.sqrt(theirs)) + 0.1)
+    return {"look gap" if with_color else "shape gap": gap}
 
-    def by_piece(pixels: Indices) -> np.ndarray:
-        return np.bincount(layout.owners[pixels], minlength=len(layout.sizes))
 
-    own = np.zeros(len(layout.owners), bool)
-    own[fit.pixels] = True
-    neighbours = [other.pixels for other in plausible if is_free(other, own)]
-    covered = own.copy()
-    for pixels in neighbours:
-        covered[pixels] = True
-    together = by_piece(np.flatnonzero(covered))
-    counts = by_piece(fit.pixels) + 1e-9
-    weights = counts[1:] / counts.sum() / (layout.sizes[1:] + 1)
-    return {
-        "fills pieces": float(weights @ counts[1:]),
-        "fills with neighbours": float(weights @ together[1:]),
+def cues_of_segments(group: Group, number: int, layout: Layout, targets: Targets) -> Cues:
+    """For the object of that number, without a pose."""
+    from pcl_ga.scene.cutouts import grown, shrunk
+
+    model, picture = targets.model(targets.objects[number]), layout.frame.picture
+    cues = {
+        "recognition": float(group.matches.log_odds[0, number].clip(-10, 10)),
+        "poor model": float(model is None or model.is_poor),
+        "parts": math.log(len(group.labels)),
     }
+    rows, columns = np.divmod(group.pixels, layout.segments.shape[1])
+    top, left = max(rows.min() - 4, 0), max(columns.min() - 4, 0)
+    area = np.s_[top : rows.max() + 5, left : columns.max() + 5]
+    mask = np.zeros(layout.segments[area].shape, bool)
+    mask[rows - top, columns - left] = True
+    cues["cut off"] = float(mask[[0, 1, -2, -1]].any() or mask[:, [0, 1, -2, -1]].any())
+    sides = mask > shrunk(mask, 3), grown(mask, 3) > mask
+    if picture is not None and all(side.any() for side in sides):
+        inner, outer = (_palette(picture[area][side]) for side in sides)
+        cues["region"] = 1 - float(inner @ outer)
+    if group.cloud.colors is not None and len(own := _palettes_of(number, targets)):
+        # Against how much the object's own views differ, which tells how steady the light is.
+        usual = (
+            1 - np.median((own @ own.T - np.eye(len(own))).max(axis=1)) if len(own) > 1 else 0.15
+        )
+        gap = 1 - (own @ _palette(group.cloud.colors)).max()
+        cues["palette gap"] = math.log((gap + 0.03) / (usual + 0.03))
+    return cues
 
 
-def cues_of_descriptor(log_odds: np.ndarray, number: int) -> dict[str, float]:
-    """Real views score lower against renders than against real views, but so do they against
-    every object. So an object's place among the others says more than its own odds."""
-    odds = np.nan_to_num(log_odds).clip(-40, 40)
-    own, rank = float(odds[number]), int(np.sum(odds > odds[number]))
-    rival = np.delete(odds, number).max(initial=LONE_RIVAL - 2 * math.log(len(odds)))
-    return {
-        "resembles": min(max(own, -12), 4),
-        "lead": math.log1p(max(own - float(rival), 0)),
-        "outdone": math.log1p(float(odds.max()) - own),
-        "rank": math.log1p(min(rank, 20)),
-    }
+def _palettes_of(number: int, targets: Targets) -> Floats:
+    """A row for each of some of the object's views."""
+    gallery, name = targets.gallery, targets.objects[number]
+    assert gallery is not None
+    if (model := targets.model(name)) is not None and model in _palettes:
+        return _palettes[model]
+    views = [row for row, view in enumerate(gallery.views) if view.object == name]
+    colors = (gallery.view(row).colors for row in views[:: 1 + len(views) // PALETTE_VIEWS])
+    rows = np.array([_palette(one) for one in colors if one is not None], np.float32)
+    return rows if model is None else _palettes.setdefault(model, rows)
+
+
+def _palette(colors: Colors) -> Floats:
+    """The root of a soft histogram, so that a dot product is Bhattacharyya's coefficient."""
+    import cv2
+
+    from pcl_ga.scene.cutouts import tones_of
+
+    lightness, *tints = tones_of(colors[None, :: 1 + len(colors) // 1500])[0].T
+    bins = [8 + 7.9 * tint / (np.abs(tint) + 1) for tint in tints] + [(lightness - 2.9) / 0.35]
+    counts = np.bincount([128, 8, 1] @ np.array(bins).clip(0).astype(int), minlength=2048)
+    counts = cv2.GaussianBlur(counts.reshape(16, 16, 8).astype(np.float32), (3, 3), 0.5).ravel()
+    return np.sqrt(counts / counts.sum())

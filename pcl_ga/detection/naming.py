@@ -1,154 +1,152 @@
-"""The answers for a scene: its poses, and what the descriptor alone makes of the rest."""
+"""From a search's accepted hypotheses to detections: their chances, exact poses and answers."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
-from pcl_ga.detection.judging import Judged
-from pcl_ga.detection.pieces import Layout, Piece, together
-from pcl_ga.detection.settings import SEARCH
-from pcl_ga.detection.steps import Crew
-from pcl_ga.errors import InputError
-from pcl_ga.pose.location import Location, location_of, probability
-from pcl_ga.pose.verification import Fit
+from pcl_ga.core.cloud import Indices
+from pcl_ga.core.transforms import Poses
+from pcl_ga.detection.detector import Search
+from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.detection.results import Detection, Runs
+from pcl_ga.detection.selection import shared_with
+from pcl_ga.detection.turns import drawn, settled
+from pcl_ga.detection.verdict import Verdict, chance
+from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.answers import Answer
-from pcl_ga.recognition.gallery import Gallery
+from pcl_ga.runtime.workers import Workers
+
+SAME_PLACE = 0.7  # the share of a hypothesis's pixels that a look-alike explains too
+TWIN = 1.0  # log-odds within which the descriptor can't tell two objects apart
+LEAST_REMAINDER = 0.4  # with less of a segment left by found objects, it is their rim
 
 
-class Detection(NamedTuple):
-    label: int
-    cloud: Cloud
-    answer: Answer
-    fit: Fit | None = None
-    """The best pose that was tried"""
-    log_odds: float = -np.inf
-    """That it is right"""
-
-    @property
-    def location(self) -> Location:
-        return Location() if self.fit is None else location_of(self.fit, self.log_odds)
-
-
-@dataclass(frozen=True)
-class Naming:
-    gallery: Gallery
-    threshold: float | None = None
-    """With this or the gallery's own, the descriptor's distance alone decides what is unknown"""
-    candidates: int = 3
-
-    def detections(
-        self, found: list[Judged], rivals: list[Judged], layout: Layout, crew: Crew
-    ) -> list[Detection]:
-        everything = [
-            self._posed(self._widened(one, found, layout), rivals, layout) for one in found
-        ]
-        everything += self._unposed(rivals, layout, crew)
-        everything.sort(key=lambda one: (one.answer.object is None, -one.log_odds, one.label))
-        # Two objects that were one segment can't both have its label.
-        labels, spare = set[int](), count(layout.label_count)
-        for row, one in enumerate(everything):
-            if one.label in labels or not one.label:
-                everything[row] = one._replace(label=next(spare))
-            labels.add(one.label)
-        return everything
-
-    @property
-    def _by_distance(self) -> bool:
-        return self.threshold is not None or self.gallery.has_own_threshold
-
-    def _widened(self, one: Judged, found: list[Judged], layout: Layout) -> Judged:
-        """A model of few views explains only a part of its object, and the segment has the rest."""
-        if self._has_good_model(one.fit.model.name):
-            return one
-        explained = np.bincount(layout.owners[one.fit.pixels], minlength=len(layout.sizes))
-        is_own = (explained > SEARCH.least_remainder * layout.sizes)[layout.owners]
-        is_own &= layout.owners > 0
-        for other in found:
-            is_own[other.fit.pixels] = False
-        is_own[one.fit.pixels] = True
-        return replace(one, cloud=layout.image.cloud_in(np.flatnonzero(is_own)))
-
-    def _posed(self, one: Judged, rivals: list[Judged], layout: Layout) -> Detection:
-        name, gallery = one.fit.model.name, self.gallery
-        label = int(np.bincount(layout.owners[one.fit.pixels], minlength=2)[1:].argmax()) + 1
-        label *= bool((layout.owners[one.fit.pixels] == label).any())
-        answer = gallery.answer(
-            one.matches, one.cloud.name, threshold=self.threshold, candidates=len(gallery.objects)
-        )
-        own, *others = sorted(answer.candidates, key=lambda candidate: candidate.object != name)
-        if self._by_distance and own.distance > (
-            self.threshold if self.threshold is not None else gallery.threshold
-        ):
-            nearest = answer.candidates[: self.candidates]
-            return Detection(
-                label, one.cloud, replace(answer, object=None, category=None, candidates=nearest)
-            )
-        confidence = _confidence(one, rivals, len(layout.owners))
-        ranked = [replace(own, confidence=confidence)] + [
-            replace(other, confidence=other.confidence and other.confidence * (1 - confidence))
-            for other in others[: self.candidates - 1]
-        ]
-        answer = Answer(answer.file, name, own.category, own.distance, tuple(ranked), confidence)
-        return Detection(label, one.cloud, answer, one.fit, one.log_odds)
-
-    def _unposed(self, rivals: list[Judged], layout: Layout, crew: Crew) -> list[Detection]:
-        """Each piece once: by itself, or in the union that the gallery knows better."""
-        groups = [(piece,) for piece in layout.pieces] + layout.unions()
-        answers = zip(groups, crew.now(self._answer, groups), strict=True)
-        described = [(group, answer) for group, answer in answers if answer]
-        used, detections = set[Piece](), []
-        for group, answer in sorted(described, key=lambda pair: pair[1].distance):
-            is_part = len(group[0].pixels) < SEARCH.least_remainder * layout.sizes[group[0].label]
-            if used.isdisjoint(group) and (answer.object or (len(group) == 1 and not is_part)):
-                used.update(group)
-                piece = together(group)
-                fits = [
-                    one.fit
-                    for one in rivals
-                    if one.fit.model.name == answer.object
-                    and np.isin(one.fit.pixels, piece.pixels).mean() > 0.5
-                ]
-                fit = max(fits, key=lambda fit: fit.rank, default=None)
-                odds = fit.log_odds if fit else -np.inf
-                detections.append(Detection(piece.label, piece.cloud, answer, fit, odds))
-        return detections
-
-    def _answer(self, group: tuple[Piece, ...]) -> Answer | None:
-        with suppress(InputError):  # too sparse or too large to be an object
-            cloud = together(group).cloud
-            matches = self.gallery.match(cloud)
-            answer = self.gallery.answer(
-                matches, cloud.name, threshold=self.threshold, candidates=self.candidates
-            )
-            if answer.object and not self._by_distance:
-                odds = matches.log_odds[0, self.gallery.objects.index(answer.object)]
-                # A good model that fits nowhere speaks against its object.
-                is_good = self._has_good_model(answer.object)
-                if odds < (SEARCH.named_despite_model if is_good else SEARCH.named_without_model):
-                    doubt = answer.confidence and min(answer.confidence, 0.49)
-                    return replace(answer, object=None, category=None, confidence=doubt)
-            return answer
-        return None
-
-    def _has_good_model(self, name: str) -> bool:
-        model = self.gallery.find_model(name)
-        placed = np.isfinite(model.view_poses[:, 0, 0]) if model else np.zeros(1)
-        return bool(placed.sum() >= SEARCH.enough_views and placed.mean() > 0.8)
+def detections(search: Search, workers: Workers, preferred: Poses | None = None) -> list[Detection]:
+    """The named objects, surest first, and then the segments that stay unknown."""
+    named = workers.each(detection_of, search.accepted, search, preferred)
+    everything = sorted(named, key=lambda one: (one.object is None, -one.confidence))
+    everything += _unknown(search)
+    # Two objects that were one segment can't both have its label.
+    labels, spare = {0}, count(len(search.layout.sizes))
+    for row, one in enumerate(everything):
+        everything[row] = replace(one, label=next(spare)) if one.label in labels else one
+        labels.add(one.label)
+    return everything
 
 
-def _confidence(one: Judged, rivals: list[Judged], pixels: int) -> float:
-    """Objects that fit the same place share it."""
-    own, chances = np.zeros(pixels, bool), dict[str, float]()
-    own[one.fit.pixels] = True
-    for rival in sorted(rivals, key=lambda rival: rival.log_odds):
-        shared = np.count_nonzero(own[rival.fit.pixels]) / len(one.fit.pixels)
-        if rival.log_odds > 0 and shared > SEARCH.same_place:
-            chances[rival.fit.model.name] = probability(rival.log_odds)
-    chance = chances[one.fit.model.name] = probability(one.log_odds)
-    return chance / max(sum(chances.values()), 1)
+def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None) -> Detection:
+    layout, targets, settings = search.layout, search.targets, search.settings
+    weighed = [other for other in search.hypotheses if not other.dropped_by]
+    shares = shared_with(one.pixels, weighed, layout.segments.size)
+    odds, pixels, posed = {one.object: one.log_odds}, one.pixels, []
+    for other, (of_ours, of_theirs) in zip(weighed, shares, strict=True):
+        if other.object != one.object and min(of_ours, of_theirs) > SAME_PLACE:
+            odds[other.object] = max(odds.get(other.object, -np.inf), other.log_odds)
+        elif other.object == one.object and max(of_ours, of_theirs) > SAME_PLACE:
+            if isinstance(other, PoseHypothesis):
+                posed.append(other)
+            elif other.cues.get("poor model"):
+                pixels = max(pixels, other.pixels, key=len)  # such a model explains only a part
+    result = _part(layout.frame, pixels, layout.segments)
+    assert result.cloud is not None
+    if matches := targets.match(layout.as_described(result.cloud), hidden=True):
+        # A twin that was not tried here might have fitted as well.
+        lags = matches.log_odds[0] - matches.log_odds[0, targets.objects.index(one.object)]
+        for row in np.flatnonzero(np.abs(lags) < TWIN).tolist():
+            ours, theirs = targets.model(one.object), targets.model(targets.objects[row])
+            if ours and theirs and abs(ours.diameter / theirs.diameter - 1) < 0.03:
+                odds.setdefault(theirs.name, one.log_odds + min(float(lags[row]), 0))
+    confidence = float(np.exp(one.log_odds - np.logaddexp.reduce([0, *odds.values()])))
+    best = one if isinstance(one, PoseHypothesis) else max(posed, key=_log_odds, default=None)
+    if best is not None:
+        result = placed(result, best, layout.frame, targets.verdict, preferred)
+    is_named = one.log_odds >= settings.least_log_odds
+    is_named &= confidence >= settings.acceptance or settings.acceptance <= 0.5
+    assert result.cloud is not None
+    if answer := targets.answer(matches, result.cloud.name):
+        own = next(rival for rival in answer.candidates if rival.object == one.object)
+        is_named &= targets.threshold is None or own.distance <= targets.threshold
+        answer = _led_by(answer, one.object, confidence) if is_named else _unnamed(answer)
+        answer = replace(answer, candidates=answer.candidates[: targets.candidates])
+    return replace(
+        result,
+        object=one.object if is_named else None,
+        confidence=confidence,
+        found=is_named and result.score >= settings.acceptance,
+        model=targets.surface(one.object, answer),
+        answer=answer or targets.answer_without_descriptor(one.object, result.cloud, confidence),
+    )
+
+
+def placed(
+    result: Detection, one: PoseHypothesis, frame: Frame, verdict: Verdict, preferred: Poses | None
+) -> Detection:
+    """With the pose of that hypothesis, and how well it fits."""
+    pose, alternatives = settled(one, frame, preferred)
+    comparison = one.comparison or drawn(one, frame).comparison
+    assert comparison is not None
+    seen, depth = comparison.evidence, float(one.model.centres(pose)[2])
+    return replace(
+        result,
+        score=chance(one.log_odds) * chance(verdict.pose(one.cues)),
+        transform=frame.camera.pose @ pose,
+        alternatives=frame.camera.pose @ alternatives,
+        residual=seen.misfit * frame.image(one.model.diameter).slack(one.model.diameter, depth),
+        share=min(seen.area / one.model.area, 1),
+        visible_share=seen.inliers / seen.exposed,
+        visible=1 - (seen.occluded + seen.outside) / seen.drawn,
+    )
+
+
+def mask_of(frame: Frame, pixels: Indices) -> Runs | None:
+    cloud = frame.cloud
+    if frame.camera is cloud.camera:
+        return Runs.of(pixels, frame.camera.shape)
+    rows = frame.cloud_in(pixels).source_index
+    return None if rows is None else Runs.of(rows, cloud.source_shape)
+
+
+def _part(frame: Frame, pixels: Indices, segments: Indices) -> Detection:
+    counts = np.bincount(segments.take(pixels), minlength=1)
+    counts[0] = 0
+    cloud = replace(frame.cloud_in(np.sort(pixels)), picture=None)
+    return Detection(label=int(counts.argmax()), cloud=cloud, runs=mask_of(frame, pixels))
+
+
+def _unknown(search: Search) -> list[Detection]:
+    layout, targets = search.layout, search.targets
+    taken, results = np.zeros(layout.segments.size, bool), []
+    for one in search.accepted:
+        taken[one.pixels] = True
+    for group in layout.groups:
+        pixels = group.pixels[~taken[group.pixels]]
+        is_left = len(pixels) > LEAST_REMAINDER * len(group.pixels)
+        if len(group.labels) == 1 and group.labels[0] < layout.first_flat and is_left:
+            answer = targets.answer(group.matches, group.cloud.name)
+            assert answer is not None
+            answer = _unnamed(replace(answer, candidates=answer.candidates[: targets.candidates]))
+            part = _part(layout.frame, pixels, layout.segments)
+            if part.cloud is not None and len(part.cloud):
+                results.append(replace(part, confidence=answer.confidence or 0, answer=answer))
+    return results
+
+
+def _log_odds(one: Hypothesis) -> float:
+    return one.log_odds
+
+
+def _led_by(answer: Answer, name: str, confidence: float) -> Answer:
+    own, *others = sorted(answer.candidates, key=lambda rival: rival.object != name)
+    ranked = [replace(own, confidence=confidence)] + [
+        replace(other, confidence=other.confidence and other.confidence * (1 - confidence))
+        for other in others
+    ]
+    return Answer(answer.file, name, own.category, own.distance, tuple(ranked), confidence)
+
+
+def _unnamed(answer: Answer) -> Answer:
+    doubt = answer.confidence and min(answer.confidence, 0.49)
+    return replace(answer, object=None, category=None, confidence=doubt)

@@ -1,70 +1,161 @@
-"""Which objects may be where: the descriptor shortlists them, and votes place them."""
+"""Propose: which objects may be where, and rough poses for them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.detection.pieces import Layout, Piece, together
-from pcl_ga.detection.settings import SEARCH, Round
-from pcl_ga.detection.steps import Crew, Steps
-from pcl_ga.errors import InputError
-from pcl_ga.pose.refinement import refine
-from pcl_ga.pose.settings import VOTING
-from pcl_ga.pose.verification import Fit
+from pcl_ga.core.cloud import Floats
+from pcl_ga.core.transforms import Poses
+from pcl_ga.core.voxels import Mask
+from pcl_ga.detection.layout import Layout
+from pcl_ga.detection.settings import Settings
+from pcl_ga.detection.targets import Targets, ranks_of
+from pcl_ga.pose.alignment import WIDE, align
+from pcl_ga.pose.matching import match_poses
+from pcl_ga.pose.model import COLOR_CUBE, ObjectModel
+from pcl_ga.pose.surfels import COLOR, POINT, Surfels
 from pcl_ga.pose.voting import vote
-from pcl_ga.recognition.gallery import Gallery
+from pcl_ga.runtime.workers import Workers
 
-Shortlist = dict[int, list[Piece]]
-"""For some of the gallery's objects, the pieces that may show them"""
+MAX_OBJECTS = 64  # of a larger gallery, those that the segments resemble most
+FEWEST_REFERENCES = 3  # for an object to be tried at all
+ANY_COLOR = 0.1  # the likeness of a colour to a stranger's, or to a plain model's
+TASK = 100  # references
 
 
-def shortlist(gallery: Gallery, layout: Layout, effort: Round, crew: Crew) -> Steps[Shortlist]:
-    """Each piece's likeliest objects that were not yet tried on it."""
-    pieces = [piece for piece in layout.pieces if len(piece.pixels) >= SEARCH.least_pixels]
-    fresh = [(piece,) for piece in pieces if piece.odds is None]
-    groups = fresh + (layout.unions() if effort.unions else [])
+class Attempt(NamedTuple):
+    references: int
+    """For all objects together, which bounds a cluttered frame's time"""
+    per_object: int
+    """On an object's own surface"""
+    breadths: tuple[int, ...]
+    """Objects that get as many in one place: more, the less is unexplained"""
+    trust: float
+    """The power to which the descriptor's priors are raised. It misjudges a merged segment."""
 
-    def odds_of(group: tuple[Piece, ...]) -> np.ndarray:
-        try:
-            distances, _, odds = gallery.match(together(group).cloud, hidden=True)
-        except InputError:  # too sparse or too large to be an object
-            return np.full(len(gallery.objects), -np.inf)
-        return -distances[0] if np.isnan(odds).any() else odds[0]
 
-    for group, odds in zip(groups, (yield from crew.map(odds_of, groups, 1.5)), strict=True):
-        for piece in group:
-            piece.odds = odds if piece.odds is None else np.maximum(piece.odds, odds)
+FIRST, LATER = Attempt(600, 24, (2,), 1), Attempt(1700, 28, (4, 8, 16, 32, 64), 0.45)
 
-    trials = []
-    for piece in pieces:
-        order = [] if piece.odds is None else np.argsort(-piece.odds, kind="stable").tolist()
-        untried = (number for number in order if number not in piece.tried)
-        ranked = zip(range(effort.objects), untried, strict=False)
-        trials += [
-            ((rank + 1) / len(piece.pixels) ** 0.25, number, piece) for rank, number in ranked
+
+class Proposals(NamedTuple):
+    model: ObjectModel
+    poses: Poses
+    priors: Floats
+    """For each segment, the descriptor's chance that it shows this object"""
+
+
+def propose(
+    layout: Layout,
+    targets: Targets,
+    explained: Mask,
+    attempt: int,
+    settings: Settings,
+    workers: Workers,
+) -> list[Proposals]:
+    """Points of what is unexplained vote, most for the objects that their segment and colour
+    suggest. Each attempt picks other points."""
+    priors, frame = _shortlist(layout, targets, LATER if attempt else FIRST), layout.frame
+    if targets.method != "pairs":
+        surfels = layout.image(0.15).surfels
+        surfels = surfels[(surfels[:, 5] != 0) & ~frame.at(explained, surfels[POINT])]
+        return [
+            Proposals(model, match_poses(model, surfels, frame.has_color, targets.method), prior)
+            for model, prior in priors.items()
         ]
-    chosen: Shortlist = defaultdict(list)
-    for _, number, piece in sorted(trials, key=lambda trial: trial[0])[: SEARCH.trials]:
-        piece.tried.add(number)
-        chosen[number].append(piece)
-    return chosen
+    steps = sorted({model.voting_step for model in priors})
+    samples = dict(zip(steps, workers.each(layout.unexplained, steps, explained), strict=True))
+    references = _references(layout, priors, samples, attempt, settings.effort)
+    tasks = [
+        (model, part)
+        for model, some in references.items()
+        for part in np.array_split(some, 1 + len(some) // TASK)
+    ]
+
+    def voted(task: tuple[ObjectModel, Surfels]) -> Poses:
+        model, some = task
+        return vote(model, frame.image(model.diameter), samples[model.voting_step], some)
+
+    poses = defaultdict(list)
+    for (model, _), found in zip(tasks, workers.each(voted, tasks), strict=True):
+        poses[model].append(found)
+    return [Proposals(model, np.concatenate(own), priors[model]) for model, own in poses.items()]
 
 
-def propose(gallery: Gallery, layout: Layout, chosen: Shortlist, crew: Crew) -> Steps[list[Fit]]:
-    """A piece's points vote with those of all pieces, so an object may be split or merged."""
-    everything = together(layout.pieces) if chosen else None
+def near(layout: Layout, targets: Targets, guess: Poses) -> list[Proposals]:
+    """From a guess at a lone model's pose, and from a little to each side of it."""
+    found = []
+    for model in targets.lone.readings if targets.lone else ():
+        guesses = np.tile(guess, (7, 1, 1))
+        guesses[1:, :3, 3] += 0.15 * model.diameter * np.vstack([np.eye(3), -np.eye(3)])
+        poses = align(model, layout.frame.image(model.diameter), guesses, WIDE).poses
+        found.append(Proposals(model, poses, np.ones(len(layout.sizes), np.float32)))
+    return found
 
-    def fits_of(number: int) -> list[Fit]:
-        if everything is None or (model := gallery.find_model(gallery.objects[number])) is None:
-            return []
-        references = [piece.references(model, SEARCH.references) for piece in chosen[number]]
-        poses = vote(model, everything, np.concatenate(references))
-        groups = np.repeat(np.arange(len(references)), [VOTING.peaks * len(r) for r in references])
-        return refine(model, layout.image, poses, SEARCH.fits, groups=groups)
 
-    costliest_first = sorted(chosen, key=lambda number: -len(chosen[number]))
-    cost = 1 + 1.5 * sum(map(len, chosen.values())) / max(len(chosen), 1)
-    return list(chain(*(yield from crew.map(fits_of, costliest_first, cost))))
+def _shortlist(layout: Layout, targets: Targets, plan: Attempt) -> dict[ObjectModel, Floats]:
+    """The models to try, and how likely each is on each segment, by the descriptor's ranking."""
+    count = len(targets.objects)
+    ranks = np.full((count, len(layout.sizes)), count, np.float32)
+    for group in layout.groups:
+        own, places = np.s_[:, group.labels], ranks_of(group.matches) + len(group.labels) - 1
+        ranks[own] = np.minimum(ranks[own], places[:, None])
+    priors = (1 / (ranks + 1) + 0.02) ** plan.trust
+    priors /= priors.sum(axis=0)
+    rows = np.argsort(-(priors**3).sum(axis=1), kind="stable")[:MAX_OBJECTS].tolist()
+    return {
+        reading: priors[row]
+        for row in rows
+        if (model := targets.model(targets.objects[row]))
+        for reading in model.readings
+    }
+
+
+def _references(
+    layout: Layout,
+    priors: dict[ObjectModel, Floats],
+    samples: dict[float, Surfels],
+    attempt: int,
+    effort: float,
+) -> dict[ObjectModel, Surfels]:
+    """Each model's share of the samples, by the chance that they lie on it."""
+    if not priors:
+        return {}
+    plain, plan = np.ones(len(COLOR_CUBE), np.float32), LATER if attempt else FIRST
+    looks = np.array(
+        [
+            m.palette / ANY_COLOR if m.shows_color and layout.frame.has_color else plain
+            for m in priors
+        ]
+    )
+    shares = np.array(list(priors.values())) ** 1.5
+    shares /= shares.sum(axis=0)
+    shares[:, 0] *= 0.3 if layout.groups else 1  # outside all segments
+    totals = shares.T @ looks + 1  # a stranger may have any colour
+    chances = []
+    for step, some in samples.items():
+        owners = layout.frame.at(layout.segments, some[POINT])
+        codes = (some[COLOR] // 16).astype(int) @ [256, 16, 1]
+        rows = [row for row, model in enumerate(priors) if model.voting_step == step]
+        chances += list(
+            shares[rows].take(owners, 1) * looks[rows].take(codes, 1) / totals[owners, codes]
+        )
+    models = [model for step in samples for model in priors if model.voting_step == step]
+    sizes = np.array([len(one) for one in chances])
+    shown = np.array([model.area / (3 * model.voting_step**2) for model in models])  # in a view
+    dues = np.minimum(plan.per_object / shown, 1).astype(np.float32).repeat(sizes)
+    everything, budget = np.concatenate(chances), plan.references * effort
+    for breadth in plan.breadths:
+        rates = np.minimum(breadth * everything, 1) * dues
+        if rates.sum() > budget / 1.5:
+            break
+    rates *= min(budget / (rates.sum() + 1e-9), max(effort, 1))
+    passed = (np.cumsum(rates, dtype=float) + (0.5 + 0.618 * attempt) % 1).astype(int)
+    picks = np.split(np.diff(passed, prepend=0) > 0, sizes.cumsum()[:-1])
+    return {
+        model: samples[model.voting_step][own]
+        for model, own in zip(models, picks, strict=True)
+        if np.count_nonzero(own) >= FEWEST_REFERENCES
+    }

@@ -14,7 +14,6 @@ from pcl_ga.descriptors.recipe import BaselineBlock, Histogram, Sampling
 from pcl_ga.errors import InputError
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import COLOR, POINT, Surfels, down_sample
-from pcl_ga.pose.voting import Region
 from pcl_ga.scene.correspondences import match, pool, ransac, vote
 
 # The model's size sets the leaf, and the other lengths are in leaves.
@@ -33,9 +32,9 @@ DESCRIPTORS = SHAPE_DESCRIPTORS | COLOR_DESCRIPTORS
 METHODS = ("voting", "pooled", *DESCRIPTORS)
 
 
-def match_poses(model: ObjectModel, region: Region, method: str) -> Poses:
+def match_poses(model: ObjectModel, surfels: Surfels, has_color: bool, method: str) -> Poses:
     """By one descriptor's matches, by all that they propose, or by those that two agree on."""
-    has_color = model.has_color and region.image.cloud.colors is not None
+    has_color = has_color and model.shows_color
     if method in COLOR_DESCRIPTORS and not has_color:
         raise InputError(f"{method} needs colour in both clouds; use another method")
     if not model.is_one_sided:
@@ -43,7 +42,7 @@ def match_poses(model: ObjectModel, region: Region, method: str) -> Poses:
     known = DESCRIPTORS if has_color else SHAPE_DESCRIPTORS
     names = [method] if method in known else list(known)
     leaf = float(np.clip(max(model.diameter / LEAVES_ACROSS, model.spacing), MIN_LEAF, MAX_LEAF))
-    scene = down_sample(region.image.surfels[region.pixels], leaf)
+    scene = down_sample(surfels, leaf)
     if len(scene) < 30:
         return np.empty((0, 4, 4))
     eye = model.centre + 5 * model.diameter * model.seen_from

@@ -9,17 +9,27 @@ from functools import cached_property
 import numpy as np
 
 from pcl_ga._native import pose as native
-from pcl_ga.core.cloud import Cloud, Colors, Floats
+from pcl_ga.core.cloud import Cloud, Colors, Floats, as_floats
 from pcl_ga.core.geometry import MIN_LENGTH, KdTree, estimate_normals, voxel_down_sample
-from pcl_ga.core.mesh import Mesh, sphere_directions
-from pcl_ga.core.transforms import Poses, Vectors, norms, unit
+from pcl_ga.core.mesh import Mesh, is_default_color, sphere_directions
+from pcl_ga.core.transforms import (
+    Poses,
+    Vectors,
+    bulge,
+    dot,
+    norms,
+    rigid_transforms,
+    rotations_from_vectors,
+    transform_points,
+    unit,
+)
 from pcl_ga.errors import InputError
-from pcl_ga.pose.settings import RESOLUTION, VOTING
 from pcl_ga.pose.surfels import (
     COLOR,
     NORMAL,
     POINT,
     Surfels,
+    distinct,
     down_sample,
     shuffled,
     surfels_of,
@@ -27,9 +37,17 @@ from pcl_ga.pose.surfels import (
 from pcl_ga.pose.symmetry import Symmetry, find_symmetry
 
 MIN_SURFELS = 30
+SURFELS = 5000  # about so many show a printed pattern
+FINEST_SPACING = 0.002  # metres; depth cameras resolve no more. Tiny parts get 20 across.
+VOTING_SURFELS, FINEST_VOTING_STEP = 400, 0.005  # the table grows with the square of their number
+PAIRS_PER_KEY = 64  # a more crowded key, such as a plane's, is sampled
+MAX_FACES, TEXELS = 30_000, 256**2  # that are drawn
+TILE = 0.95  # spacings from a drawn surfel to its corners, which leaves few holes
+ENOUGH_VIEWS = 12
 NORMAL_RADIUS = 0.007  # metres; a depth camera's noise spoils normals from less
 AREA_PER_SURFEL = 1.45  # squared spacings, as `down_sample` packs them
 ONE_SIDED = 0.45  # the length of the mean normal: 0 for a closed surface, over 0.5 for one view
+COLOR_CUBE = np.ascontiguousarray(16 * np.indices((16, 16, 16), np.uint8).reshape(3, -1).T + 8)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +64,8 @@ class ObjectModel:
     view's; NaN for a view that would not register"""
     mesh: Mesh | None = None
     """The one that it was made from, if any"""
+    reverse: ObjectModel | None = None
+    """The same view as from its other side, if it may have lost its viewpoint"""
 
     @classmethod
     def from_mesh(cls, mesh: Mesh) -> ObjectModel:
@@ -64,6 +84,17 @@ class ObjectModel:
         normals, _ = estimate_normals(thinned.points, radius, viewpoint=view.viewpoint)
         surfels = surfels_of(thinned.points, normals, thinned.colors)[np.isfinite(normals[:, 0])]
         return cls.from_surfels(surfels, spacing, view.colors is not None, view.name)
+
+    @classmethod
+    def from_any_side(cls, view: Cloud) -> ObjectModel:
+        """A `view` that was moved and saved has often lost its viewpoint, which orients its
+        normals. So if the side that it bulges to is another one, it gets a `reverse`."""
+        stated = cls.from_view(view)
+        side = facing_direction(stated.normals, bulge(stated.points, stated.normals))
+        eye = as_floats(stated.centre + 4 * stated.diameter * side)
+        if np.mean(dot(stated.normals, eye - stated.points) > 0) > 0.9:
+            return stated
+        return replace(stated, reverse=cls.from_view(replace(view, viewpoint=eye)))
 
     @classmethod
     def from_surfels(
@@ -98,8 +129,64 @@ class ObjectModel:
         return np.rint(self.surfels[COLOR]).astype(np.uint8) if self.has_color else None
 
     @cached_property
+    def shows_color(self) -> bool:
+        """Whether its colours tell how it looks. An exporter's even grey does not, nor does paint
+        on a cloud, which no camera would give."""
+        colors = self.surfels[COLOR]
+        if not self.has_color or np.ptp(colors, axis=0).max() > 2:
+            return self.has_color
+        return self.mesh is not None and not is_default_color(colors)
+
+    @cached_property
+    def palette(self) -> Floats:
+        """How like its own colours each of `COLOR_CUBE`'s is."""
+        return native.likenesses(self.surfels[:32][COLOR].astype(np.uint8), COLOR_CUBE)
+
+    @cached_property
+    def surface(self) -> Mesh:
+        """What is drawn: its mesh, or a tile for each surfel."""
+        if self.mesh is not None:
+            mesh = self.mesh.simplified(MAX_FACES)
+            return mesh if mesh.texture is None else replace(mesh, texture=_reduced(mesh.texture))
+        sides, turns = unit(np.cross(self.normals, (0.26, 0.53, 0.81))), np.arange(6) * np.pi / 3
+        sides = np.stack([sides, np.cross(self.normals, sides)], axis=1) * TILE * self.spacing
+        corners = self.points[:, None] + np.column_stack([np.cos(turns), np.sin(turns)]) @ sides
+        faces = 6 * np.arange(len(self))[:, None, None] + [
+            [0, 1, 2],
+            [2, 3, 4],
+            [4, 5, 0],
+            [0, 2, 4],
+        ]
+        colors = None if self.colors is None else self.colors.repeat(6, axis=0)
+        return Mesh(corners.reshape(-1, 3), faces.reshape(-1, 3).astype(np.int32), colors)
+
+    @cached_property
+    def extremes(self) -> Floats:
+        """Its outermost points."""
+        return self.points[(as_floats(sphere_directions(40)) @ self.points.T).argmax(axis=1)]
+
+    @cached_property
     def centre(self) -> Vectors:
         return self.points.mean(axis=0, dtype=np.float64)
+
+    def centres(self, poses: Poses) -> Vectors:
+        """Where each of the `poses` puts its `centre`."""
+        return poses[..., :3, :3] @ self.centre + poses[..., :3, 3]
+
+    def are_apart(self, poses: Poses, pose: Poses, diameters: float = 0.1) -> Vectors:
+        """Whether each of the `poses` puts some point over so many `diameters` from where `pose`
+        does."""
+        gaps = norms(transform_points(poses - pose, self.extremes)).max(axis=-1)
+        return gaps > diameters * self.diameter
+
+    def holds(self, pose: Poses | None, point: Vectors, diameters: float = 0.5) -> bool:
+        """Whether that `pose` puts its centre within so many `diameters` of the `point`."""
+        reach = diameters * self.diameter
+        return pose is not None and bool(norms(self.centres(pose) - point) < reach)
+
+    @property
+    def readings(self) -> list[ObjectModel]:
+        return [self, self.reverse] if self.reverse else [self]
 
     @cached_property
     def diameter(self) -> float:
@@ -108,6 +195,12 @@ class ObjectModel:
     @property
     def area(self) -> float:
         return len(self) * AREA_PER_SURFEL * self.spacing**2
+
+    @cached_property
+    def is_poor(self) -> bool:
+        """Whether it may not fit where its object is, as it is of a few or scattered views."""
+        placed = np.isfinite(self.view_poses[:, 0, 0])
+        return not (self.mesh or (placed.sum() >= ENOUGH_VIEWS and placed.mean() > 0.8))
 
     @cached_property
     def is_one_sided(self) -> bool:
@@ -124,25 +217,53 @@ class ObjectModel:
         return find_symmetry(self.surfels, self.spacing, self.diameter, self.is_one_sided)
 
     @cached_property
+    def turns(self) -> Poses:
+        """The motions that a view of it may hardly show: its symmetries, and its flips."""
+        axes = np.linalg.eigh(np.cov(self.points.T))[1].T
+        middle = axes.T @ np.mean([f(self.points @ axes.T, axis=0) for f in (np.min, np.max)], 0)
+        flips = rigid_transforms(middle, middle, rotations_from_vectors(np.pi * axes))
+        motions = np.concatenate([self.symmetry.near, flips])
+        is_new = distinct(motions, self.surfels, self.diameter, len(motions))
+        return motions[np.union1d(is_new, np.arange(len(self.symmetry.near)))]
+
+    @cached_property
+    def telling_part(self) -> ObjectModel | None:
+        """What its near symmetries don't lay on the rest, if that is anything."""
+        motions = self.symmetry.near[1:][:: 1 + len(self.symmetry.near) // 6]
+        if self.symmetry.is_exact or self.is_one_sided:
+            return None
+        some = self.surfels[:1500]
+        _, squared = KdTree(self.points).nearest(
+            transform_points(motions, some[POINT]).reshape(-1, 3)
+        )
+        is_off = squared.reshape(len(motions), -1) > (self.spacing + 0.03 * self.diameter) ** 2
+        some = some[is_off.mean(axis=0) > 0.7]
+        return replace(self, surfels=some, mesh=None) if len(some) >= MIN_SURFELS / 2 else None
+
+    @cached_property
     def voting_step(self) -> float:
         """A power of √2, so that models of like size share the scene's samples."""
-        wanted = math.sqrt(self.area / AREA_PER_SURFEL / VOTING.model_surfels)
-        finest = max(min(VOTING.finest_step, self.diameter / 10), self.spacing)
+        wanted = math.sqrt(self.area / AREA_PER_SURFEL / VOTING_SURFELS)
+        finest = max(min(FINEST_VOTING_STEP, self.diameter / 10), self.spacing)
         return 2 ** (round(2 * math.log2(max(wanted, finest))) / 2)
 
     @cached_property
     def pair_table(self) -> native.PairTable:
         step = self.voting_step
         paired = down_sample(self.surfels, step)
-        return native.PairTable(paired, step, self.diameter, VOTING.pairs_per_key)
+        return native.PairTable(paired, step, self.diameter, PAIRS_PER_KEY)
 
     @cached_property
     def without_color(self) -> ObjectModel:
         return replace(self, surfels=surfels_of(self.points, self.normals, None), has_color=False)
 
+    @cached_property
+    def cloud(self) -> Cloud:
+        return Cloud(as_floats(self.points), self.colors, name=self.name)
+
     def transformed(self, transform: Poses) -> Cloud:
-        """Its points under a 4 × 4 `transform`, such as a `Location`'s."""
-        return Cloud(self.points, self.colors, name=self.name).transformed(transform)
+        """Its points under a 4 × 4 `transform`, such as a `Detection`'s."""
+        return self.cloud.transformed(transform)
 
 
 def facing_direction(normals: Floats, side: Vectors) -> Vectors:
@@ -153,14 +274,22 @@ def facing_direction(normals: Floats, side: Vectors) -> Vectors:
 
 
 def spacing_for(area: float, diameter: float) -> float:
-    even = math.sqrt(area / AREA_PER_SURFEL / RESOLUTION.model_surfels)
-    return max(even, min(RESOLUTION.finest_spacing, diameter / 20), 1e-5)
+    even = math.sqrt(area / AREA_PER_SURFEL / SURFELS)
+    return max(even, min(FINEST_SPACING, diameter / 20), 1e-5)
 
 
 def diameter_of(points: Floats) -> float:
     """The greatest extent, to a few percent."""
     along = sphere_directions(128)[:64] @ points[:: 1 + len(points) // 2000].T
     return max(float(np.ptp(along, axis=1).max()), 1e-3)
+
+
+def _reduced(texture: Colors) -> Colors:
+    """Until a drawing shows about every texel, so that fine print does not sparkle."""
+    from PIL import Image
+
+    factor = max(round(math.sqrt(texture[..., 0].size / TEXELS)), 1)
+    return np.asarray(Image.fromarray(texture).reduce(factor))
 
 
 def _spacing_of(points: Floats) -> float:

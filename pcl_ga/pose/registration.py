@@ -18,7 +18,6 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
-    distinct,
     dot,
     inverse,
     rigid_transforms,
@@ -28,18 +27,25 @@ from pcl_ga.core.transforms import (
     unit,
 )
 from pcl_ga.errors import InputError
-from pcl_ga.pose.alignment import align
-from pcl_ga.pose.depth_image import DepthImage
+from pcl_ga.pose.alignment import FINE, WIDE, Overlap, Schedule, align, best_aligned
+from pcl_ga.pose.frame import DepthImage, Frame
 from pcl_ga.pose.model import MIN_SURFELS, ObjectModel, diameter_of, spacing_for
 from pcl_ga.pose.pose_graph import Link, relax
-from pcl_ga.pose.refinement import refine
-from pcl_ga.pose.settings import FINE, LINK, REGISTRATION, WIDE
-from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels, shuffled, transform_surfels
-from pcl_ga.pose.symmetry import APART, round_axes
-from pcl_ga.pose.verification import Fit, verify
-from pcl_ga.pose.voting import Region, vote
+from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels, distinct, shuffled, transform_surfels
+from pcl_ga.pose.symmetry import round_axes
+from pcl_ga.pose.voting import SAMPLES_PER_REFERENCE, vote, voters
 
+LEAST_QUALITY = 0.3  # under which a view is not placed; see `_qualities`
+GOOD_QUALITY = 0.6  # from which the expected motion is taken without a search
+SURPRISE = 200  # degrees off the expected motion that cost a quality of 1, so that boxes don't flip
 ROLLS = (-45, -30, -20, -10, 10, 20, 30, 45)  # degrees that a round shape may have turned
+LEAST_COSINE = 0.35  # surface that slants more to its camera is too noisy to keep
+OVERLAP_COSINE, LINKS = 0.6, 6  # each view is aligned with so many that look from this near
+JUDGES = 8  # views that decide how a chain joins the model
+FUSED_VIEWS = 48  # more would only take longer
+SPACING = 0.004  # metres between a finished model's points, unless it is small
+RARE = 0.2  # a surfel with under this share of the usual number of readings is noise
+LINK, MEASURE = Schedule(250, 7, 0.08, 0.015, 0.3), Schedule(600, 0, 0.01, 0.01, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +55,14 @@ class _View:
     patch: ObjectModel
     """Its surface, in its camera's frame"""
 
-    def guesses(self, model: ObjectModel) -> Poses:
-        return vote(model, Region(self.image, np.flatnonzero(self.image.has_reading)))
+    @property
+    def from_cloud(self) -> Poses:
+        return inverse(self.image.camera.pose)
+
+    def best_poses(self, model: ObjectModel) -> Poses:
+        samples = voters(self.image.surfels[self.image.has_reading], model.voting_step)
+        references = samples[:: min(SAMPLES_PER_REFERENCE, 1 + len(samples) // 6)]
+        return best_aligned(model, self.image, vote(model, self.image, samples, references), 3)
 
 
 Placed = dict[_View, Poses]
@@ -67,7 +79,7 @@ def register(
     """
     views = _prepared(clouds, recordings, name)
     fixed = {
-        view: view.image.from_cloud @ old[view.number]
+        view: view.from_cloud @ old[view.number]
         for view in views
         if view.number < len(old) and np.isfinite(old[view.number]).all()
     }
@@ -79,13 +91,13 @@ def register(
     if not fixed:
         first = min(placed, key=lambda view: view.number)
         middle = transform_points(placed[first], _fused(placed, name).centre[None])[0]
-        axes = first.image.from_cloud[:3, :3]
+        axes = first.from_cloud[:3, :3]
         change = inverse(placed[first]) @ rigid_transforms(np.zeros(3), middle, axes)
         placed = {view: pose @ change for view, pose in placed.items()}
     poses = np.full((len(clouds), 4, 4), np.nan)
     for view, pose in placed.items():
         poses[view.number] = old[view.number] if view in fixed else view.image.camera.pose @ pose
-    return replace(_fused(placed, name), view_poses=poses)
+    return replace(_fused(placed, name, SPACING), view_poses=poses)
 
 
 def place(model: ObjectModel, clouds: Sequence[Cloud]) -> Poses:
@@ -100,16 +112,16 @@ def place(model: ObjectModel, clouds: Sequence[Cloud]) -> Poses:
 
 def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str) -> list[_View]:
     diameter = max(diameter_of(cloud.points) for cloud in clouds[:: 1 + len(clouds) // 8])
-    images = [DepthImage.of(cloud, diameter / 2) for cloud in clouds]  # finer than for a search
+    images = [Frame.of(cloud).image(diameter / 2) for cloud in clouds]  # finer than for a search
     for recording in set(recordings):
         _remove_shading([one for one, r in zip(images, recordings, strict=True) if r == recording])
     views = []
     for number, image in enumerate(images):
         surfels = image.surfels[image.has_reading]
         slants = -dot(surfels[NORMAL], unit(surfels[POINT]))
-        surfels = shuffled(surfels[slants > REGISTRATION.least_cosine])
+        surfels = shuffled(surfels[slants > LEAST_COSINE])
         if len(surfels) >= MIN_SURFELS:
-            patch = ObjectModel(surfels, image.pixel_size, image.cloud.colors is not None, name)
+            patch = ObjectModel(surfels, image.pixel_size, clouds[number].colors is not None, name)
             views.append(_View(number, image, patch))
     if not views:
         raise InputError(f"{name} has too little surface to be located; add a fuller view")
@@ -124,7 +136,7 @@ def _remove_shading(images: list[DepthImage]) -> None:
         x, y, z = surfels[NORMAL].T
         return np.column_stack([np.ones_like(x), x, y, z, x * y, x * z, y * z, x * x, y * y])
 
-    if len(images) >= REGISTRATION.judges:
+    if len(images) >= JUDGES:
         sample = np.concatenate([image.surfels[image.has_reading][::7] for image in images])
         brightness = np.log(sample[COLOR].sum(axis=1) + 30)
         lamp = np.linalg.lstsq(terms(sample), brightness - brightness.mean(), rcond=0.01)[0]
@@ -134,12 +146,12 @@ def _remove_shading(images: list[DepthImage]) -> None:
             image.surfels[image.has_reading, 6:] = np.minimum(seen[COLOR] * gains, 255)
 
 
-def _quality(fit: Fit) -> float:
-    """Up to 2. A view is cut out, so where it has no reading, it mostly has no object either."""
-    seen = fit.evidence
-    against = seen.clashing + 2 * seen.pierced + (seen.blank + seen.outside) / 3
-    share = (seen.agreeing * (1 - seen.misfit) - against) / seen.drawn
-    return share + max(share, 0) * seen.pattern
+def _qualities(model: ObjectModel, view: _View, poses: Poses) -> tuple[Vectors, Overlap]:
+    """The share of the surface that agrees, and up to twice that by pattern. A view is cut out,
+    so where it has no reading, it mostly has no object either."""
+    seen = align(model, view.image, poses, MEASURE).overlap
+    share = seen.inliers * (1 - seen.misfit) - seen.clashing / 2 - seen.violating - seen.missing / 4
+    return share + np.maximum(share, 0) * seen.pattern, seen
 
 
 def _chains(views: list[_View]) -> Iterator[Placed]:
@@ -147,9 +159,11 @@ def _chains(views: list[_View]) -> Iterator[Placed]:
     pairs = list(pairwise(views))
     chain, usual = {views[0]: np.eye(4)}, _usual_motion(pairs) if pairs else np.eye(4)
     for before, view in pairs:
-        fit = _step(before, view, usual)
-        if _quality(fit) > REGISTRATION.least:
-            chain[view] = fit.pose @ chain[before]
+        poses, qualities = _motions(before, view, usual, search=False)
+        if qualities[0] <= GOOD_QUALITY:
+            poses, qualities = _motions(before, view, usual, search=True)
+        if qualities[0] > LEAST_QUALITY:
+            chain[view] = poses[0] @ chain[before]
         else:
             yield _adjusted(chain, set())
             chain = {view: np.eye(4)}
@@ -159,51 +173,43 @@ def _chains(views: list[_View]) -> Iterator[Placed]:
 def _usual_motion(pairs: list[tuple[_View, _View]]) -> Poses:
     """The motion in the clouds' frame that suits most successive views, as a turntable's does.
     It carries a mug on while its handle is hidden."""
-    pairs = pairs[:: 1 + len(pairs) // (2 * REGISTRATION.judges)]
+    pairs = pairs[:: 1 + len(pairs) // (2 * JUDGES)]
     motions = np.array(
         [
-            view.image.camera.pose @ fit.pose @ before.image.from_cloud
+            view.image.camera.pose @ pose @ before.from_cloud
             for before, view in pairs[::2]
-            for fit in _fits(before, view, np.eye(4), search=True)[:3]
+            for pose in _motions(before, view, np.eye(4), search=True)[0][:3]
         ]
     )
     qualities = np.zeros(len(motions))
     for before, view in pairs[::2] + pairs[1::2]:
-        poses = view.image.from_cloud @ motions @ before.image.camera.pose
-        qualities += [_quality(fit) for fit in verify(before.patch, view.image, poses)]
-        qualities -= rotation_degrees(motions) / REGISTRATION.surprise / 10
+        poses = view.from_cloud @ motions @ before.image.camera.pose
+        qualities += _qualities(before.patch, view, poses)[0]
+        qualities -= rotation_degrees(motions) / SURPRISE / 10
         kept = np.argsort(-qualities, kind="stable")[: max(len(motions) * 2 // 3, 4)]
         motions, qualities = motions[kept], qualities[kept]
     return motions[0]
 
 
-def _step(before: _View, view: _View, usual: Poses) -> Fit:
-    fit = _fits(before, view, usual, search=False)[0]
-    return fit if _quality(fit) > REGISTRATION.good else _fits(before, view, usual, search=True)[0]
-
-
-def _fits(before: _View, view: _View, expected: Poses, search: bool) -> list[Fit]:
-    """Of one view on the next, best first. Of those that fit alike, the expected one wins."""
+def _motions(before: _View, view: _View, expected: Poses, search: bool) -> tuple[Poses, Vectors]:
+    """Of one view onto the next, best first, and their qualities. Of those that fit alike, the
+    expected one wins."""
     patch, image = before.patch, view.image
-    guess = image.from_cloud @ expected @ before.image.camera.pose
-    fits = verify(patch, image, align(patch, image, guess[None], LINK).poses)
+    guess = view.from_cloud @ expected @ before.image.camera.pose
+    found = [align(patch, image, guess[None], LINK).poses]
     if search:
         centred = rigid_transforms(patch.centre, view.patch.centre, guess[:3, :3])
-        fits += refine(patch, image, align(patch, image, centred[None], WIDE).poses, 1)
+        found.append(best_aligned(patch, image, align(patch, image, centred[None], WIDE).poses, 1))
         centre, axes = round_axes(patch.surfels, one_sided=True)
         for axis in axes[:1]:  # votes can't tell a roll
             rolls = rotations_from_vectors(np.radians(ROLLS)[:, None] * axis)
-            rolled = fits[-1].pose @ rigid_transforms(centre, centre, rolls)
-            fits += verify(patch, image, align(patch, image, rolled, LINK).poses)
-        fits += refine(patch, image, view.guesses(patch), 3)
-
-    def merit(fit: Fit) -> float:
-        return (
-            _quality(fit)
-            - float(rotation_degrees(fit.pose @ inverse(guess))) / REGISTRATION.surprise
-        )
-
-    return sorted(fits, key=merit, reverse=True)
+            rolled = found[-1] @ rigid_transforms(centre, centre, rolls)
+            found.append(align(patch, image, rolled, LINK).poses)
+        found.append(view.best_poses(patch))
+    poses = np.concatenate(found)
+    qualities, _ = _qualities(patch, view, poses)
+    order = np.argsort(rotation_degrees(poses @ inverse(guess)) / SURPRISE - qualities)
+    return poses[order], qualities[order]
 
 
 def _adjusted(placed: Placed, fixed: set[_View]) -> Placed:
@@ -211,13 +217,14 @@ def _adjusted(placed: Placed, fixed: set[_View]) -> Placed:
     views, poses = list(placed), np.array(list(placed.values()))
     is_free = np.array([view not in fixed for view in views])
     is_free[0] &= bool(fixed)
-    for _ in range(REGISTRATION.rounds * bool(is_free.any())):
+    for _ in range(2 * bool(is_free.any())):  # the second time with the loops closed
         links = []
         for source, target in _neighbours(views, poses, is_free):
             patch, image = views[source].patch, views[target].image
-            aligned = align(patch, image, (poses[target] @ inverse(poses[source]))[None], LINK)
-            if aligned.scores[0] > 0:
-                links.append(Link(source, target, aligned.poses[0], aligned.information[0]))
+            motion, information = poses[target] @ inverse(poses[source]), np.empty((1, 6, 6))
+            aligned = align(patch, image, motion[None], LINK, information)
+            if aligned.overlap.inliers[0] > aligned.overlap.violating[0]:
+                links.append(Link(source, target, aligned.poses[0], information[0]))
         if links:
             centres = np.array([view.patch.centre for view in views])
             poses = relax(poses, links, is_free, centres, views[0].image.pixel_size)
@@ -230,8 +237,8 @@ def _neighbours(views: list[_View], poses: Poses, is_free: Vectors) -> list[tupl
     directions = unit(inverse(poses)[:, :3, 3] - centre)
     pairs, rng = {(row, row + 1) for row in range(len(views) - 1)}, np.random.default_rng(0)
     for row, direction in enumerate(directions):
-        near = np.flatnonzero(directions @ direction > REGISTRATION.overlap_cosine)
-        near = rng.permutation(near[near != row])[: REGISTRATION.links]
+        near = np.flatnonzero(directions @ direction > OVERLAP_COSINE)
+        near = rng.permutation(near[near != row])[:LINKS]
         pairs |= {(other, row) for other in near.tolist()}
     return sorted(pair for pair in pairs if is_free[pair[0]] or is_free[pair[1]])
 
@@ -253,42 +260,42 @@ def _joined(placed: Placed, chains: list[Placed], name: str) -> Placed:
 def _attached(chain: Placed, model: ObjectModel) -> Placed:
     """The chain in the model's frame, or nothing. A few of its views propose, and more judge."""
     views = list(chain)
-    judges = views[:: 1 + len(views) // REGISTRATION.judges]
+    judges = views[:: 1 + len(views) // JUDGES]
     changes = [
-        inverse(chain[view]) @ fit.pose
+        inverse(chain[view]) @ pose
         for view in judges[:: 1 + len(judges) // 3]
-        for fit in refine(model, view.image, view.guesses(model), 3)
+        for pose in view.best_poses(model)
     ]
     if not changes:
         return {}
     options = np.array(changes)
-    options = options[distinct(options, model.points, APART * model.diameter, 6)]
+    options = options[distinct(options, model.surfels, model.diameter, 6)]
     options = (options[:, None] @ model.symmetry.near).reshape(-1, 4, 4)
-    options = options[distinct(options, model.points, APART * model.diameter, 60)]
+    options = options[distinct(options, model.surfels, model.diameter, 60)]
     qualities = np.zeros(len(options))
     for view in judges:
         aligned = align(model, view.image, chain[view] @ options, FINE).poses
         options = inverse(chain[view]) @ aligned
-        fits = verify(model, view.image, aligned)
-        qualities += [
-            _quality(fit) * (len(fit.pixels) / view.image.readings) ** 0.5 for fit in fits
-        ]
+        own, seen = _qualities(model, view, aligned)
+        shown = view.image.has_reading.sum() * view.image.pixel_size**2
+        qualities += own * np.sqrt(np.minimum(seen.inliers * seen.area * model.area / shown, 1))
         kept = np.argsort(-qualities, kind="stable")[: max(len(options) * 2 // 3, 3)]
         options, qualities = options[kept], qualities[kept]
-    if qualities[0] < REGISTRATION.least * (len(judges) + 1):  # few judges must be surer
+    if qualities[0] < LEAST_QUALITY * (len(judges) + 1):  # few judges must be surer
         return {}
     return {view: pose @ options[0] for view, pose in chain.items()}
 
 
-def _fused(placed: Placed, name: str) -> ObjectModel:
+def _fused(placed: Placed, name: str, least_spacing: float = 0) -> ObjectModel:
     """The views' mean surface, without what few of them show."""
-    views = list(placed)[:: 1 + len(placed) // REGISTRATION.fused_views]
+    views = list(placed)[:: 1 + len(placed) // FUSED_VIEWS]
     parts = [transform_surfels(inverse(placed[view]), view.patch.surfels) for view in views]
     surfels = shuffled(np.concatenate(parts))
     diameter = diameter_of(surfels[POINT])
     spacing = max(spacing_for(2 * diameter**2, diameter), 1.3 * min(v.patch.spacing for v in views))
+    spacing = max(spacing, min(diameter / 30, least_spacing))
     merged, members = native.thin(surfels, spacing)
-    is_common = members >= REGISTRATION.rare * np.quantile(members, 0.75)
+    is_common = members >= RARE * np.quantile(members, 0.75)
     merged = merged[is_common] if is_common.sum() >= MIN_SURFELS else merged
     has_color = all(view.patch.has_color for view in views)
     return ObjectModel(shuffled(merged), spacing, has_color, name)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from pcl_ga._native import pose as native
-from pcl_ga.core.cloud import Colors, Floats, as_floats
+from pcl_ga.core.cloud import Colors, Floats, Indices, as_floats
 from pcl_ga.core.transforms import Poses, rotate_vectors, transform_points
 
 Surfels = Floats
 """(N, 9). Colours run from 0 to 255, and are 0 where there is none."""
 
 POINT, NORMAL, COLOR = np.s_[..., 0:3], np.s_[..., 3:6], np.s_[..., 6:9]
+APART = 0.1  # diameters by which two poses must move the surface, to be two
 
 
 def surfels_of(points: Floats, normals: Floats, colors: Colors | Floats | None) -> Surfels:
@@ -32,3 +33,10 @@ def down_sample(surfels: Surfels, spacing: float) -> Surfels:
 def shuffled(surfels: Surfels) -> Surfels:
     """So that the first few stand for all."""
     return surfels[np.random.default_rng(0).permutation(len(surfels))]
+
+
+def distinct(poses: Poses, surfels: Surfels, diameter: float, count: int) -> Indices:
+    """The first poses, up to `count`, that each put the surfels elsewhere than an earlier one."""
+    if len(poses) < 2:
+        return np.arange(len(poses))
+    return native.distinct(surfels, np.ascontiguousarray(poses), count, APART * diameter)

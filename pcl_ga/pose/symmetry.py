@@ -11,7 +11,6 @@ from pcl_ga.core.mesh import looking_at, sphere_directions
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
-    distinct,
     dot,
     rigid_transforms,
     rotate_vectors,
@@ -19,14 +18,13 @@ from pcl_ga.core.transforms import (
     transform_points,
     unit,
 )
-from pcl_ga.pose.surfels import NORMAL, POINT, Surfels
+from pcl_ga.pose.surfels import NORMAL, POINT, Surfels, distinct
 
 ROUND = 0.035  # of the radius: how far a turn of a radian may lift a round surface off itself
 NOISY_ROUND = 0.08  # the same for one view, whose normals are rougher
 EXACT, NEAR = 0.95, 0.7  # the shares of the surface that must land on itself
 STEPS = 24  # in which a round shape's turns are listed
 SAMPLES, MAX_MOTIONS = 160, 40
-APART = 0.1  # diameters by which two poses must move the surface, to be two
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +65,7 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
     points, normals = surfels[POINT].astype(np.float64), surfels[NORMAL].astype(np.float64)
     centre, axes = round_axes(surfels, one_sided)
     turns = np.arange(STEPS)[:, None] * 2 * np.pi / STEPS
-    itself = _Overlay(points, normals, spacing, diameter)
+    itself = _Overlay(surfels, spacing, diameter)
     if len(axes) == 3:
         sides = looking_at(np.zeros(3), sphere_directions(16), 0)[:, :3, :3]
         rotations = rotations_from_vectors(turns[::4] * [0, 0, 1])[:, None] @ sides
@@ -83,7 +81,7 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
         motions = itself.best_of(motions)
         for _ in range(2):  # one symmetry after another is a symmetry too
             products = (motions[:, None] @ motions).reshape(-1, 4, 4)
-            if len(new := distinct(products, points, APART * diameter, MAX_MOTIONS)) > len(motions):
+            if len(new := distinct(products, surfels, diameter, MAX_MOTIONS)) > len(motions):
                 motions = itself.best_of(products[new])
     return Symmetry(motions, itself.overlaps(motions), centre, axes)
 
@@ -91,8 +89,9 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
 class _Overlay:
     """Lays a surface on itself."""
 
-    def __init__(self, points: Vectors, normals: Vectors, spacing: float, diameter: float) -> None:
-        self.points, self.normals, self.tree = points, normals, KdTree(points)
+    def __init__(self, surfels: Surfels, spacing: float, diameter: float) -> None:
+        self.points, self.normals = (surfels[part].astype(np.float64) for part in (POINT, NORMAL))
+        self.surfels, self.tree = surfels, KdTree(self.points)
         self.spacing, self.diameter = spacing, diameter
 
     def overlaps(self, motions: Poses, samples: int = SAMPLES) -> Vectors:
@@ -105,11 +104,11 @@ class _Overlay:
         motions = np.concatenate([np.eye(4)[None], motions])
         shares = self.overlaps(motions, SAMPLES // 4)
         motions = motions[np.argsort(-shares, kind="stable")[: np.sum(shares >= 0.8 * NEAR)]]
-        motions = motions[distinct(motions, self.points, APART * self.diameter, MAX_MOTIONS)]
+        motions = motions[distinct(motions, self.surfels, self.diameter, MAX_MOTIONS)]
         for _ in range(2 * (len(motions) > 1)):
             motions[1:] = self.step(motions[1:]) @ motions[1:]
         motions = motions[self.overlaps(motions) >= NEAR]
-        return motions[distinct(motions, self.points, APART * self.diameter, MAX_MOTIONS)]
+        return motions[distinct(motions, self.surfels, self.diameter, MAX_MOTIONS)]
 
     def step(self, motions: Poses) -> Poses:
         places, normals, heights, is_paired = self._pairs(motions, SAMPLES)

@@ -1,110 +1,131 @@
-"""Whether a pose is right, by what the sensor should and should not have seen."""
+"""Draws a model at a pose, and compares that with the frame."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcl_ga._native import pose as native
-from pcl_ga.core.cloud import Indices
-from pcl_ga.core.transforms import Poses
+from pcl_ga.core.camera import Intrinsics
+from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices
+from pcl_ga.core.mesh import pinhole
+from pcl_ga.core.transforms import Poses, transform_points
 from pcl_ga.core.voxels import Mask
-from pcl_ga.pose import weights
-from pcl_ga.pose.depth_image import DepthImage
-from pcl_ga.pose.evidence import Evidence
+from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
+from pcl_ga.simulation.camera import Canvas
 
-MAX_SHARED = 0.3  # of its pixels, that a pose may share with better ones
-ALONE = 3.0  # log-odds for a model that fills its scene, where no clutter can fit by chance
+DRAWN_PIXELS = 7_000  # of a box round the model, at most. Outlines are sought in the frame's own.
+
+
+class State(IntEnum):
+    """What the depth says of a drawn pixel; `Overlap` explains the words."""
+
+    NONE, INLIER, CLASHING, VIOLATING, OCCLUDED, MISSING, OUTSIDE = range(7)
+
+
+class Evidence(NamedTuple):
+    """The first six count drawn pixels, those on the rim less. `Overlap` explains the words."""
+
+    inliers: float
+    clashing: float
+    violating: float
+    occluded: float
+    missing: float
+    outside: float
+    area: float
+    """m² of the model that the inliers show"""
+    misfit: float
+    relief: float
+    """How much the inliers' normals spread: 0 for a plane"""
+    seamless: float
+    """The share of the outline at which neither the surface nor the colour changes"""
+    edges: float
+    """From 0 to 1, how well the picture's edges follow the outline"""
+    region: float
+    """From 0 to 1, how unlike the colours within the outline are to those around it"""
+    texture: float
+    """The correlation of the drawing and the picture, at two scales"""
+    contrast: float
+    """The deviation of the drawing's colours, of 255; 0 if too little of it is in sight to tell"""
+    color: float
+    """From 0 to 1, the mean likeness of small areas"""
+    tint_gap: float
+    """Between the two sides' mean tints, squared, beyond what a camera's saturation explains"""
+
+    @property
+    def drawn(self) -> float:
+        return sum(self[:6]) + 1e-9
+
+    @property
+    def exposed(self) -> float:
+        """The pixels in which the sensor should have seen the model."""
+        return self.inliers + self.clashing + self.violating + self.missing + 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """A model at a pose in an image."""
+class Comparison:
+    """A window of the frame, whose pixels join `stride` × `stride` of the frame's."""
 
-    model: ObjectModel
-    image: DepthImage
-    pose: Poses
-    """To the camera"""
+    frame: Frame
+    lens: Intrinsics
+    corner: tuple[int, int]
+    """Its first column and row in the frame"""
+    stride: int
+    drawing: Canvas
     evidence: Evidence
-    pixels: Indices
-    """The flat pixels that it explains"""
-    alternatives: Poses = field(default_factory=lambda: np.empty((0, 4, 4)))
-    """Poses that symmetry makes just as good"""
+    states: NDArray[np.uint8]
+    depth: Floats
+    colors: Colors
 
     @cached_property
-    def cues(self) -> dict[str, float]:
-        """The evidence, free of the object's size and range."""
-        seen, depth = self.evidence, float(self.pose[2, :3] @ self.model.centre + self.pose[2, 3])
-        tolerance = self.image.tolerance(self.model.diameter)
-        slack = tolerance["base"] + tolerance["growth"] * depth**2
-        area = seen.agreeing * (depth / self.image.camera.intrinsics.fx) ** 2
-        seamless = (seen.seamless + 1) / (seen.outline + 2)
-        return {
-            "prior": 1,
-            "clashing": seen.clashing / seen.exposed,
-            "pierced": seen.pierced / seen.exposed,
-            "blank": seen.blank / seen.exposed,
-            "seen": seen.agreeing / seen.drawn,
-            "continued": (seen.continued + 1) / (seen.outline + 2),
-            "seamless": seamless,
-            "flat and seamless": math.exp(-seen.relief / 0.05) * min(seamless, 0.25),
-            "misfit": seen.misfit,
-            "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
-            # Independent readings: any shape fits where the noise is as large as it is.
-            "detail": math.log1p(min(area / slack**2, seen.agreeing, 300)),
-            "pattern": max(seen.pattern, 0),
-            "like tint": self.compares_color * math.exp(-seen.tint_gap / 0.1),
-        }
-
-    @property
-    def compares_color(self) -> bool:
-        return self.model.has_color and self.image.cloud.colors is not None
+    def is_shown(self) -> Mask:
+        """Where the frame may show the model."""
+        return np.array([0, 1, 1, 0, 0, 1, 0], bool).take(self.states)
 
     @cached_property
-    def log_odds(self) -> float:
-        """That the model's shape is there. Its colours can speak for that, but not against."""
-        filled = len(self.pixels) / max(self.image.readings, 100)
-        return (
-            weighed(self.cues, weights.of("shape", self.image.cloud.colors is not None))
-            + ALONE * filled
-        )
+    def pixels(self) -> Indices:
+        """Those of the frame, flat."""
+        (left, top), (height, width) = self.corner, self.frame.camera.shape
+        shown = self.is_shown.repeat(self.stride, axis=0).repeat(self.stride, axis=1)
+        shown = shown[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+        rows, columns = np.nonzero(shown)
+        return (rows + max(top, 0)) * width + (columns + max(left, 0))
 
-    @property
-    def rank(self) -> float:
-        """What orders rival fits: sure, and large."""
-        return self.log_odds + math.log(max(self.evidence.merit, 1))
+    def clouds(self, with_color: bool) -> tuple[Cloud, Cloud]:
+        """The model's points and the frame's, in the pixels where they meet."""
+        rows = np.flatnonzero((self.states == State.INLIER) | (self.states == State.CLASHING))
 
+        def cloud(depth: Floats, colors: Colors) -> Cloud:
+            points = self.lens.back_project(depth).reshape(-1, 3).take(rows, axis=0)
+            return Cloud(points, colors.reshape(-1, 3).take(rows, axis=0) if with_color else None)
 
-def verify(model: ObjectModel, image: DepthImage, poses: Poses, threads: int = 1) -> list[Fit]:
-    scene = image.pixels, image.lens, image.tolerance(model.diameter)
-    poses = np.ascontiguousarray(poses, np.float64)
-    rows, pixels = native.verify(
-        model.surfels, model.spacing, *scene, model.seen_from, poses, threads
-    )
-    return [
-        Fit(model, image, pose, Evidence(*row), own)
-        for pose, row, own in zip(poses, rows.tolist(), pixels, strict=True)
-    ]
+        return cloud(self.drawing.depth, self.drawing.albedo), cloud(self.depth, self.colors)
 
 
-def weighed(cues: Mapping[str, float], worth: Mapping[str, float]) -> float:
-    return sum(weight * cues[name] for name, weight in worth.items())
-
-
-def is_free(fit: Fit, taken: Mask) -> bool:
-    return int(np.count_nonzero(taken[fit.pixels])) < MAX_SHARED * len(fit.pixels)
-
-
-def compete(best_first: Iterable[Fit], taken: Mask) -> list[Fit]:
-    """The fits whose pixels no better one explains. Marks theirs as taken."""
-    winners = []
-    for fit in best_first:
-        if is_free(fit, taken):
-            taken[fit.pixels] = True
-            winners.append(fit)
-    return winners
+def compare(model: ObjectModel, frame: Frame, pose: Poses) -> Comparison:
+    lens, size = frame.camera.intrinsics, max(frame.camera.shape)
+    places = lens.project(transform_points(pose, model.extremes)).clip(-size, 2 * size).T
+    low, high = places.min(axis=1), places.max(axis=1)
+    stride = math.ceil(math.sqrt(float(np.prod(high - low + 1)) / DRAWN_PIXELS))
+    margin = 0.1 * math.sqrt(float(np.prod(high - low))) + 4 * stride
+    left, top = np.floor(low - margin).astype(int).tolist()
+    width, height = ((high - low + 2 * margin) / stride + 1).astype(int).tolist()
+    window = lens.cropped(left, top).binned(stride)
+    drawing = Canvas(window, (height, width))
+    drawing.draw(model.surface, pose, smooth=False)
+    image = frame.image(model.diameter)
+    evidence, states, depth, colors = native.compare(
+        (drawing.depth, drawing.normals, drawing.albedo), pinhole(window, (height, width)),
+        (left, top), stride, pose[:3, :3] @ model.seen_from,
+        frame.depth, frame.picture, frame.pinhole,
+        image.pixels, image.pinhole, image.tolerance(model.diameter),
+    )  # fmt: skip
+    seen = Evidence(*evidence)
+    return Comparison(frame, window, (left, top), stride, drawing, seen, states, depth, colors)

@@ -193,6 +193,10 @@ class Gallery:
         view = object_view(cloud)
         return self._recognizer_for(view).match(view, hidden=hidden)
 
+    def compare(self, drawn: Cloud, observed: Cloud) -> tuple[float, Matches] | None:
+        """How alike a model's `drawn` points are to the `observed` ones, and their matches."""
+        return self._recognizer.compare(drawn, observed)
+
     def answer(
         self, matches: Matches, name: str, *, threshold: float | None = None, candidates: int = 3
     ) -> Answer:

@@ -35,7 +35,7 @@ from pcl_ga.store.files import Arrays, StoredFile
 ViewsOf = Callable[[str], Sequence[View]]
 """An object's stored views, in the order in which they were added"""
 
-REGISTRATION_VERSION = 1  # raise it when registering gives other results
+REGISTRATION_VERSION = 2  # raise it when registering gives other results
 UNKNOWN_POSE = np.full((4, 4), np.nan)
 _ARRAYS = ("points", "normals", "colors", "view_poses", *Symmetry.__annotations__)
 

@@ -54,7 +54,7 @@ class Recognizer:
         """One row. Objects that were taught without colour are judged by shape."""
         appearance, found = np.array([appearance_of(view)], np.float32), None
         for key in self._keys_for(view):
-            values = self._extractors[key](view) if signature is None else signature
+            values = self._extractors[key](view) if signature is None or key != MAIN else signature
             more = self.classifiers[key].match(values[None], appearance, hidden=hidden)
             more = self._beside_strangers(more, key)
             if found is not None:
@@ -62,6 +62,15 @@ class Recognizer:
             found = more
         assert found is not None
         return found._replace(views=found.views.astype(int))
+
+    def compare(self, drawn: Cloud, observed: Cloud) -> tuple[float, Matches] | None:
+        """The cosine between two coloured views, and the matches of the second, which may be
+        partly hidden. None without a learnt metric and a background."""
+        if not (classifier := self.classifiers[MAIN]).reports_odds:
+            return None
+        signatures = np.array([self._extractors[MAIN](view) for view in (drawn, observed)])
+        first, second = classifier.matcher.metric.embed(signatures)
+        return float(first @ second), self.match(observed, hidden=True, signature=signatures[1])
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__}

@@ -1,65 +1,165 @@
-"""A scene in its own colours, with the outlines, axes and names of what was found in it."""
+"""A frame with the outlines, axes and names of what was found in it, and why."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
+import cv2
 import numpy as np
-from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.transforms import transform_points
+from pcl_ga.core.cloud import Colors, Indices
+from pcl_ga.core.transforms import Vectors, transform_points
+from pcl_ga.core.voxels import Mask
+from pcl_ga.detection.explanation import Place
+from pcl_ga.detection.hypothesis import PoseHypothesis
+from pcl_ga.detection.results import Detection
 from pcl_ga.io.source import PathLike
-from pcl_ga.pose.location import Location
-from pcl_ga.pose.model import ObjectModel
-from pcl_ga.report.clouds import SCENE_SIZE, distinct_colors, picture_axes, title_of
-from pcl_ga.report.labels import tag_boxes
-from pcl_ga.report.rendering import Rendering
-from pcl_ga.report.silhouettes import outline
+from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.model import diameter_of
 
-AXIS_COLORS = ("#ff2a2a", "#19d219", "#2a6aff")  # x, y and z
+AXIS_COLORS = ((255, 42, 42), (25, 210, 25), (42, 106, 255))  # x, y and z
 UNKNOWN_COLOR = (200, 200, 200)
+STATE_COLORS = np.array(
+    [[255] * 3, [90, 190, 90], [250, 200, 60], [220, 50, 50], [90, 130, 230], [170] * 3, [230] * 3],
+    np.uint8,
+)
+LEGEND = (
+    "Depth: green agrees, yellow is off, red is seen through, blue is hidden, grey has no reading"
+)
+TILE, ROW = 96, 124  # pixels of each small picture, and of a place's row
+MAX_PLACES = 40
+
+Box = tuple[int, int, int, int]
 
 
-class Drawn(NamedTuple):
-    name: str | None
-    """None for an unknown piece"""
-    cloud: Cloud | None = None
-    """What is outlined if there is no pose"""
-    model: ObjectModel | None = None
-    location: Location | None = None
+def plot_poses(
+    frame: Frame, detections: Sequence[Detection], path: PathLike, places: Sequence[Place] = ()
+) -> None:
+    """Write a PNG. Under the frame, each place shows its candidates beside it."""
+    from pcl_ga.report.clouds import SCENE_SIZE, distinct_colors, picture_axes, title_of
+    from pcl_ga.report.labels import tag_boxes
+    from pcl_ga.report.style import shortened
 
-
-def plot_poses(scene: Cloud, things: Sequence[Drawn], path: PathLike) -> None:
-    """Write a PNG. Only a pose that was found is drawn; unknown pieces get a thin grey line."""
-    rendering = Rendering(scene, SCENE_SIZE)
-    image, tags, posed = rendering.image(), [], []
-    unknown = sum(thing.name is None for thing in things)
-    for thing, tint in zip(things, distinct_colors(len(things)), strict=True):
-        shape = thing.cloud
-        if thing.model and thing.location and thing.location.found:
-            shape = thing.model.transformed(thing.location.transform)
-            posed.append((thing.model, thing.location))
-        if shape is None:
-            continue
-        rim = outline(
-            rendering.pixels_of(shape.points), image.shape, 1 if thing.name is None else 3
-        )
-        image[rim] = UNKNOWN_COLOR if thing.name is None else 255 * tint
-        if thing.name is not None and rim.any():
-            rows, columns = np.nonzero(rim)
-            tags.append(((columns.min(), rows.min(), columns.max(), rows.max()), thing.name, tint))
-    caption = f"{title_of(scene)}: {len(tags) or 'nothing'} found"
-    with picture_axes(image, caption + f", {unknown} unknown" * bool(unknown), path) as axes:
-        for model, location in posed:
-            _draw_axes(axes, rendering, model, location)
+    tints = distinct_colors(len(detections))
+    image, boxes = outlined(frame, detections, 255 * tints, SCENE_SIZE)
+    tags = [
+        (box, shortened(str(one.object), 32) + "?" * (not one.found), tint)
+        for one, box, tint in zip(detections, boxes, tints, strict=True)
+        if box and one.object
+    ]
+    unknown = sum(one.object is None and one.answer is not None for one in detections)
+    caption = f"{title_of(frame.cloud)}: {len(tags) or 'nothing'} found"
+    caption += f", {unknown} unknown" * bool(unknown) + f". {LEGEND}" * bool(places)
+    top, places = len(image) + 8, places[:MAX_PLACES]
+    if places:
+        sheet = np.full((top + ROW * len(places), max(image.shape[1], 8 * TILE), 3), 255, np.uint8)
+        sheet[: len(image), : image.shape[1]] = image
+        for row, place in enumerate(places):
+            strip = _strip(frame, place)
+            sheet[top + ROW * row :][:TILE, : strip.shape[1]] = strip
+        image = sheet
+    with picture_axes(image, caption, path) as axes:
         tag_boxes(axes, tags)
+        for row, place in enumerate(places):
+            texts = ["{},{}".format(*place.pixel)] + [
+                f"{shortened(one.object, 24)} {one.chance:.0%}\n{one.dropped_by or 'accepted'}"
+                for one in place.candidates
+            ]
+            for column, text in enumerate(texts):
+                left = TILE * max(2.25 * column - 1, 0)
+                axes.text(
+                    left, top + ROW * row + TILE, text, va="top", fontsize=7, parse_math=False
+                )
 
 
-def _draw_axes(axes: Axes, rendering: Rendering, model: ObjectModel, location: Location) -> None:
-    """The object's axes, from its middle: a frame's origin may lie far from its surface."""
-    ends = model.centre + 0.35 * model.diameter * np.vstack([np.zeros(3), np.eye(3)])
-    origin, *tips = rendering.pixels_of(transform_points(location.transform, ends))
-    for tip, color in zip(tips, AXIS_COLORS, strict=True):
-        axes.plot(*np.column_stack([origin, tip]), color=color, lw=1.4, solid_capstyle="round")
+def outlined(
+    frame: Frame, detections: Sequence[Detection], tints: NDArray[Any], size: int
+) -> tuple[Colors, list[Box | None]]:
+    """The frame, `size` pixels along its longer side, and the box of each detection in it."""
+    scale = size / max(frame.camera.shape)
+    image, boxes = _resized(_picture(frame), scale, cv2.INTER_LINEAR), list[Box | None]()
+    for one, tint in zip(detections, tints.tolist(), strict=True):
+        is_shown = one.object is not None or one.answer is not None
+        mask = _resized(_mask(frame, one).view(np.uint8) * 255, scale, cv2.INTER_LINEAR) > 127
+        contours, _ = cv2.findContours(
+            mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+        )
+        if is_shown:
+            color, width = (tint, 2) if one.object else (UNKNOWN_COLOR, 1)
+            cv2.drawContours(image, contours, -1, color, width, cv2.LINE_AA)
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        boxes.append((left, top, left + width, top + height) if is_shown and width else None)
+        if one.found and one.model is not None and one.transform is not None:
+            # From its middle: a frame's origin may lie far from its surface.
+            arms = 0.35 * diameter_of(one.model.points) * np.vstack([np.zeros(3), np.eye(3)])
+            ends = _pixels(frame, transform_points(one.transform, one.model.centroid + arms))
+            origin, *tips = (scale * (ends + 0.5)).clip(-size, 2 * size).astype(int).tolist()
+            for tip, axis in zip(tips, AXIS_COLORS, strict=True):
+                cv2.line(image, origin, tip, axis, 2, cv2.LINE_AA)
+    return image, boxes
+
+
+def _pixels(frame: Frame, points: Vectors) -> Vectors:
+    return frame.camera.intrinsics.project(transform_points(frame.from_cloud, points))
+
+
+def _mask(frame: Frame, one: Detection) -> Mask:
+    if frame.camera is frame.cloud.camera and (mask := one.mask) is not None:
+        return np.ascontiguousarray(mask)
+    marks = np.zeros(frame.camera.shape, np.uint8)
+    points = np.empty((0, 3)) if one.cloud is None else one.cloud.points
+    if one.cloud is None and one.model is not None and one.transform is not None:
+        points = transform_points(one.transform, one.model.points)
+    columns, rows = (
+        (_pixels(frame, points) + 0.5).clip(0, np.array(marks.shape[::-1]) - 1).astype(int).T
+    )
+    marks[rows, columns] = 1
+    return cv2.morphologyEx(marks, cv2.MORPH_CLOSE, np.ones((5, 5))).view(bool)
+
+
+def _picture(frame: Frame) -> Colors:
+    """A cloud without colour is shaded grey, on white."""
+    if (picture := frame.picture) is None:
+        shades = (150 + frame.image().pixels[..., 3:6] @ [-45, -65, -45]).astype(np.uint8)
+        shades = shades[..., None].repeat(3, axis=2)
+        picture = cv2.resize(shades, frame.camera.shape[::-1]).astype(np.uint8)
+    elif frame.cloud.picture is not None:
+        return picture
+    return np.where(frame.depth[..., None] > 0, picture, np.uint8(255))
+
+
+def _resized(image: NDArray[Any], scale: float, method: int = cv2.INTER_NEAREST) -> Colors:
+    size = [max(round(scale * side), 1) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=method if scale > 1 else cv2.INTER_AREA)
+
+
+def _strip(frame: Frame, place: Place) -> Colors:
+    """The place, and for each candidate its drawing and what the depth says of that."""
+    tiles = [_tile(_crop(frame, place.pixels))]
+    for one in place.candidates:
+        tiles.append(np.full((TILE, TILE // 4, 3), 255, np.uint8))
+        if isinstance(one.hypothesis, PoseHypothesis) and (seen := one.hypothesis.comparison):
+            shades = seen.drawing.albedo * (0.5 + 0.5 * np.abs(seen.drawing.normals[..., 2:]))
+            drawing = np.where(seen.states[..., None] > 0, shades, 235).astype(np.uint8)
+            tiles += [_tile(drawing), _tile(STATE_COLORS[seen.states])]
+        else:
+            tiles += [_tile(_crop(frame, one.hypothesis.pixels)), np.full_like(tiles[0], 255)]
+    return np.hstack(tiles)
+
+
+def _crop(frame: Frame, pixels: Indices) -> Colors:
+    rows, columns = np.divmod(pixels, frame.camera.shape[1])
+    return _picture(frame)[
+        max(rows.min() - 8, 0) : rows.max() + 9, max(columns.min() - 8, 0) : columns.max() + 9
+    ]
+
+
+def _tile(image: Colors) -> Colors:
+    tile, small = (
+        np.full((TILE, TILE, 3), 255, np.uint8),
+        _resized(image, TILE / max(image.shape[:2])),
+    )
+    tile[: small.shape[0], : small.shape[1]] = small
+    return tile

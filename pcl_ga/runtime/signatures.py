@@ -27,7 +27,8 @@ from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
 from pcl_ga.runtime.workers import Workers, chunked
 from pcl_ga.store.cache import Cache, default_cache_folder, key_of
 
-PREPARATION_VERSION = 3  # raise it when reading a file, or varying a view, gives another cloud
+READING_VERSION = 1  # raise it when a file gives another cloud. Galleries keep clouds, not files.
+PREPARATION_VERSION = 2  # raise it when preparing or varying a view gives another cloud
 SAVE_SECONDS = 20  # the most work that an interruption can cost
 CLOUD_SHARE = 0.4  # of the memory budget; the rest is for geometry
 EXTRA_COLUMNS = appearance.LENGTH + 1
@@ -213,7 +214,8 @@ def features_key(recipe: Recipe, copy: int) -> bytes:
     blocks = [block.model_dump_json(exclude={"weight"}) for block in recipe.blocks]
     if isinstance(recipe, Custom):
         blocks = [recipe.fingerprint, recipe.metric.distance]
-    return key_of(f"{ALGORITHM_VERSION} {PREPARATION_VERSION} {PCL_VERSION} {copy}", *blocks)
+    versions = ALGORITHM_VERSION, READING_VERSION, PREPARATION_VERSION, PCL_VERSION
+    return key_of(f"{versions} {copy}", *blocks)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
@@ -54,6 +55,27 @@ class Workers:
     ) -> Iterator[Result]:
         """For work that needs this machine's files or memory."""
         return self._pool.map(function, items, *map(repeat, shared))
+
+    def each(
+        self, function: Callable[..., Result], items: Sequence[Any], *shared: Any
+    ) -> list[Result]:
+        """As `map_here`, for tasks so short that a future for each would cost as much. The calling
+        thread works too."""
+        results: list[Any] = [None] * len(items)
+        rows = iter(range(len(items)))
+
+        def work() -> None:
+            for row in rows:
+                results[row] = function(items[row], *shared)
+
+        helpers = [self._pool.submit(work) for _ in range(min(self.jobs, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            deque(rows, maxlen=0)  # after an error, the helpers stop too
+        for helper in helpers:
+            helper.result()
+        return results
 
     def hold(self, item: Any) -> Any:
         """Put an item where `map` works, to stay there with whatever it comes to remember."""

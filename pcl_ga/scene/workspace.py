@@ -27,7 +27,7 @@ class Workspace:
 
     @classmethod
     def of(cls, box: ArrayLike | None = None, depth_range: ArrayLike | None = None) -> Workspace:
-        """From a user's keywords."""
+        """From a `box`, as two opposite corners, and a `depth_range`, as near and far."""
         return cls(
             _limits(box, (2, 3), "`box=` must be six numbers: x, y and z of two opposite corners"),
             _limits(depth_range, (2,), "`depth_range=` must be two numbers: near and far"),
@@ -38,6 +38,7 @@ class Workspace:
         return self.box is None and self.depth_range is None
 
     def holds(self, points: Vectors, viewpoint: Vectors) -> NDArray[np.bool_]:
+        """Which of the `points` lie within it, for a sensor at the `viewpoint`."""
         inside = np.ones(len(points), bool)
         if self.box is not None:
             for along, (low, high) in zip(points.T, self.box.T, strict=True):
@@ -48,6 +49,7 @@ class Workspace:
         return inside
 
     def require_points(self, cloud: Cloud) -> None:
+        """Refuse a `cloud` that lies wholly outside."""
         if not (self.is_everywhere or self.holds(cloud.points, cloud.viewpoint).any()):
             raise InputError(
                 f"{cloud.name} has no points within that `depth_range=` or `box=`; "

@@ -39,11 +39,12 @@ class Canvas:
         self._camera = pinhole(intrinsics, shape)
         self.depth, self.labels = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
         self.albedo = np.full((*shape, 3), backdrop, np.uint8)
-        self._layers = self.depth, np.zeros((*shape, 3), np.float32), self.albedo, self.labels
+        self.normals = np.zeros((*shape, 3), np.float32)
+        self._layers = self.depth, self.normals, self.albedo, self.labels
 
-    def draw(self, mesh: Mesh, pose: Poses, label: int = 1) -> int:
+    def draw(self, mesh: Mesh, pose: Poses, label: int = 1, *, smooth: bool = True) -> int:
         """Returns how many pixels the mesh covers, hidden or not. A plain mesh is white."""
-        paint = mesh.vertex_normals, mesh.colors, mesh.uv, mesh.texture
+        paint = mesh.vertex_normals if smooth else None, mesh.colors, mesh.uv, mesh.texture
         place = as_floats(pose).reshape(4, 4)
         return native.draw(
             mesh.vertices, mesh.faces, *paint, place, self._camera, label, self._layers

@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from things import BALL, BOX, CAN, EYE, ROD, STEPS, blotched, is_near, on_table, view
 
-from pcl_ga.api.locating import load_model, locate, locate_all
+from pcl_ga.api.detecting import load_model, locate, locate_all
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import inverse, rotation_degrees
 from pcl_ga.errors import InputError
@@ -106,6 +106,9 @@ def test_a_model_may_have_lost_its_viewpoint_and_its_colour():
     points = view(STEPS, 20, seed=1)[0].transformed(half_turn).points
     model = Cloud.from_arrays(points, np.tile([0, 0, 255], (len(points), 1)))
     assert_placed(locate(model, scene), model.centroid, half_turn)
+    assert np.array_equal(
+        locate(load_model(model), scene).transform, locate(model, scene).transform
+    )
 
 
 def test_colour_tells_how_far_a_can_has_turned():

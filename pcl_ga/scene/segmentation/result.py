@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,3 +63,18 @@ class Segmentation:
         in_source = np.zeros(math.prod(self.cloud.source_shape), np.int32)
         in_source[self.cloud.source_index] = labels
         return in_source
+
+
+def placement(label: int, part: Cloud) -> dict[str, Any]:
+    """Where a part of a scene is: in metres and, for an organized scene, in pixels."""
+    pixels = None
+    if part.source_index is not None and len(part.source_shape) == 2:
+        rows, columns = np.divmod(part.source_index, part.source_shape[1])
+        pixels = [int(edge) for edge in (columns.min(), rows.min(), columns.max(), rows.max())]
+    return {
+        "label": label,
+        "points": len(part),
+        "centroid": part.centroid.tolist(),
+        "box": [part.points.min(axis=0).tolist(), part.points.max(axis=0).tolist()],
+        "pixel_box": pixels,
+    }

@@ -1,0 +1,71 @@
+"""The size and shape of what a cloud shows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Unpack
+
+import numpy as np
+
+from pcl_ga.api.scenes import OutPath, segment
+from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.keywords import accepts, only
+from pcl_ga.errors import InputError
+from pcl_ga.io import CloudLike, ReadOptions, as_cloud
+from pcl_ga.io.outputs import require_output
+from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.shapes.fitting import fit_superquadric
+from pcl_ga.shapes.superquadric import Superquadric
+
+
+class FittedObject(NamedTuple):
+    label: int
+    cloud: Cloud
+    superquadric: Superquadric
+
+
+@accepts(ReadOptions, RunOptions)
+def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[Options]) -> Superquadric:
+    """The superquadric that best explains a `cloud` of one object, drawn in a .png `picture`."""
+    require_output(picture, ".png", inputs=[cloud])
+    view = as_cloud(cloud, **only(ReadOptions, options))
+    fitted = fit_superquadric(view)
+    if picture is not None:
+        _draw(view, {fitted.shape: fitted.surface_points()}, picture)
+    return fitted
+
+
+@accepts(ReadOptions, RunOptions)
+def fit_scene(
+    scene: CloudLike,
+    *,
+    shape: str | None = None,
+    half_axes: Sequence[float] | None = None,
+    tolerance: float = 0.2,
+    picture: OutPath = None,
+    **options: Unpack[Options],
+) -> list[FittedObject]:
+    """A superquadric for each object in a `scene`, drawn in a .png `picture`.
+
+    `shape`, `half_axes` and `tolerance` choose among them, as in `Superquadric.matches`.
+    """
+    require_output(picture, ".png", inputs=[scene])
+    Superquadric(np.ones(3), np.ones(2), np.eye(4)).matches(shape, half_axes, tolerance)  # checks
+    segments = segment(scene, **options)
+    fitted = []
+    for label, piece in segments.objects().items():
+        with suppress(InputError):  # too few points to fit
+            fitted.append(FittedObject(label, piece, fit_superquadric(piece)))
+    wanted = [one for one in fitted if one.superquadric.matches(shape, half_axes, tolerance)]
+    if picture is not None:
+        surfaces = {f"{label}: {solid.shape}": solid.surface_points() for label, _, solid in wanted}
+        _draw(segments.cloud, surfaces, picture)
+    return wanted
+
+
+def _draw(scene: Cloud, overlays: Mapping[str, Floats], picture: OutPath) -> None:
+    if picture is not None:
+        from pcl_ga.report import plot_overlay
+
+        plot_overlay(scene, overlays, picture)

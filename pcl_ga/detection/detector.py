@@ -1,0 +1,72 @@
+"""The detector: propose, refine, verify, select."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga.core.transforms import Poses
+from pcl_ga.core.voxels import Mask
+from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.detection.layout import Layout
+from pcl_ga.detection.proposals import near, propose
+from pcl_ga.detection.refinement import refine
+from pcl_ga.detection.selection import select
+from pcl_ga.detection.settings import Settings
+from pcl_ga.detection.targets import Targets
+from pcl_ga.detection.verifying import verify, verify_segments
+from pcl_ga.pose.frame import Frame
+from pcl_ga.runtime.workers import Workers
+
+SURE = 2.5  # log-odds from which the first attempt's finds are not questioned by the second
+
+
+class Search(NamedTuple):
+    layout: Layout
+    targets: Targets
+    settings: Settings
+    hypotheses: list[Hypothesis]
+    """All that were weighed or dropped"""
+    accepted: list[Hypothesis]
+
+
+def detect(
+    frame: Frame,
+    targets: Targets,
+    settings: Settings,
+    workers: Workers,
+    guess: Poses | None = None,
+    *,
+    known: Mask | None = None,
+    first_only: bool = False,
+) -> Search:
+    """Attempts go on while they find more, and each spends its effort on what is unexplained.
+
+    `known` pixels need no explanation. With `first_only`, one sure find ends the search.
+    """
+    whole = layout = Layout.of(frame, targets, settings.workspace, workers)
+    hypotheses = verify_segments(layout, targets, workers)
+    accepted: list[Hypothesis] = []
+    for attempt in count():
+        explained = _explained(frame, accepted, SURE if attempt < 2 else -np.inf)
+        explained |= False if known is None else known
+        layout = layout.without(explained, targets, workers)
+        proposals = propose(layout, targets, explained, attempt, settings, workers)
+        proposals += [] if attempt or guess is None else near(layout, targets, guess)
+        refined = refine(layout, proposals, explained, settings, workers)
+        hypotheses += verify(layout, targets, refined, workers)
+        before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
+        is_enough = first_only and guess is None and any(one.log_odds > SURE for one in accepted)
+        if is_enough or (attempt and len(accepted) <= len(before) + (attempt == 1)):
+            return Search(whole, targets, settings, hypotheses, accepted)
+    raise AssertionError
+
+
+def _explained(frame: Frame, accepted: list[Hypothesis], least_log_odds: float) -> Mask:
+    mask = np.zeros(frame.camera.shape, bool)
+    for one in accepted:
+        if isinstance(one, PoseHypothesis) and one.log_odds > least_log_odds:
+            mask.put(one.pixels, True)
+    return mask

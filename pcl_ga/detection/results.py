@@ -1,0 +1,110 @@
+"""What the detector found, as users get it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.transforms import Poses
+from pcl_ga.core.voxels import Mask
+from pcl_ga.scene.segmentation.result import placement
+
+if TYPE_CHECKING:
+    from pcl_ga.recognition.answers import Answer
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """A mask as COCO keeps it: the lengths of its runs, column by column, off ones first."""
+
+    shape: tuple[int, ...]
+    lengths: Indices
+
+    @classmethod
+    def of(cls, rows: Indices, shape: tuple[int, ...]) -> Runs:
+        """From the flat `rows` that are on."""
+        places = np.sort(np.ravel_multi_index(np.unravel_index(rows, shape), shape, order="F"))
+        starts = places[np.diff(places, prepend=-2) > 1]
+        ends = places[np.diff(places, append=np.iinfo(np.int32).max) > 1] + 1
+        edges = np.column_stack([starts, ends]).ravel()
+        return cls(shape, np.diff(edges, prepend=0, append=np.prod(shape)).astype(np.int32))
+
+    def decoded(self) -> Mask:
+        is_on = np.arange(len(self.lengths)) % 2 == 1
+        return is_on.repeat(self.lengths).reshape(self.shape, order="F")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Detection:
+    """An object in a scene, or a segment that stays unknown."""
+
+    object: str | None = None
+    """None if it is unknown, or a lone model is not there"""
+    confidence: float = 0.0
+    """The chance that the name is right. Look-alikes share it."""
+    found: bool = False
+    """Whether the pose is trusted: `score` reaches the level of acceptance"""
+    score: float = 0.0
+    """The chance that the pose is right by MSSD or, if it is `ambiguous`, an alternative is"""
+    transform: Poses | None = None
+    """4 × 4, from the object's frame to the scene's: the best pose tried, or None if none was"""
+    alternatives: Poses = field(default_factory=lambda: np.empty((0, 4, 4)))
+    """(N, 4, 4): other transforms that fit as well; turns about a round axis come in steps"""
+    residual: float | None = None
+    """The mean distance of the scene from the model where they meet, in metres"""
+    share: float = 0.0
+    """Of the model's surface, what lies on the scene's"""
+    visible_share: float = 0.0
+    """The same, of what the sensor should have seen"""
+    visible: float = 0.0
+    """The share of its silhouette that is neither hidden nor out of the image"""
+    id: int | None = None
+    """A tracker's: the same for as long as the object is followed, and when it returns"""
+    label: int = 0
+    """That of its main segment; a new one if it has none to itself"""
+    cloud: Cloud | None = None
+    """Its points in the scene. A tracker leaves them out."""
+    model: Cloud | None = None
+    """Its surface in its own frame"""
+    answer: Answer | None = None
+    """With a gallery, the nearest objects by the descriptor"""
+    runs: Runs | None = None
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether the frame leaves its turn open."""
+        return len(self.alternatives) > 0
+
+    @property
+    def mask(self) -> Mask | None:
+        """The (height, width) pixels that show it or, for a list of points, those rows."""
+        return self.runs.decoded() if self.runs else None
+
+    @property
+    def location(self) -> Detection:
+        """Itself: it has all that tells where it is."""
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        document = self.answer.to_dict() if self.answer else {}
+        if self.cloud is not None and len(self.cloud):
+            document |= placement(self.label, self.cloud)
+        if self.id is not None:
+            document["id"] = self.id
+        runs = self.runs and {"size": list(self.runs.shape), "counts": self.runs.lengths.tolist()}
+        plain = ("object", "confidence", "found", "score", "ambiguous")
+        shares = ("residual", "share", "visible_share", "visible")
+        return document | {
+            **{name: getattr(self, name) for name in plain + shares},
+            "transform": None if self.transform is None else self.transform.tolist(),
+            "alternatives": self.alternatives.tolist(),
+            "mask": runs,
+        }
+
+    def __repr__(self) -> str:
+        pose = "ambiguous pose" if self.ambiguous else "pose"
+        pose = f"{pose} {self.score:.0%}" if self.found else "no pose"
+        return f"<Detection {self.object or 'unknown'} {self.confidence:.0%}, {pose}>"

@@ -1,0 +1,54 @@
+"""From cues to chances: logistic regressions, which benchmarks/fit_verdict.py fits."""
+
+from __future__ import annotations
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+Cues = dict[str, float]
+"""A cue with nothing to say is left out, and so counts as zero."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    prior: float
+    cues: Mapping[str, tuple[float, float]]
+    """For each, its log-odds a unit, and the value at which it says nothing"""
+
+    def terms(self, cues: Cues) -> Cues:
+        """What each of the cues adds."""
+        weighed = ((name, *self.cues[name]) for name in cues if name in self.cues)
+        return {name: weight * (cues[name] - neutral) for name, weight, neutral in weighed}
+
+    def __call__(self, cues: Cues) -> float:
+        return self.prior + sum(self.terms(cues).values())
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: Weights
+    """The log-odds that a pose shows its object"""
+    segment: Weights
+    """The same for segments, without a pose"""
+    turn: Weights
+    """Among the turns of one object in one place, the logarithm of each one's chance"""
+    pose: Weights
+    """The log-odds that the pose of a rightly named object is right too, or an alternative is"""
+
+    @classmethod
+    def parse(cls, toml: str) -> Verdict:
+        tables = tomllib.loads(toml)
+        return cls(**{part: Weights(table.pop("prior"), table) for part, table in tables.items()})
+
+
+@cache
+def fitted_verdict() -> Verdict:
+    return Verdict.parse(files(__package__).joinpath("verdict.toml").read_text("utf-8"))
+
+
+def chance(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2

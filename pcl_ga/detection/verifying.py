@@ -1,0 +1,89 @@
+"""Verify: draw each hypothesis, find the turn of the best ones, and weigh what speaks for them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcl_ga.core.voxels import Mask
+from pcl_ga.detection import cues
+from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.detection.layout import Group, Layout
+from pcl_ga.detection.selection import MAX_SHARED, best_first
+from pcl_ga.detection.targets import Targets
+from pcl_ga.detection.turns import best_turn, drawn
+from pcl_ga.runtime.workers import Workers
+
+HOPELESS = -4.5  # log-odds that no other turn and no descriptor can make up for
+FINALISTS, OUTDONE = 3, 4.5  # objects in one place, and the lead in log-odds that drops them
+
+
+def verify(
+    layout: Layout, targets: Targets, hypotheses: Sequence[PoseHypothesis], workers: Workers
+) -> list[PoseHypothesis]:
+    """All of them, with their log-odds. Those that were no finalists are marked as dropped."""
+
+    def weighed(one: PoseHypothesis, with_descriptor: bool = False) -> PoseHypothesis:
+        found = one.cues
+        if with_descriptor and one.comparison:
+            found = found | cues.cues_of_descriptor(one.model, one.comparison, targets)
+        return replace(one, cues=found, log_odds=targets.verdict.name(found))
+
+    def finished(one: PoseHypothesis) -> PoseHypothesis:
+        alike = [
+            other
+            for other in first
+            if other.model is one.model
+            and other not in finalists
+            and one.model.holds(other.pose, one.model.centres(one.pose), 0.15)
+        ]
+        return weighed(
+            best_turn([one, *alike], layout.frame, targets.verdict), with_descriptor=True
+        )
+
+    refined = [one for one in hypotheses if not one.dropped_by]
+    first = workers.each(lambda one: weighed(drawn(one, layout.frame)), refined)
+    finalists = _finalists(first, layout.segments.size)
+    return [
+        *workers.each(finished, finalists),
+        *(replace(one, dropped_by="verify") for one in first if one not in finalists),
+        *(one for one in hypotheses if one.dropped_by),
+    ]
+
+
+def verify_segments(layout: Layout, targets: Targets, workers: Workers) -> list[Hypothesis]:
+    """What the descriptor alone makes of each, for the objects that were taught from views. A
+    mesh fits wherever its object is."""
+
+    def weighed(group: Group) -> Hypothesis | None:
+        number = int(group.matches.best[0])
+        name, log_odds = targets.objects[number], group.matches.log_odds[0, number]
+        if (model := targets.model(name)) and model.mesh:
+            return None
+        if targets.threshold is not None:
+            lead = 1 - group.matches.distances[0, number] / (targets.threshold + 1e-9)
+            return Hypothesis(name, group.pixels, log_odds=10 * float(lead))
+        if not log_odds > HOPELESS:
+            return None
+        found = cues.cues_of_segments(group, number, layout, targets)
+        return Hypothesis(name, group.pixels, found, targets.verdict.segment(found))
+
+    return [one for one in workers.each(weighed, layout.groups) if one]
+
+
+def _finalists(hypotheses: list[PoseHypothesis], size: int) -> list[PoseHypothesis]:
+    crowd, leads, chosen = np.zeros(size, np.int8), np.full(size, -99, np.int8), []
+    taken: dict[str, Mask] = defaultdict(lambda: np.zeros(size, bool))
+    for one in best_first(one for one in hypotheses if one.log_odds > HOPELESS and len(one.pixels)):
+        some, own = one.pixels[::5], taken[one.object]
+        is_outdone = np.mean(leads[some] > one.log_odds + OUTDONE) > 0.7
+        is_open = crowd[some].mean() < FINALISTS - 0.5 and own[some].mean() < 2 * MAX_SHARED
+        if is_open and not is_outdone:
+            crowd[one.pixels] += 1
+            own[one.pixels] = True
+            leads[one.pixels] = np.maximum(leads[one.pixels], round(min(one.log_odds, 99)))
+            chosen.append(one)
+    return chosen
