@@ -30,7 +30,6 @@ class Schedule(NamedTuple):
 
 GLANCE = Schedule(24, 0, 0.14, 0.14)
 ROUGH = Schedule(48, 4, 0.08, 0.03)
-QUICK = Schedule(100, 3, 0.03, 0.015, 0.3)
 FINE = Schedule(200, 7, 0.05, 0.015, 0.3)
 FINAL = Schedule(800, 8, 0.02, 0.01, 0.3)
 TURNED = Schedule(160, 0, 0.05, 0.04, 0.3)
