@@ -1,14 +1,14 @@
-FROM debian:bookworm-slim AS build
+FROM python:3.14-slim-bookworm AS build
 RUN apt-get update \
- && apt-get install -y --no-install-recommends g++ libpcl-dev python3-dev python3-venv
+ && apt-get install -y --no-install-recommends g++ libpcl-dev
 COPY . /source
 RUN python3 -m venv /opt/pcl_ga \
  && /opt/pcl_ga/bin/pip install --no-cache-dir "/source[bags,cluster]"
 
-FROM debian:bookworm-slim
+FROM python:3.14-slim-bookworm
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-        ca-certificates libpcl-features1.13 libpcl-segmentation1.13 python3 \
+        libpcl-features1.13 libpcl-segmentation1.13 \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --create-home --uid 1000 pcl \
  # Open to all, so that the image also runs under `--user "$(id -u)"`.

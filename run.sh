@@ -9,6 +9,7 @@ shopt -s nullglob
 root=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 venv=$root/.venv
 stamps=$venv/stamps
+python=python$(<"$root/.python-version")
 
 fail() {
     echo "run.sh: $*" >&2
@@ -40,9 +41,9 @@ pcl_headers() {
 
 missing_packages() {
     command -v "${CXX:-g++}" >/dev/null || echo g++
-    python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
-    [[ -e $(python3 -c 'import sysconfig as s; print(s.get_path("include"))' 2>/dev/null)/Python.h ]] ||
-        echo python3-dev
+    "$python" -c 'import ensurepip' 2>/dev/null || echo "$python-venv"
+    [[ -e $("$python" -c 'import sysconfig as s; print(s.get_path("include"))' 2>/dev/null)/Python.h ]] ||
+        echo "$python-dev"
     [[ $(pcl_headers) || ${PCL_ROOT:-} ]] || echo libpcl-dev
 }
 
@@ -67,7 +68,7 @@ apt_install() {
 }
 
 # A change here spoils the whole environment; a change to the sources only some modules.
-place() { echo "$root $(pcl_headers) $(readlink -e "$venv/bin/python")"; }
+place() { echo "$root $python $(pcl_headers) $(readlink -e "$venv/bin/python")"; }
 sources() { find "$root"/{ext,setup.py,pyproject.toml} -type f -printf '%p %T@\n' | cksum; }
 products() { echo "$root"/pcl_ga/_native/*.so "$venv"/bin/pcl-g[a]; }
 
@@ -81,7 +82,7 @@ make_environment() {
         rm -rf "${venv:?}"/{bin,lib,lib64,pyvenv.cfg} "$root/build" "$root"/pcl_ga/_native/*.so
     fi
     touch "$stamps/unfinished-pip"
-    [[ -x $venv/bin/python ]] || python3 -m venv "$venv"
+    [[ -x $venv/bin/python ]] || "$python" -m venv "$venv"
     place >"$stamps/place"
 }
 
@@ -102,10 +103,9 @@ set_up() (
     flock 9
     if is_ready "$1"; then return; fi # another call did the work while this one waited
 
+    "$python" -c '' 2>/dev/null || fail "$python is needed; install it with apt, pyenv, uv or conda"
     read -ra packages <<<"$({ cat "$stamps/unfinished-apt" 2>/dev/null || true; missing_packages; } | xargs)"
     ((${#packages[@]} == 0)) || apt_install "${packages[@]}"
-    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-        fail "python3 must be 3.11 or newer, and is $(python3 --version)"
 
     rm -f "$stamps"/{run,test}
     make_environment
@@ -120,7 +120,7 @@ set_up() (
     echo "$(place) $built_from $(products)" | tee "$stamps/run" >"$stamps/$1"
 )
 
-# One test compares with python-pcl, and is skipped without it.
+# Two tests compare with python-pcl, and are skipped without it.
 offer_python_pcl() {
     if command -v apt-get >/dev/null && ! /usr/bin/python3 -c 'import pcl' 2>/dev/null; then
         (apt_install python3-pcl) || rm -f "$stamps/unfinished-apt"
@@ -138,7 +138,7 @@ run_checks() {
     check ruff format --check
     check mypy
     check lint-imports --no-logo
-    check pytest "$@"
+    check pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
     ((${#failed[@]} == 0)) || fail "failed: ${failed[*]}"
 }
 

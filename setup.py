@@ -60,7 +60,8 @@ class BuildWithPcl(build_ext):
 
 def native_module(binding: Path) -> Extension:
     """Libraries and shared sources are named by `# distutils:` lines in the binding."""
-    headers = sorted([*binding.parent.glob("*.h"), *Path("ext/common").glob("*.h")])
+    shared = [*Path("ext/common").glob("*.h"), *Path("ext/render").glob("raster.h")]
+    headers = sorted({*binding.parent.glob("*.h"), *shared})
     return Extension(
         f"pcl_ga._native.{binding.stem}",
         sources=[str(path) for path in [binding, *sorted(binding.parent.glob("*.cpp"))]],

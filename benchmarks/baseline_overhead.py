@@ -1,7 +1,5 @@
 """Each baseline through pcl_ga and through plain C++: time, and how far the signatures differ."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 

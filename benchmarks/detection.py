@@ -1,7 +1,5 @@
 """How well and how fast a gallery's objects are found in frames, and followed through videos."""
 
-from __future__ import annotations
-
 import resource
 import time
 from collections import Counter, defaultdict

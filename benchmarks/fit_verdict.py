@@ -7,8 +7,6 @@ each without half of the scans. The benchmarks measure with those. The search it
 verdict, so run it twice after a change of the cues.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 import sys
 from collections.abc import Iterator, Sequence

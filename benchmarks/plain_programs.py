@@ -1,7 +1,5 @@
 """Compiles the plain C++ programs of benchmarks/plain on demand, and runs them."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import subprocess

@@ -3,8 +3,6 @@
 `peers` needs PEERS_PYTHON: an interpreter with opencv-contrib-python-headless and open3d.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Loading PCD files through pcl_ga and through PCL's own reader, from the page cache."""
 
-from __future__ import annotations
-
 import subprocess
 import tempfile
 import time

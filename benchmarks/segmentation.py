@@ -1,7 +1,5 @@
 """Accuracy and speed of the segmenters on one core: on mOSD beside LCCP, and in simulation."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import tempfile

@@ -1,7 +1,5 @@
 """The simulator's speed, and its agreement with a ray caster."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable

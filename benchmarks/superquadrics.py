@@ -1,7 +1,5 @@
 """How well `fit` measures simulated solids, and how steady it is on real views."""
 
-from __future__ import annotations
-
 import time
 from itertools import permutations
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The frames on which the detector is fitted and measured, each with what it truly shows."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -3,7 +3,7 @@
 #
 #   scripts/check_install.sh WORK_FOLDER [CHECK...]
 #
-#   fresh       run.sh, as a user with sudo, on a Debian with no compiler, Python or PCL
+#   fresh       run.sh, as a user with sudo, on a Debian with no compiler or PCL
 #   image       the Dockerfile: demo, an example, and a second run from the mounted cache
 #   wheel       the wheel with PCL's libraries inside, on a Debian with no PCL
 #   sdist       the source archive
@@ -14,18 +14,19 @@
 #   arm         the C++ files that need no PCL, compiled for 64-bit Arm
 #
 # With no CHECK, all run. They need root on Debian 12, micromamba, and the packages libpcl-dev,
-# python3-dev, python3-venv, buildah, ccache, debootstrap, patchelf and g++-aarch64-linux-gnu.
-# PYTHON names another interpreter for sdist, git, lowest and sanitizers.
+# buildah, ccache, debootstrap, patchelf and g++-aarch64-linux-gnu.
+# PYTHON names the interpreter, which must have a prefix of its own, as pyenv's have.
 # WORK_FOLDER keeps downloads and compiled files for the next call.
 set -euo pipefail
 
 CHECKS=(fresh image wheel sdist git lowest conda sanitizers arm)
-BASE=debian:bookworm-slim
+BASE=python:3.14-slim-bookworm
 
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 work=$(realpath -m "${1:?name a work folder, and any of: ${CHECKS[*]}}")
 commit=$(git -C "$repository" rev-parse --short HEAD)
-python=${PYTHON:-/usr/bin/python3}
+python=${PYTHON:-python$(<"$repository/.python-version")}
+python_home=$("$python" -c 'import sys; print(sys.base_prefix)')
 
 # The checks compile the same files with the same flags, inside containers and out.
 compiler_cache=("CCACHE_DIR=$work/ccache" CCACHE_NOHASHDIR=1 CCACHE_UMASK=0
@@ -39,7 +40,7 @@ mounts=(-v "$work/ccache:$work/ccache" -v "$work/wheels:/wheels:ro" -v "$work/pi
 buildah() { command buildah --root "$work/containers" "$@"; }
 
 requirements() { # the lists of pyproject.toml that a Python expression picks
-    /usr/bin/python3 -c "import tomllib
+    "$python" -c "import tomllib
 file = tomllib.load(open('source/pyproject.toml', 'rb'))
 build, run = file['build-system']['requires'], file['project']['dependencies']
 cluster = file['project']['optional-dependencies']['cluster']
@@ -53,7 +54,7 @@ install() { # pip's arguments; makes ./venv
 
 tool() {
     if [[ ! -x $work/tools/bin/auditwheel ]]; then
-        /usr/bin/python3 -m venv "$work/tools"
+        "$python" -m venv "$work/tools"
         "$work/tools/bin/pip" install --quiet auditwheel build patchelf
     fi
     PATH=$work/tools/bin:$PATH "$@"
@@ -75,9 +76,10 @@ base_image() {
         local container root variable
         container=$(buildah from scratch)
         root=$(buildah mount "$container")
-        debootstrap --variant=minbase --include=ccache,sudo bookworm "$root" >/dev/null
+        debootstrap --variant=minbase --include=ccache,sudo,libsqlite3-0,libssl3,libexpat1 bookworm "$root" >/dev/null
+        cp -a "$python_home/." "$root/usr/local" && chroot "$root" ldconfig
         echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/speed"
-        for variable in "${compiler_cache[@]}" PATH=/usr/lib/ccache:/usr/sbin:/usr/bin; do
+        for variable in "${compiler_cache[@]}" PATH=/usr/lib/ccache:/usr/local/bin:/usr/sbin:/usr/bin; do
             buildah config --env "$variable" "$container"
         done
         buildah commit --quiet --rm "$container" "$BASE"
@@ -113,7 +115,7 @@ check_fresh() {
     buildah copy --quiet --chown user "$container" source /home/user/source
     buildah run "${mounts[@]}" --user user --workingdir /home/user "$container" \
         sh -c 'source/run.sh demo --out demo --json && test -s demo/report.html' >demo.json
-    /usr/bin/python3 -m json.tool demo.json >/dev/null
+    "$python" -m json.tool demo.json >/dev/null
 }
 
 check_image() {
@@ -134,13 +136,11 @@ check_image() {
 }
 
 check_wheel() {
-    python=/usr/bin/python3 distributions
+    distributions
     du -h "$dist"/repaired/*.whl
     base_image
     start_container "$BASE"
     buildah run "${mounts[@]}" -v "$dist/repaired:/dist:ro" "$container" sh -ec '
-        apt-get update -qq
-        apt-get install -y -qq --no-install-recommends python3-venv >/dev/null
         test -z "$(find /usr -name "libpcl*")"
         python3 -m venv venv
         venv/bin/pip install --quiet --no-compile /dist/*.whl
@@ -169,7 +169,7 @@ check_lowest() {
 check_conda() {
     [[ -d $work/pcl-1.15 ]] ||
         micromamba create --quiet --yes --prefix "$work/pcl-1.15" --channel conda-forge \
-            pcl=1.15 eigen libboost-devel python=3.13 pip
+            pcl=1.15 eigen libboost-devel python=3.14 pip
     export CONDA_PREFIX=$work/pcl-1.15
     python=$CONDA_PREFIX/bin/python install "./source[test]"
     venv/bin/pcl-ga doctor --json | grep -q '"pcl": "1.15'

@@ -44,7 +44,7 @@ def project(tmp_path):
     root = tmp_path / "a project"
     for folder in ("ext/common", "ext/tiny", "pcl_ga/_native"):
         (root / folder).mkdir(parents=True)
-    for name in ("setup.py", "pyproject.toml", "run.sh", "README.md", "LICENSE"):
+    for name in ("setup.py", "pyproject.toml", "run.sh", ".python-version", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, root)
     (root / "ext/common/answer.h").write_text("#define ANSWER 1\n")
     (root / "ext/tiny/answer.cpp").write_text(
@@ -92,8 +92,9 @@ def run_sh(project, tmp_path):
     tools = tmp_path / "tools"
     (tools / "include/pcl-1.13").mkdir(parents=True)
     (tools / "Python.h").touch()
-    (tools / "python3").write_text(STAND_IN_PYTHON)
-    (tools / "python3").chmod(0o755)
+    python = tools / f"python{(project / '.python-version').read_text().strip()}"
+    python.write_text(STAND_IN_PYTHON)
+    python.chmod(0o755)
     machine = {"PATH": f"{tools}:{os.environ['PATH']}", "PCL_ROOT": str(tools), "CXX": "true"}
 
     def call(*arguments, **variables):

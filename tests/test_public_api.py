@@ -1,6 +1,5 @@
 import inspect
 import re
-import typing
 
 import pytest
 
@@ -16,7 +15,12 @@ def public_functions():
             for member in vars(thing):
                 method = getattr(thing, member, None)
                 is_ours = getattr(method, "__module__", "").startswith("pcl_ga")
-                if inspect.isroutine(method) and is_ours and not member.startswith("_"):
+                if (
+                    callable(method)
+                    and inspect.isroutine(method)
+                    and is_ours
+                    and not member.startswith("_")
+                ):
                     yield f"{name}.{member}", method
 
 
@@ -43,6 +47,6 @@ def test_every_parameter_is_documented():
 )
 def test_shared_keywords_are_typed_and_checked(name):
     (keywords,) = parameters(FUNCTIONS[name], inspect.Parameter.VAR_KEYWORD)
-    assert keywords.annotation.startswith(typing.Unpack.__name__)
+    assert re.match(r"(typing\.)?Unpack\[", str(keywords.annotation))
     with pytest.raises(TypeError, match="nonsense"):
         FUNCTIONS[name](nonsense=3)

@@ -1,7 +1,5 @@
 """Finding clouds and data sets."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Iterable

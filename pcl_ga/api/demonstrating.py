@@ -1,7 +1,5 @@
 """The whole story on simulated objects: evolve a descriptor, and find them in clutter with it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory

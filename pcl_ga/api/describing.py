@@ -1,7 +1,5 @@
 """Signatures and per-keypoint rows."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Unpack, cast

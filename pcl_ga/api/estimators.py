@@ -1,7 +1,5 @@
 """scikit-learn estimators whose X is a list of clouds or of their files."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Measuring descriptors on a data set."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

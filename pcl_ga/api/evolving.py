@@ -1,7 +1,5 @@
 """Evolving a descriptor for a data set."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Making a data set from camera frames."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from itertools import count, islice

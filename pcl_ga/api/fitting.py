@@ -1,7 +1,5 @@
 """The size and shape of what a cloud shows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Unpack

@@ -1,7 +1,5 @@
 """The cache, and what this installation is made of."""
 
-from __future__ import annotations
-
 import platform
 from importlib import metadata
 from typing import Any

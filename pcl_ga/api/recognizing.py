@@ -1,7 +1,5 @@
 """Gallery files: building them, and asking them."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Iterable, Mapping

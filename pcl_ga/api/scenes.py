@@ -1,7 +1,5 @@
 """Whole scenes: their segments, and the names of the objects in them."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Unpack

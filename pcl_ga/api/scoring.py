@@ -1,7 +1,5 @@
 """Scoring a gallery on frames with true poses."""
 
-from __future__ import annotations
-
 import time
 import warnings
 from pathlib import Path

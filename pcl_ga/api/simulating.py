@@ -1,7 +1,5 @@
 """Simulated views, cluttered frames and videos, from meshes or from random objects."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import Counter

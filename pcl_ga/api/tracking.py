@@ -1,7 +1,5 @@
 """Objects in a stream of frames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Unpack

@@ -1,7 +1,5 @@
 """The `pcl-ga` command: argument parsing and printing only."""
 
-from __future__ import annotations
-
 import gc
 import os
 import re

@@ -84,12 +84,12 @@ def evolve(
     return _evolved(run, out)
 
 
-def _evolved(run: "pcl_ga.Run", out: Path) -> Output:
+def _evolved(run: pcl_ga.Run, out: Path) -> Output:
     files = f"Recipe: {out / 'best.toml'}\nReport: {out / 'report.html'}"
     return Output(run.to_dict() | {"out": str(out)}, f"{_summary(run)}\n\n{files}")
 
 
-def _summary(result: "pcl_ga.Run") -> str:
+def _summary(result: pcl_ga.Run) -> str:
     counts = result.to_dict()
     genes = ", ".join(f"{key}={printing.short(value)}" for key, value in result.parameters.items())
     if blocks := result.best.joint:

@@ -42,7 +42,7 @@ def info(
     return Output(document, f"\n{printing.table([head, *rows])}")
 
 
-def _gallery_info(gallery: "pcl_ga.Gallery") -> Output:
+def _gallery_info(gallery: pcl_ga.Gallery) -> Output:
     views = [
         {
             "view": number,

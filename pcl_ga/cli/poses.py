@@ -141,7 +141,7 @@ def _plain(result: object) -> dict[str, Any]:
 
 
 def recognized_in_scenes(
-    gallery: Path, views: "list[pcl_ga.View]", picture: Path | None, **options: Any
+    gallery: Path, views: list[pcl_ga.View], picture: Path | None, **options: Any
 ) -> Output:
     """What `recognize --scene` prints."""
     known = pcl_ga.Gallery.load(gallery)

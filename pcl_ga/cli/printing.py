@@ -13,7 +13,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     """The first column to the left, and the others to the right."""
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip() for row in rows
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others, strict=False)]).rstrip()
+        for row in rows
     )
 
 

@@ -1,7 +1,5 @@
 """A pinhole camera: x is right, y is down and z is ahead."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

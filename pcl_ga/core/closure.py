@@ -1,7 +1,5 @@
 """Telling a whole object from the one side that a camera sees, and from stray fragments."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

@@ -1,7 +1,5 @@
 """The point cloud that every other layer works on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

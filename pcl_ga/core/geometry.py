@@ -1,7 +1,5 @@
 """PCL's VoxelGrid, NormalEstimationOMP and KdTreeFLANN on NumPy arrays."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

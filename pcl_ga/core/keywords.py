@@ -1,19 +1,14 @@
 """Keywords that many functions share: typed, documented and checked in one place."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pcl_ga.errors import suggestion
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Keywords = TypeVar("Keywords")
 
-
-def accepts(*groups: type) -> Callable[[Function], Function]:
+def accepts[Function: Callable[..., Any]](*groups: type) -> Callable[[Function], Function]:
     """For a function whose ** parameter unpacks these TypedDicts. It refuses other keywords, as
     Python does for named ones, and its docstring gains theirs."""
 
@@ -37,6 +32,6 @@ def accepts(*groups: type) -> Callable[[Function], Function]:
     return decorate
 
 
-def only(group: type[Keywords], keywords: Mapping[str, Any]) -> Keywords:
+def only[Keywords](group: type[Keywords], keywords: Mapping[str, Any]) -> Keywords:
     """Those of the keywords that belong to one TypedDict."""
     return cast(Keywords, {key: keywords[key] for key in group.__annotations__ if key in keywords})

@@ -1,7 +1,5 @@
 """The whole surface of an object, as triangles."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -223,7 +221,7 @@ class Mesh:
         return replace(
             self,
             vertices=self.vertices[is_used],
-            faces=(np.cumsum(is_used) - 1)[self.faces[faces]],
+            faces=(np.cumsum(is_used, dtype=np.int32) - 1)[self.faces[faces]],
             colors=None if self.colors is None else self.colors[is_used],
             uv=None if self.uv is None else self.uv[is_used],
         )

@@ -1,7 +1,5 @@
 """The large planes of a scene: tables, floors and walls."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """The camera of an organized cloud, from its points and their pixels."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Stacks of rigid motions, as (..., 4, 4) matrices, and the vectors that they move."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -77,7 +75,7 @@ def as_pose(matrix: ArrayLike, what: str) -> Poses:
     """A user's 4 × 4 matrix, checked."""
     try:
         pose = np.array(matrix, np.float64).reshape(4, 4)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{what} must be a 4 × 4 matrix of numbers") from None
     rotation = pose[:3, :3]
     is_rigid = np.abs(pose).max() < 1e5 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)

@@ -1,7 +1,5 @@
 """A cloud as voxels with positions, colours and normals: what every segmenter works on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -152,7 +150,10 @@ def _normals(centres: Floats, leaf: float, noise: Floats, viewpoint: Floats) -> 
     for factor in np.unique(widening):
         rows = np.flatnonzero(widening == factor)
         normals[rows], curvatures[rows] = estimate_normals(
-            centres, factor * VOXELS.normal_radius * leaf, at=centres[rows], viewpoint=viewpoint
+            centres,
+            float(factor * VOXELS.normal_radius * leaf),
+            at=centres[rows],
+            viewpoint=viewpoint,
         )
     lonely = np.isnan(normals[:, 0])
     sight = viewpoint - centres[lonely]

@@ -1,7 +1,5 @@
 """Frames with true poses, in the layout of the BOP benchmark. Its files are in millimetres."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Iterator, Mapping

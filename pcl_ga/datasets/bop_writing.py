@@ -1,7 +1,5 @@
 """Saving simulated frames in the layout of the BOP benchmark."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Views that a data set holds twice. One of the two would make testing on the other trivial."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 

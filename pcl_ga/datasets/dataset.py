@@ -1,7 +1,5 @@
 """A data set: views of objects, grouped in categories and recordings."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections import Counter
@@ -60,7 +58,7 @@ class View:
                     *filter(None, map(calibration_file, cameras)),
                 ]:
                     hashed.update(content_of(path))
-            except (OSError, InputError, FormatError):
+            except OSError, InputError, FormatError:
                 hashed.update(b"unreadable")  # never cached, so loading it will name the cause
         return hashed.digest()
 

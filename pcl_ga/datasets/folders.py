@@ -1,7 +1,5 @@
 """Works out objects, categories and recordings from the names of folders and files."""
 
-from __future__ import annotations
-
 import os
 import re
 import warnings

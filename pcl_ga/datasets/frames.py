@@ -1,7 +1,5 @@
 """A recording's frames, one at a time: from files, folders and ROS bags."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace

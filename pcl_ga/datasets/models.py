@@ -1,7 +1,5 @@
 """Meshes among a user's files, and the labelled views that stand for them."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor

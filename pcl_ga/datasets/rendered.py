@@ -1,7 +1,5 @@
 """Data sets of simulated views, from the whole models of objects."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace

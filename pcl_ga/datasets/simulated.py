@@ -1,7 +1,5 @@
 """Simulated turntable recordings and tabletop frames, for trying everything without a download."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -89,7 +87,7 @@ def simulate_frame(
 
 def _light(rng: np.random.Generator, color_cast: float) -> Light:
     lamp = random_lamp(rng, 0.3)
-    return Light(lamp, tuple(np.exp(rng.normal(0, 0.1) + rng.normal(0, color_cast, 3))))
+    return Light(lamp, tuple(np.exp(rng.normal(0, 0.1) + rng.normal(0, color_cast, 3)).tolist()))
 
 
 def _record(

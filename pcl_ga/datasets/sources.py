@@ -1,7 +1,5 @@
 """Whatever users hold, as views and data sets."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -3,8 +3,6 @@
 Neighbouring frames of a recording are near copies, so they never meet as query and gallery.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

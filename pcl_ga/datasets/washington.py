@@ -1,7 +1,5 @@
 """Downloads objects of the Washington RGB-D Object Dataset, which come one archive each."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import tarfile

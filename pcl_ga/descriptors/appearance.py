@@ -1,7 +1,5 @@
 """A view's size and mean colour. Histograms change slowly with these, so they are kept too."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

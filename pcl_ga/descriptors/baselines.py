@@ -1,7 +1,5 @@
 """PCL's 13 descriptors behind one call. ext/baselines guards against each class's own traps."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A user's own descriptor: a function from a cloud to a vector, or features computed elsewhere."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence

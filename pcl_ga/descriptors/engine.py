@@ -1,7 +1,5 @@
 """Computes the blocks of a recipe for one cloud."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple

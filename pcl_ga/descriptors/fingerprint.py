@@ -1,7 +1,5 @@
 """A hash of a function's code and of the values that it reads, to tell when it has changed."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import sysconfig

@@ -1,7 +1,5 @@
 """Joint histograms: two measures against each other, over a sample of a view's pairs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from functools import lru_cache
@@ -97,7 +95,7 @@ class Joint(Settings):
 def native_joints(blocks: Iterable[Joint]) -> native.Joints:
     joints = native.Joints()
     for block in blocks:
-        axes = list(map(_axis, block.measures, block.bins, block.scales or (1, 1)))
+        axes = list(map(_axis, block.measures, block.bins, block.scales or (1, 1), strict=False))
         first, second = axes if len(axes) == 2 else (axes[0], _axis(block.measures[0], 1, 1))
         by_keypoint = block.pooling == "keypoints"
         joints.add(first, second, block.voxel, block.ring, block.pairs, by_keypoint)

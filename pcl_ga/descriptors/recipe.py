@@ -1,7 +1,5 @@
 """A descriptor as data: blocks of histograms or of PCL's values, and how to compare them."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 

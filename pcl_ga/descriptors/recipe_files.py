@@ -1,7 +1,5 @@
 """Recipes as TOML: the presets, and the user's own files."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from collections import Counter
@@ -99,7 +97,7 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
         return Recipe.model_validate({"name": origin.stem} | document)
     except ValidationError as error:
         raise InputError(f"{origin}: {_explain(error)}") from None
-    except (TypeError, AttributeError):
+    except TypeError, AttributeError:
         raise InputError(f"{origin}: histogram, baseline and sampling must be tables") from None
 
 

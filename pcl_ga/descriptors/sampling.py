@@ -1,7 +1,5 @@
 """The geometry that descriptors read: a surface, keypoints and their normals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """What speaks for and against a hypothesis. docs/detector.md explains each cue."""
 
-from __future__ import annotations
-
 import math
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """The detector: propose, refine, verify, select."""
 
-from __future__ import annotations
-
 from itertools import count
 from typing import NamedTuple
 

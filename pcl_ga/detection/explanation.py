@@ -1,7 +1,5 @@
 """Why each place in a frame got its answer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

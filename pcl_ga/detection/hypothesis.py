@@ -1,7 +1,5 @@
 """What the detector's stages pass on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Where in a frame objects may be: off its large planes, and perhaps in its segments."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple

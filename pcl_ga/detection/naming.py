@@ -1,7 +1,5 @@
 """From a search's accepted hypotheses to detections: their chances, exact poses and answers."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import count
 

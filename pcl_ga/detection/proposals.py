@@ -1,7 +1,5 @@
 """Propose: which objects may be where, and rough poses for them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import NamedTuple
 

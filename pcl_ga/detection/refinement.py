@@ -1,7 +1,5 @@
 """Refine: from many rough poses to a few exact ones. Each round spends more on fewer."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

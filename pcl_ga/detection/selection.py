@@ -1,10 +1,7 @@
 """Select: non-maximum suppression, so that each pixel is explained once."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,10 +11,7 @@ from pcl_ga.detection.hypothesis import Hypothesis
 MAX_SHARED = 0.3  # of its pixels, that a hypothesis may share with better ones
 
 
-Kind = TypeVar("Kind", bound=Hypothesis)
-
-
-def best_first(hypotheses: Iterable[Kind]) -> list[Kind]:
+def best_first[Kind: Hypothesis](hypotheses: Iterable[Kind]) -> list[Kind]:
     """Sure, and large."""
     return sorted(hypotheses, key=lambda one: -one.log_odds - math.log(len(one.pixels) + 1))
 

@@ -1,7 +1,5 @@
 """What a user can ask of the detector."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Which way round an object lies. Depth alone can't tell that of a can or a box."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

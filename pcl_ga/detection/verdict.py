@@ -1,7 +1,5 @@
 """From cues to chances: logistic regressions, which benchmarks/fit_verdict.py fits."""
 
-from __future__ import annotations
-
 import math
 import tomllib
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Verify: draw each hypothesis, find the turn of the best ones, and weigh what speaks for them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace

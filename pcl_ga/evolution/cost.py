@@ -1,7 +1,5 @@
 """What a recipe costs, estimated from its settings so that a search is repeatable."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A family is a set of recipes, each of which has a chromosome."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass

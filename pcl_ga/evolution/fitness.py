@@ -1,7 +1,5 @@
 """What both searches' scores rest on: trials among the training views, and the cache."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """Every chromosome that a run has evaluated, and every generation's population."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What an evolution found."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """A run's history as run.h5."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from importlib.metadata import version
@@ -28,7 +26,7 @@ def read_run(path: Path) -> tuple[dict[str, Any], History]:
         columns = [file.read(f"chromosomes/{name}").tolist() for name in Score._fields]
         members, sizes = file.read("populations/members"), file.read("populations/size")
     chromosomes = [tuple(code for code in row if code != NO_GENE) for row in codes]
-    records = map(Record, chromosomes, generations, map(Score, *columns))
+    records = map(Record, chromosomes, generations, map(Score, *columns, strict=True), strict=True)
     populations = np.split(members, np.cumsum(sizes)[:-1])
     return file.settings, History(
         {record.chromosome: record for record in records},

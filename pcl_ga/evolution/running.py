@@ -1,7 +1,5 @@
 """From a data set to a tested winner: the loop that drives a search, and saves it as it goes."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 from pathlib import Path

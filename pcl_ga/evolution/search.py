@@ -1,7 +1,5 @@
 """What a search is: generation after generation until a rule stops it, then a winner."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

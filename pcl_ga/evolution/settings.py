@@ -1,7 +1,5 @@
 """What steers a search."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from pcl_ga.errors import InputError, require_between, suggestion

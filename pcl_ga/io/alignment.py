@@ -1,7 +1,5 @@
 """Raw images as one pinhole camera would have taken them."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Plain and structured NumPy arrays as tables of points."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The frames of a ROS 1 or ROS 2 bag: PointCloud2 messages, or images with camera_info."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
@@ -81,7 +79,7 @@ def bag_frames(path: Path, reading: ReadOptions, quiet: bool = False) -> Generat
             for frame in frames:
                 yield frame
                 count += 1
-        except (InputError, Warning):
+        except InputError, Warning:
             raise
         except FormatError as error:
             raise InputError(f"{path}: {error}") from None

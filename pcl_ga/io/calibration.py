@@ -1,7 +1,5 @@
 """A camera's calibration, from numbers and from the files that tools write."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -111,7 +109,7 @@ def as_extrinsics(given: Any) -> Poses:
             pose[: max(len(numbers) // 4, 3)] = numbers.reshape(-1, 4)[: 4 * (len(numbers) > 8)]
     except InputError:
         raise
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         pose[:] = np.nan
     turn, shift = pose[:3, :3], np.abs(pose[:3, 3]).max()
     is_rigid = np.allclose(turn @ turn.T, np.eye(3), atol=0.01) and np.linalg.det(turn) > 0

@@ -1,7 +1,5 @@
 """Reading any cloud by one path."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Unpack

@@ -1,7 +1,5 @@
 """Other libraries' clouds and plain arrays. Known by their attributes, so none is imported."""
 
-from __future__ import annotations
-
 import os
 from tempfile import NamedTemporaryFile
 from typing import Any, Protocol, Unpack

@@ -1,7 +1,5 @@
 """Colour, depth and mask images as checked arrays, from files or from memory."""
 
-from __future__ import annotations
-
 import os
 from io import BytesIO
 from typing import Any

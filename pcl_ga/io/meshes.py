@@ -1,7 +1,5 @@
 """Whole objects in files: which files they are, their unit, and their stray fragments."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -70,7 +68,7 @@ def is_whole_model(path: PathLike) -> bool:
             return not is_one_sided(read_triangles(path, painted=False)[0])
         cloud = _points(path)
         return len(cloud.source_shape) == 1 and is_closed(cloud)
-    except (InputError, FormatError, OSError):
+    except InputError, FormatError, OSError:
         return False
 
 

@@ -1,7 +1,5 @@
 """The points and pixels in ROS's PointCloud2, Image and CompressedImage messages."""
 
-from __future__ import annotations
-
 import struct
 from typing import Any
 
@@ -45,7 +43,7 @@ def point_cloud2_table(message: Any) -> Table:
             ).reshape(-1)
             for field in message.fields
         }
-    except (KeyError, ValueError, TypeError):
+    except KeyError, ValueError, TypeError:
         raise InputError(
             "the message's fields, steps and size don't fit its data; mend its publisher"
         ) from None
@@ -72,7 +70,7 @@ def image_pixels(image: Any) -> NDArray[Any]:
             pixels, conversion = decoded(content), "BGR2RGB" * ("compressed rgb" in encoding)
             if encoding.startswith("bayer") and pixels.ndim == 2:
                 conversion = ENCODINGS[encoding.partition(";")[0]][2]
-    except (FormatError, LookupError, TypeError, ValueError, struct.error):
+    except FormatError, LookupError, TypeError, ValueError, struct.error:
         raise InputError(
             f"the bag has an image that is damaged or encoded as {encoding_of(image)!r}; "
             "record rgb8 and 16UC1, or their compressed forms"

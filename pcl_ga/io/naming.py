@@ -1,7 +1,5 @@
 """Which images belong together, going by their names. Strings, as listings call this per file."""
 
-from __future__ import annotations
-
 import os
 import re
 from bisect import bisect

@@ -1,7 +1,5 @@
 """What a caller can say about a cloud that its file does not."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from numpy.typing import ArrayLike

@@ -4,8 +4,6 @@ A file that the user names may be replaced, unless it is an input or a camera's 
 we name, inside the user's folder, only if its checksum shows that we wrote it and nobody edited it.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import zlib

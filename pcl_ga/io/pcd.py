@@ -1,7 +1,5 @@
 """PCL's PCD format: ASCII, binary and binary_compressed."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The vertices of a PLY file, and the sensor's position from its camera element."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Clouds from colour and depth images: whole frames, and the Washington data set's crops."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A cursor over a PCD or PLY file: header lines, then rows as text or as bytes."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

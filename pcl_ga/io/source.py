@@ -1,7 +1,5 @@
 """Getting a file's bytes, with every failure as one line that names the file."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterator
@@ -67,5 +65,5 @@ def array_in(content: bytes) -> NDArray[Any]:
     """Of a .npy file."""
     try:
         return np.lib.format.read_array(BytesIO(content), allow_pickle=False)
-    except (ValueError, TypeError, SyntaxError, OverflowError, TokenError):
+    except ValueError, TypeError, SyntaxError, OverflowError, TokenError:
         raise FormatError(f"this is not a whole .npy file of numbers; {COPY_AGAIN}") from None

@@ -1,7 +1,5 @@
 """Named columns of numbers, which is what PCD, PLY and structured arrays all hold."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -56,13 +54,13 @@ class Table(NamedTuple):
         )
         if self.orientation == UPRIGHT:
             return cloud
-        place = np.multiply(self.viewpoint, metres_per(unit)).tolist()
+        place = (np.asarray(self.viewpoint, float) * metres_per(unit)).tolist()
         return replace(cloud, header_pose=(*place, *self.orientation))
 
     def _sensor(self, points: NDArray[Any]) -> ArrayLike:
         """PCL states where the sensor is among the points. ROS and CloudCompare state its pose on
         a robot, and leave the points in the sensor's own frame."""
-        if not np.isfinite(self.viewpoint).all():
+        if not np.isfinite(np.asarray(self.viewpoint)).all():
             return self.viewpoint
         if points.ndim == 3:
             return find_viewpoint(points, self.viewpoint)

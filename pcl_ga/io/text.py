@@ -1,7 +1,5 @@
 """Clouds exported as plain text: a point a line, with or without the columns' names."""
 
-from __future__ import annotations
-
 import csv
 import re
 from itertools import compress

@@ -1,7 +1,5 @@
 """What a bag's topics hold: which are its depth and colour, and how their cameras lie."""
 
-from __future__ import annotations
-
 import re
 import struct
 import warnings

@@ -1,7 +1,5 @@
 """Saving a cloud as binary PCD or PLY."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Lays a model on a scene: point-to-plane ICP, from many poses at once."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

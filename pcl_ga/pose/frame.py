@@ -1,7 +1,5 @@
 """A scene as its camera saw it: what voting, ICP and verification all read."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Rough poses from matches between local descriptors, for a model that is one view."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain
 

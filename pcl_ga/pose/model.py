@@ -1,7 +1,5 @@
 """An object's surface in its own frame, ready to be looked for."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The poses of many views that best agree with the motions measured between them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

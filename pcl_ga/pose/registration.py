@@ -4,8 +4,6 @@ Successive views are chained, and each chain's loops are closed. The chains join
 one, the longest first, and then all views are adjusted together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

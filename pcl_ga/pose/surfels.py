@@ -1,7 +1,5 @@
 """Surfels: small pieces of surface, each a row of a point, a unit normal and a colour."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcl_ga._native import pose as native

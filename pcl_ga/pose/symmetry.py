@@ -1,7 +1,5 @@
 """The motions that lay an object's shape on itself, or nearly so."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

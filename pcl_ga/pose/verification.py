@@ -1,7 +1,5 @@
 """Draws a model at a pose, and compares that with the frame."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from enum import IntEnum

@@ -1,7 +1,5 @@
 """Rough poses from point-pair voting (Drost et al., 2010), which needs no segmentation."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcl_ga.core.transforms import Poses

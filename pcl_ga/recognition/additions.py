@@ -1,7 +1,5 @@
 """Which of the views on offer a gallery takes, and under which names."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence

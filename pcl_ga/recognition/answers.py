@@ -1,7 +1,5 @@
 """What a gallery says of one cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any

@@ -3,8 +3,6 @@
 A gallery of a few objects can tell neither.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass

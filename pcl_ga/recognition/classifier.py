@@ -1,7 +1,5 @@
 """Weighs a view against each object of a gallery, and against all else that it might be."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A gallery's views: all that fitting it again takes, though no answer needs them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -161,7 +159,7 @@ class Collection:
             "views/packed": np.frombuffer(b"".join(packed), np.uint8),
             "views/packed_start": np.cumsum([0, *map(len, packed)]),
             "views/is_centred": np.array([view.is_centred for view in self.views], np.uint8),
-            "views/mesh": np.array([meshes.get(view.model, -1) for view in labels]),  # type: ignore[arg-type]
+            "views/mesh": np.array([meshes.get(view.model, -1) for view in labels], int),  # type: ignore[arg-type]
             "views/pose": np.array([np.eye(4) if one.pose is None else one.pose for one in labels]),
         }
         for mesh, place in meshes.items():
@@ -175,7 +173,7 @@ class Collection:
     def read(cls, file: StoredFile) -> Collection:
         """A file of format 1 gives its views alone, to be described again."""
         names, *labels = (file.read_texts(f"views/{key}") for key in _LABELS)
-        views = list(map(View, map(Path, names), *labels))
+        views = list(map(View, map(Path, names), *labels, strict=True))
         content, starts = file.read("views/packed").tobytes(), file.read("views/packed_start")
         packed = [content[start:end] for start, end in pairwise(starts.tolist())]
         if file.version == 1:
@@ -202,7 +200,8 @@ class Collection:
             if f"{key}/signatures" in file
         }
         return cls(
-            tuple(map(StoredView, views, digests, packed, colors, map(bool, centred))), described
+            tuple(map(StoredView, views, digests, packed, colors, map(bool, centred), strict=True)),
+            described,
         )
 
 

@@ -1,7 +1,5 @@
 """How often a descriptor names held-out views wrongly."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """A gallery as one HDF5 file."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

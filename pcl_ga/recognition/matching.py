@@ -1,7 +1,5 @@
 """Finds each query's nearest gallery view, object by object."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

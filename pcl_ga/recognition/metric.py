@@ -1,7 +1,5 @@
 """Metrics: fitted on a gallery, each maps signatures to rows that one plain distance compares."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache

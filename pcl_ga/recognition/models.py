@@ -1,7 +1,5 @@
 """A gallery's object models: made when first needed, and kept in its file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Views and meshes in few bytes, for a gallery to keep."""
 
-from __future__ import annotations
-
 import hashlib
 import zlib
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """All that a gallery needs to answer: its descriptors, each with a fitted classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

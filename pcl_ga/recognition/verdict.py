@@ -1,7 +1,5 @@
 """From a few cues about a view and an object to the odds that the view shows it."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Sequence
@@ -76,7 +74,7 @@ HIDDEN_EXTENT = 0.5
 
 def appearance_odds(cues: Cues, blocks: Sequence[Appearance]) -> Floats | float:
     """What a recipe's appearance `blocks` add to the log odds by which objects are ranked."""
-    terms = Cues(*map(operator.mul, WEIGHTS, cues))
+    terms = Cues(*map(operator.mul, WEIGHTS, cues, strict=True))
     size = EXTENT_IN_RANKING * terms.extent + terms.oversize
     color = terms.chroma + terms.lightness + terms.repaint
     odds: dict[str, Any] = {"size": size, "color": color}
@@ -86,7 +84,7 @@ def appearance_odds(cues: Cues, blocks: Sequence[Appearance]) -> Floats | float:
 def log_odds(cues: Cues, appearance: Sequence[Appearance]) -> Floats:
     """Only the recipe ranks the objects, so that its error is its own. Other cues can speak
     against an object, but not for another: no odds exceed those of one that ranks higher."""
-    odds = np.asarray(sum(map(operator.mul, WEIGHTS, cues)))
+    odds = np.asarray(sum(map(operator.mul, WEIGHTS, cues, strict=True)))
     odds += (prior := _prior(odds.shape[1], cues.views))
     merits = WEIGHTS.distance * cues.distance + WEIGHTS.views * cues.views + prior
     order = np.argsort(-merits - appearance_odds(cues, appearance), axis=1, kind="stable")

@@ -1,7 +1,5 @@
 """A GIF of tracked objects, with their outlines, axes and ids."""
 
-from __future__ import annotations
-
 import colorsys
 from collections.abc import Sequence
 from pathlib import Path

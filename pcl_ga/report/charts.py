@@ -1,7 +1,5 @@
 """The charts of the reports, each as the bytes of an SVG."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from io import BytesIO
 from typing import Any

@@ -1,7 +1,5 @@
 """Pictures of clouds: keypoints, segments, and models laid over a scene."""
 
-from __future__ import annotations
-
 import colorsys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -123,7 +121,7 @@ def title_of(cloud: Cloud) -> str:
 
 def _name_box(axes: Axes, corner: ArrayLike, opposite: ArrayLike, tint: Doubles) -> None:
     left, top = np.asarray(corner)
-    width, height = np.subtract(opposite, corner)
+    width, height = np.asarray(opposite) - np.asarray(corner)
     axes.add_patch(Rectangle((left, top), width, height, fill=False, color=tint, lw=1.4))
 
 

@@ -1,7 +1,5 @@
 """What a descriptor mistook for what: matrices small enough to read, and pictures."""
 
-from __future__ import annotations
-
 from collections import Counter
 from io import BytesIO
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Names in charts and pictures, placed so that they cover nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The reports: each is one HTML file that needs no other file, no script and no network."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """A frame with the outlines, axes and names of what was found in it, and why."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A cloud as its sensor saw it."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage

@@ -1,7 +1,5 @@
 """The report of `score`, with a picture of each miss."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import lru_cache

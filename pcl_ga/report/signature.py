@@ -1,7 +1,5 @@
 """A picture of one cloud's histograms."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

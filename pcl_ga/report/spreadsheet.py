@@ -1,7 +1,5 @@
 """Results as CSV."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Sequence
 from io import StringIO

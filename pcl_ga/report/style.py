@@ -1,7 +1,5 @@
 """The look that every plot shares, and the way from a figure to a file."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager

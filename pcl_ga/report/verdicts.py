@@ -1,7 +1,5 @@
 """The chart of how many views are named rightly, against how many strangers are named."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from matplotlib.ticker import StrMethodFormatter

@@ -1,7 +1,5 @@
 """A few clouds that are described together, on one thread or one remote worker."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Workers on a Dask cluster."""
 
-from __future__ import annotations
-
 import logging
 import operator
 import pickle
@@ -13,7 +11,7 @@ from importlib import metadata
 from typing import Any
 
 from pcl_ga.errors import InputError
-from pcl_ga.runtime.workers import Result, Workers
+from pcl_ga.runtime.workers import Workers
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 30  # enough for a worker that was killed to start again
@@ -51,7 +49,7 @@ class Cluster(Workers):
 
         return self._submit(pickle.loads, cloudpickle.dumps(item))
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], held: Sequence[Any], *shared: Any
     ) -> Iterator[Result]:
         call = self.hold(partial(_call, function, shared))
@@ -96,7 +94,7 @@ class Cluster(Workers):
                     if self._client.status == "running" and self._client.nthreads():
                         staffed_at = time.monotonic()
             cause = "has no workers left"
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             cause = "was lost"
         except KilledWorker:
             cause = "lost every worker that took one task, perhaps for lack of memory"
@@ -105,5 +103,5 @@ class Cluster(Workers):
         raise self._failure(cause)
 
 
-def _call(function: Callable[..., Result], shared: Sequence[Any], item: Any) -> Result:
+def _call[Result](function: Callable[..., Result], shared: Sequence[Any], item: Any) -> Result:
     return function(item, *shared)

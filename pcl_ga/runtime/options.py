@@ -1,7 +1,5 @@
 """The options that every computing verb takes, and what they set up."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -1,7 +1,5 @@
 """The signatures of many views: checked first, computed in parallel, and cached."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pcl_ga.errors import require_between
 from pcl_ga.runtime.limits import available_bytes, available_cores
@@ -15,14 +15,12 @@ from pcl_ga.runtime.limits import available_bytes, available_cores
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 GIGABYTE = 10**9
 DEFAULT_MEMORY = 2.5 * GIGABYTE
 
 
-def chunked(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+def chunked[Item](items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -50,13 +48,13 @@ class Workers:
         """The bytes that all held items may take."""
         return self.memory * self.machines
 
-    def map_here(
+    def map_here[Result](
         self, function: Callable[..., Result], items: Iterable[Any], *shared: Any
     ) -> Iterator[Result]:
         """For work that needs this machine's files or memory."""
         return self._pool.map(function, items, *map(repeat, shared))
 
-    def each(
+    def each[Result](
         self, function: Callable[..., Result], items: Sequence[Any], *shared: Any
     ) -> list[Result]:
         """As `map_here`, for tasks so short that a future for each would cost as much. The calling
@@ -81,7 +79,7 @@ class Workers:
         """Put an item where `map` works, to stay there with whatever it comes to remember."""
         return item
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], held: Sequence[Any], *shared: Any
     ) -> Iterator[Result]:
         return self.map_here(function, held, *shared)
@@ -101,7 +99,7 @@ class Workers:
             disable=not self.shows_progress,
         )
 
-    def tracked(self, label: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    def tracked[Item](self, label: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         with self.progress(label, total) as bar:
             for item in items:
                 yield item

@@ -1,7 +1,5 @@
 """Matches between two clouds' keypoints: proposing them, voting on them and rejecting them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

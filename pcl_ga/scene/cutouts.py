@@ -4,8 +4,6 @@ Depth cameras blur outlines, lose dark and shiny parts, and hardly see what lies
 only seeds the segments, and they grow over all that differs from the support's colour.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import cv2

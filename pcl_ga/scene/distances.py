@@ -1,7 +1,5 @@
 """Distances along a scene's surface, from the eigenpairs of its graph's Laplacian."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse

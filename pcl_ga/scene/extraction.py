@@ -1,7 +1,5 @@
 """Cut one object out of a camera frame, to make a view for a data set."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats
@@ -38,7 +36,7 @@ def cut_out_object(
     if pointer is not None:
         return cloud.select(on_objects)
     line_of_sight = np.median(unit(cloud.points[wanted] - cloud.viewpoint), axis=0)
-    return _most_prominent(cloud.select(on_objects), line_of_sight)
+    return _most_prominent(cloud.select(on_objects), line_of_sight.astype(np.float32))
 
 
 def _most_prominent(things: Cloud, line_of_sight: Floats) -> Cloud:

@@ -1,7 +1,5 @@
 """The object that a user points at, by pixels on it or by a box of pixels around it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,7 +66,7 @@ class Pointer:
 def _pairs(given: ArrayLike, count: int, rule: str) -> Vectors:
     try:
         pairs = np.asarray(given, np.float64).reshape(count, 2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(rule) from None
     if not (pairs.size and np.isfinite(pairs).all()):
         raise InputError(rule)

@@ -1,7 +1,5 @@
 """How well found segments agree with true ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

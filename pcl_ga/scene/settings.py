@@ -1,7 +1,5 @@
 """What was tuned in scene/. Levels are heights over a plane, in units of its depth noise."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

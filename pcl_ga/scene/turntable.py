@@ -1,7 +1,5 @@
 """Tell a turntable from what stands on it: a low, round, flat top that shows around its load."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats

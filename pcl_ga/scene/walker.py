@@ -1,7 +1,5 @@
 """The random walker (Grady, 2006): segments that grow from a user's seeds."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse

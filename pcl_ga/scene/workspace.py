@@ -1,7 +1,5 @@
 """The part of space in which objects are looked for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,7 +63,7 @@ def _limits(given: ArrayLike | None, shape: tuple[int, ...], rule: str) -> Float
         return None
     try:
         limits = np.sort(np.asarray(given, np.float32).reshape(shape), axis=0)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(rule) from None
     if np.isnan(limits).any():
         raise InputError(rule)

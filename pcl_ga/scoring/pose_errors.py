@@ -1,7 +1,5 @@
 """How far a pose is from the true one, as the BOP benchmark defines it. Lengths are metres."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

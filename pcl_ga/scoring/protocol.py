@@ -1,7 +1,5 @@
 """One frame's estimates against its true poses, by the protocol of the BOP Challenge 2019."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 import numpy as np

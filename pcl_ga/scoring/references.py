@@ -1,7 +1,5 @@
 """The true models that poses are measured against."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """How well objects were found, named and placed in frames with true poses."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

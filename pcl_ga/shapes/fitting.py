@@ -1,7 +1,5 @@
 """Fits a superquadric to one view of an object, by robust least squares from many starts."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import NamedTuple
 

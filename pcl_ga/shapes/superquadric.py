@@ -1,7 +1,5 @@
 """A superquadric: boxes, cylinders, ellipsoids and what lies between, in eleven numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What else might have happened to a view: other light, a worse sensor, something in the way."""
 
-from __future__ import annotations
-
 import zlib
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A simulated colour and depth camera: x is right, y is down and z is ahead."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

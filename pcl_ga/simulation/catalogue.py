@@ -4,8 +4,6 @@ They come in threes of one category. The first two are look-alikes: they have ne
 colours and proportions, and differ in pattern.
 """
 
-from __future__ import annotations
-
 import colorsys
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What differs between two pictures of one thing: the light, the camera and the range."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,14 +35,14 @@ class Light:
         """As rooms and consumer cameras vary."""
         return cls(
             lamp=random_lamp(rng, 0.45),
-            gains=tuple(np.exp(rng.normal(0.1, 0.2) + rng.normal(0, 0.06, 3))),
+            gains=tuple(np.exp(rng.normal(0.1, 0.2) + rng.normal(0, 0.06, 3)).tolist()),
             ambient=rng.uniform(0.4, 0.85),
             gloss=0.5 * rng.random() ** 3,
             gamma=float(np.exp(rng.normal(0, 0.15))),
             saturation=float(np.exp(rng.normal(-0.05, 0.17))),
             blur=rng.uniform(0.3, 1.3),
             grain=rng.uniform(0.7, 4),
-            shift=tuple(rng.normal(0, 0.7, 2)),
+            shift=tuple(rng.normal(0, 0.7, 2).tolist()),
         )
 
 

@@ -1,7 +1,5 @@
 """Whole simulated camera frames, with the truth about them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What objects are put on, and what surrounds it. z is up, and the main support is at z = 0."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

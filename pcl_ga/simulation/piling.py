@@ -1,7 +1,5 @@
 """Putting objects down so that they stand, lie, touch and stack, and never pass through another."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """An endless supply of household things. Each follows from the seed and its own number."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Cluttered frames, and videos of moving objects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Simple shapes as meshes, each with places in a texture that it does not have yet."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

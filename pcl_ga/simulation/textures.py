@@ -1,7 +1,5 @@
 """Random surfaces of household things: plain, mottled, patched, striped or printed."""
 
-from __future__ import annotations
-
 import colorsys
 from collections.abc import Callable
 from typing import Any
@@ -40,7 +38,7 @@ def mottled(rng: Rng, span: float) -> Picture:
     first = random_color(rng)
     second = first + rng.uniform(0.1, 0.7) * (random_color(rng) - first)
     blend = np.clip(0.5 + 0.4 * _waves(rng, span / rng.uniform(0.02, 0.08)), 0, 1)
-    grain = _waves(rng, span / rng.uniform(0.002, 0.008), rng.choice([1, 1, 8]))
+    grain = _waves(rng, span / rng.uniform(0.002, 0.008), int(rng.choice([1, 1, 8])))
     return (first + blend * (second - first)) * (1 + rng.uniform(0.01, 0.12) * grain)
 
 

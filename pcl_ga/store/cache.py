@@ -4,8 +4,6 @@ Each table is a subfolder. Writers only add files and readers skip what has gone
 of processes can share a cache without locks.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
@@ -136,7 +134,7 @@ def _read_rows(path: Path, wanted: set[bytes] | None) -> dict[bytes, NDArray[Any
         return {}
     except InputError:  # merged away by another process, or written by a newer release
         return {}
-    return {keys[row]: values[row - found[0]] for row in found}
+    return {keys[row]: values[row - found[0], ...] for row in found}
 
 
 def _size(path: Path) -> int:

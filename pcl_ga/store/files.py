@@ -1,7 +1,5 @@
 """HDF5 files that are written whole, checksummed throughout, and never changed in place."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json
@@ -138,7 +136,7 @@ class StoredFile:
             yield
         except PermissionError:
             raise InputError(f"can't read {self.path}: permission denied") from None
-        except (OSError, OverflowError, KeyError, RuntimeError, ValueError, TypeError):
+        except OSError, OverflowError, KeyError, RuntimeError, ValueError, TypeError:
             raise DamagedFile(
                 f"{self.path} is damaged, or is not a file of pcl_ga's; it is left as it is, "
                 "so restore it from a copy, or move it away and build it again"

@@ -1,7 +1,5 @@
 """Keeps two processes from rewriting one run or gallery."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path

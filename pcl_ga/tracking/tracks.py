@@ -1,7 +1,5 @@
 """Follows objects from frame to frame, and asks the detector again where the scene has changed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from itertools import count
 

@@ -1,16 +1,18 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
-import lazy_loader
 import numpy as np
 import pytest
 from cloud_files import COLORS, OPAQUE, PACKED, POINTS, XYZ, assert_is_the_cloud, pcd
+from numpy.testing import assert_allclose, assert_array_equal
 
 import pcl_ga
+from pcl_ga.core.geometry import KdTree, voxel_grid
 from pcl_ga.errors import InputError
-from pcl_ga.io import as_cloud
+from pcl_ga.io import as_cloud, write
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 
@@ -71,18 +73,58 @@ def test_what_is_no_cloud_is_refused(thing):
         as_cloud(thing)
 
 
-def test_against_the_real_python_pcl(tmp_path):
-    for package in (pcl_ga, lazy_loader):  # but not our NumPy: python-pcl needs Debian's
-        (tmp_path / package.__name__).symlink_to(Path(package.__file__).parent)
+@pytest.fixture(scope="module")
+def python_pcl(tmp_path_factory):
+    """Debian builds it for an older Python, so it runs there and leaves its results in files."""
+    if subprocess.run(f"{SYSTEM_PYTHON} -c 'import pcl'", shell=True).returncode:
+        pytest.skip("needs Debian's python3-pcl")
+    folder, random = tmp_path_factory.mktemp("python-pcl"), np.random.default_rng(0)
+    points = random.uniform((-0.1, -0.1, 0.7), (0.1, 0.1, 0.8), (2000, 3)).astype(np.float32)
+    colors = random.integers(256, size=points.shape, dtype=np.uint8)
+    ours = pcl_ga.Cloud.from_arrays(points, colors, viewpoint=(0.5, 0, 0))
+    write(folder / "ours.pcd", ours, labels=np.arange(len(ours)))
+    write(folder / "ours.ply", ours)
+    np.save(folder / "points.npy", points)
+    np.save(folder / "queries.npy", points[:50] + np.float32(0.001))
+    script = Path(__file__).with_name("with_python_pcl.py")
+    subprocess.run([SYSTEM_PYTHON, "-I", script], cwd=folder, check=True)
+    return folder, ours
 
-    def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-        command = [SYSTEM_PYTHON, "-B", *arguments]
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
 
-    if not Path(SYSTEM_PYTHON).exists() or run("-c", "import pcl, pcl_ga._native.files").returncode:
-        pytest.skip("needs Debian's python3-pcl, and pcl_ga built for the same Python")
-    result = run(Path(__file__).with_name("with_python_pcl.py"))
-    assert result.returncode == 0, result.stderr
+def replayed(path):
+    """An object that answers as that cloud of python-pcl's did."""
+    recorded = dict(np.load(path.with_suffix(".npz")))
+    kind, rows = str(recorded.pop("kind")), recorded.pop("rows")
+    methods = {
+        "to_array": lambda _: rows,
+        "_to_pcd_file": lambda _, name, binary: shutil.copy(
+            path.with_suffix(".written"), os.fsdecode(name)
+        ),
+    }
+    return type(kind, (), methods | {name: value[()] for name, value in recorded.items()})()
+
+
+def test_voxels_and_neighbours_are_python_pcls(python_pcl):
+    folder, ours = python_pcl
+    thinned, rows, squares, near_rows, near_squares = np.load(folder / "geometry.npz").values()
+    assert_allclose(
+        voxel_grid(as_cloud(replayed(folder / "plain")).points, 0.02), thinned, atol=1e-6
+    )
+    tree, queries = KdTree(ours.points), np.load(folder / "queries.npy")
+    assert_array_equal(tree.nearest(queries, 100)[0], rows)
+    assert_allclose(tree.nearest(queries, 100)[1], squares, rtol=1e-6)
+    found = tree.within(queries, 0.02)
+    for query, own in enumerate(np.split(found.rows, found.starts[1:-1])):
+        assert sorted(own) == sorted(near_rows[query][near_squares[query] > 0])  # 0 is filler
+
+
+def test_python_pcls_clouds_and_files_are_accepted(python_pcl):
+    folder, ours = python_pcl
+    files = [folder / name for name in ("ascii.pcd", "binary.pcd", "ascii.ply", "binary.ply")]
+    for thing in (replayed(folder / "rgb"), replayed(folder / "rgba"), *files):
+        cloud = as_cloud(thing)
+        assert_allclose(cloud.points, ours.points, atol=1e-7)
+        assert_array_equal(cloud.colors, ours.colors)
+        assert_array_equal(cloud.viewpoint, ours.viewpoint)
+    assert_array_equal(as_cloud(replayed(folder / "from ply")).colors, ours.colors)
+    assert as_cloud(replayed(folder / "intensity")).colors is None

@@ -29,7 +29,7 @@ def plain_lzf(packed):
             distance = (control & 31) * 256 + next(stream) + 1
             for _ in range(length):
                 out.append(out[-distance])
-    except (StopIteration, IndexError):
+    except StopIteration, IndexError:
         return None
     return bytes(out)
 

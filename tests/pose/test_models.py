@@ -57,7 +57,7 @@ def test_a_mesh_keeps_its_own_frame_and_recorded_views_are_placed_in_it():
     assert np.allclose(
         [model.points.min(axis=0), model.points.max(axis=0)], STEPS.bounds, atol=2e-3
     )
-    assert all(map(is_near, model.view_poses, poses, [STEPS.centre] * 3))
+    assert all(map(is_near, model.view_poses, poses, [STEPS.centre] * 3, strict=False))
 
 
 def test_a_stored_model_is_the_same_and_needs_no_views(tmp_path):

@@ -36,7 +36,7 @@ def test_objects_rest_touch_stack_and_hide_but_never_pass_through_each_other():
         frame = cluttered_frame(boxes, number, support="table")
         poses = [frame.camera.pose @ placed.pose for placed in frame.objects]
         vertices = [placed.model.vertices for placed in frame.objects]
-        bodies = list(map(transform_points, poses, vertices))
+        bodies = list(map(transform_points, poses, vertices, strict=False))
         for which, body in enumerate(bodies):
             others = np.vstack(bodies[:which] + bodies[which + 1 :])
             core = transform_points(

@@ -1,7 +1,5 @@
 """The background's objects, as the open search uses them: to teach the metric, and to be named."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
 

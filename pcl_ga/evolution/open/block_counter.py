@@ -1,7 +1,5 @@
 """Any blocks of fixed clouds, from measures that are taken once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

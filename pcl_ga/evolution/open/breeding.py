@@ -1,7 +1,5 @@
 """The operators on chromosomes of any length. All work on whole blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
@@ -95,7 +93,7 @@ class Breeder:
 
     def _child(self, parents: Sequence[Chromosome]) -> list[int]:
         draws = self._random.integers(len(parents), size=(2, RATES.tournament)).min(axis=1)
-        mother, father = (parents[place] for place in draws)
+        mother, father = (parents[place] for place in draws.tolist())
         if mother != father and self._random.random() < RATES.crossover:
             return self.cross(mother, father)
         blocks = list(mother)

@@ -3,8 +3,6 @@
 Views are named by their columns in a block's values.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

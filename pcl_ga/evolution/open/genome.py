@@ -1,7 +1,5 @@
 """The open families. A chromosome is a set of blocks, and a block is one value of each gene."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -73,7 +71,7 @@ class Genes(NamedTuple):
 
 
 _VALUES = (MEASURES, MEASURES, BINS, BINS, SCALES, SCALES, SAMPLES, (0.25, 0.5, 1.0))
-GENES = tuple(map(Gene, Genes._fields, (*_VALUES, ("pairs", "keypoints"))))
+GENES = tuple(map(Gene, Genes._fields, (*_VALUES, ("pairs", "keypoints")), strict=False))
 _SIZES = [len(gene.values) for gene in GENES]
 
 

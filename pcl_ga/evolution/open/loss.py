@@ -3,8 +3,6 @@
 A count of errors is too coarse to steer by: most views are easy for every good recipe.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,8 +3,6 @@
 The best of thousands of recipes flatters itself on the views that chose it.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ The learnt metric is fitted from scatter matrices, which are made of one piece f
 blocks. A child shares nearly all of those with its parents.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The open search: breed, drop the hopeless early, keep the best, and test the winner."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Which training views steer the open search, and which are kept for its paired test."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Chooses the open search's winner, and says what it gains."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

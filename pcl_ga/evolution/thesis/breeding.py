@@ -1,7 +1,5 @@
 """One generation of the thesis's algorithm, through pymoo's ask and tell."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

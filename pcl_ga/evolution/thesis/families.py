@@ -1,7 +1,5 @@
 """The seven versions of the thesis, each a function from its parameters to a recipe."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

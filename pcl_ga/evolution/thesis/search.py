@@ -1,7 +1,5 @@
 """The thesis's search: its fitness, its stopping rules and its winner."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 

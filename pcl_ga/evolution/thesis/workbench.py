@@ -1,7 +1,5 @@
 """Signatures of the training views under recipe after recipe, each piece of work done once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import numpy as np

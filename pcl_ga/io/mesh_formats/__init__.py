@@ -1,7 +1,5 @@
 """The faces and colours of a mesh file. Each format's reader gives parts, which are joined here."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -45,7 +43,7 @@ def read_triangles(path: Path, painted: bool = True) -> tuple[Mesh, float | None
             mesh = mesh.select(np.arange(len(mesh.faces)))
             if not norms(mesh.face_areas).sum() < MAX_LAYERS * 4 * np.pi * mesh.radius**2 < 1e30:
                 raise FormatError(f"its faces lie hundreds deep, as if scrambled; {COPY_AGAIN}")
-    except (FormatError, InputError, MemoryError):
+    except FormatError, InputError, MemoryError:
         raise
     except Exception as error:  # a damaged file can cause any
         cause = " ".join(str(error).split())[:80] or type(error).__name__

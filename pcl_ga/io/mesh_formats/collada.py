@@ -1,7 +1,5 @@
 """COLLADA, through pycollada."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any

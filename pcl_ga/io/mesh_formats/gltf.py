@@ -1,8 +1,6 @@
 """glTF 2.0, as .gltf or .glb, and STEP by way of it. trimesh would drop its sparse and normalised
 arrays, its samplers, and all but one set of texture coordinates."""
 
-from __future__ import annotations
-
 import json
 import re
 import struct

@@ -1,7 +1,5 @@
 """Parts as meshes, whose textures are small, tinted already, and never wrap."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from functools import cache
@@ -54,7 +52,7 @@ def painted_meshes(parts: Sequence[Part], name: str) -> list[Mesh]:
             if image.mode.startswith("I"):
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
             return image.convert("RGB").reduce(-(-max(image.size) // TEXTURE_SIDE))
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        except OSError, SyntaxError, ValueError, Image.DecompressionBombError:
             raise FormatError(
                 f"its texture {texture.name[-80:]!r} is damaged, huge or of an unknown kind; "
                 "save that again as PNG or JPEG"

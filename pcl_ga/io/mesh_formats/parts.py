@@ -1,7 +1,5 @@
 """What the readers of mesh files share: the file, its limits, and the parts that they give."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path

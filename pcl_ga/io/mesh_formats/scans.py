@@ -1,7 +1,5 @@
 """PLY and STL meshes, through trimesh."""
 
-from __future__ import annotations
-
 import os
 import re
 import warnings

@@ -1,7 +1,5 @@
 """3MF, with the colours that trimesh leaves out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache
 from io import BytesIO

@@ -1,8 +1,6 @@
 """OBJ and MTL. trimesh would misplace relative indices, and skip a second mtllib and a map's
 options."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Which segments are the supporting surface, walls, furniture or crumbs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where segments meet: means along their borders, and the side that each point is on."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

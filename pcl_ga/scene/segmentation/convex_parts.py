@@ -1,7 +1,5 @@
 """The default segmenter: large planes first, then parts that are smooth or convex."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Which segments together make one object: a mug's wall, inside and handle."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """Split a scene into its supporting surface, other background and objects, without seeds."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices

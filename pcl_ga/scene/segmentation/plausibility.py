@@ -1,7 +1,5 @@
 """Scenes that no camera can have seen, which show that a viewpoint or a scale is wrong."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats

@@ -1,7 +1,5 @@
 """The result of every segmenter."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """From the places that a user names to points of a cloud."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

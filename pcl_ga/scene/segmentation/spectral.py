@@ -1,7 +1,5 @@
 """Spectral clustering of supervoxels, which needs neither seeds nor a number of objects."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A first, coarse look at a scene: its tables, floors, walls and bins, and the sensor's noise."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

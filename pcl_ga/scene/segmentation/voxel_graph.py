@@ -1,7 +1,5 @@
 """The weighted graph of a scene's voxels, and its Laplacian."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +70,7 @@ def weight_matrix(edges: Indices, weights: Doubles, size: int) -> sparse.csr_mat
 
 
 def _over_mean(values: Floats, least_mean: float) -> Floats:
-    return values / max(values.sum() / max(len(values), 1), least_mean)
+    return values / max(float(values.sum()) / max(len(values), 1), least_mean)
 
 
 def laplacian(weights: sparse.csr_matrix) -> sparse.csr_matrix:
