@@ -133,7 +133,7 @@ class Evaluation:
             f"category error {self.category_error:.1f}% ({self.split})"
         )
 
-    def _verdicts(self, limits: Floats) -> tuple[Floats, Floats]:
+    def _verdicts(self, limits: np.ndarray) -> tuple[Floats, Floats]:
         labels = self.dataset.object_labels
         right = [np.where(fold.wrong(labels), -np.inf, fold.log_odds) for fold in self.folds]
         named, strangers = (

@@ -66,8 +66,8 @@ class LearntMetric:
         if background:
             other_scatter, others = _background_scatter(background)
             centre, means = others.mean(axis=0), np.vstack([means, others])
-        scatter = pooled_scatter(scatter, other_scatter, len(labels)) * np.outer(weights, weights)
-        projection = discriminants(scatter, (means - centre) * weights, recipe.metric.shrinkage)
+        pooled = pooled_scatter(scatter, other_scatter, len(labels)) * np.outer(weights, weights)
+        projection = discriminants(pooled, (means - centre) * weights, recipe.metric.shrinkage)
         return cls(centre, weights[:, None] * projection)
 
     def embed(self, signatures: Floats) -> Floats:

@@ -48,7 +48,7 @@ def plot_signature(recipe: Recipe, signature: ArrayLike, path: PathLike) -> None
 
 def _draw_block(axes: Axes, block: Block, means: Floats, deviations: Floats, floor: float) -> None:
     tops = means + deviations if block.has_deviations else means
-    lowest, highest = min(means.min(), 0), max(tops.max(), 0)
+    lowest, highest = float(means.min(initial=0)), float(tops.max(initial=0))
     scale = BAR_HEIGHT / (highest - lowest or 1)
     zero = floor - lowest * scale
     axes.text(-0.26, floor + 0.38, block.name.replace(" × ", " ×\n"), weight="bold")

@@ -27,7 +27,7 @@ class Light:
     """The deviation of the lens's blur, in pixels"""
     grain: float = 3
     """The deviation of each channel, of 255"""
-    shift: tuple[float, float] = (0, 0)
+    shift: tuple[float, ...] = (0, 0)
     """Pixels by which the colour image misses the depth image"""
 
     @classmethod
