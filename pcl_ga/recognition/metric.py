@@ -108,7 +108,7 @@ def pooled_scatter(gallery: Floats, background: Floats, views: int) -> Floats:
     return share * gallery + (1 - share) * background
 
 
-def discriminants(scatter: Floats, means: Floats, shrinkage: float) -> Floats:
+def discriminants(scatter: np.ndarray, means: Floats, shrinkage: float) -> Floats:
     """As columns, the directions that whiten the `scatter`, and in which centred `means` spread.
 
     It reads the scatter's lower triangle, and overwrites it.

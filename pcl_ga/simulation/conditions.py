@@ -15,7 +15,7 @@ class Light:
 
     lamp: Triple = (0, -0.66, -0.75)
     """The unit vector to it, in the camera's axes"""
-    gains: Triple = (1, 1, 1)
+    gains: tuple[float, ...] = (1, 1, 1)
     """Exposure times white balance, for red, green and blue"""
     ambient: float = 0.55
     """The share of the light that comes from all round"""
