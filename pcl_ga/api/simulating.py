@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -23,6 +23,7 @@ from pcl_ga.runtime.workers import Workers
 from pcl_ga.simulation import scenes as staging
 from pcl_ga.simulation.frames import Frames, SimulatedFrame
 from pcl_ga.simulation.furniture import require_support
+from pcl_ga.simulation.pouring import MAX_PARTS, require_physics
 from pcl_ga.simulation.random_objects import random_object
 
 MAX_FRAMES = 100_000
@@ -33,22 +34,26 @@ def simulate(
     meshes: PathLike | Mesh | Iterable[PathLike | Mesh] | None = None,
     out: PathLike | None = None,
     *,
-    objects: int = 12,
+    objects: int | None = None,
     views: int = VIEWS,
     scenes: int | None = None,
     video: int | None = None,
     support: str | None = None,
     moving_camera: bool = False,
+    stereo: bool | None = None,
     seed: int = 0,
     unit: str | None = None,
     **options: Unpack[RunOptions],
 ) -> Dataset | Sequence[SimulatedFrame]:
     """A data set with `views` simulated views of each object; or else frames with true poses.
 
-    - `meshes`: meshes, their files or a folder of them. Without any, `objects` random ones.
+    - `meshes`: meshes, their files or a folder of them. Without any, `objects` (12) random ones.
     - `out`: a new folder to save the result in. Frames are saved in the BOP layout.
     - `scenes`: so many cluttered frames of 5 to 12 objects. `support` is "table", "floor",
       "shelf", "bin" or "two tables"; by default it varies.
+    - `objects`, with `meshes` and `scenes`: so many in each frame, as copies. In a "bin" they are
+      poured into a pile, which needs the extra `piles`.
+    - `stereo`: whether the frames' depth is a stereo camera's or structured light's. It varies.
     - `video`: so many frames of five moving objects, at 30 a second, perhaps by a `moving_camera`.
     - `seed`: the same one gives the same result.
     - `unit`: that of the mesh files, where their size doesn't show it.
@@ -64,17 +69,18 @@ def simulate(
         raise InputError("`support=` needs `scenes=`")
     if moving_camera and video is None:
         raise InputError("`moving_camera=True` needs `video=`")
-    models = _models(meshes, objects, seed, unit)
+    if stereo is not None and scenes is None and video is None:
+        raise InputError("`stereo=` needs `scenes=` or `video=`")
+    models = _models(meshes, 12 if objects is None else objects, seed, unit)
     with open_workers(options) as workers:
         if scenes is not None:
             require_between("`scenes=`", scenes, 1, MAX_FRAMES)
             require_support(support)
-            frames = Frames(
-                scenes, partial(staging.cluttered_frame, models, seed=seed, support=support)
-            )
+            stage = _stage(support, None if meshes is None else objects)
+            frames = Frames(scenes, partial(stage, models, seed=seed, stereo=stereo))
         elif video is not None:
             require_between("`video=`", video, 1, MAX_FRAMES)
-            frames = staging.video(models, video, seed, moving_camera=moving_camera)
+            frames = staging.video(models, video, seed, moving_camera=moving_camera, stereo=stereo)
         else:
             require_between("objects × `views=`", len(models) * views, 1, MAX_VIEWS)
             each = workers.map_here(lambda mesh: render_views(mesh, views=views, seed=seed), models)
@@ -85,6 +91,16 @@ def simulate(
         if out is not None:
             _save_frames(frames, models, out, workers)
     return frames
+
+
+def _stage(support: str | None, count: int | None) -> Callable[..., SimulatedFrame]:
+    if count is None:
+        return partial(staging.cluttered_frame, support=support)
+    require_between("`objects=` in a frame", count, 0 if support == "bin" else 1, MAX_PARTS)
+    if support != "bin":
+        return partial(staging.cluttered_frame, support=support, counts=(count, count))
+    require_physics()
+    return partial(staging.pile_frame, count=count)
 
 
 def _models(

@@ -22,7 +22,10 @@ def simulate(
         list[Path] | None,
         Argument(metavar="[MESHES]...", help="Files or folders. Without any, random objects."),
     ] = None,
-    objects: Annotated[int, Option(help="How many random objects.")] = 12,
+    objects: Annotated[
+        int | None,
+        Option(help="So many random objects (12); or of the meshes, so many copies in a scene."),
+    ] = None,
     views: Annotated[int, Option(help="Of each object.")] = 72,
     scenes: Annotated[int | None, Option(help="So many cluttered frames instead.")] = None,
     video: Annotated[int | None, Option(help="So many frames of moving objects instead.")] = None,
@@ -30,6 +33,10 @@ def simulate(
         str | None, Option(help="table, floor, shelf, bin or 'two tables'.", show_default="varied")
     ] = None,
     moving_camera: Annotated[bool, Option("--moving-camera", help="In the video.")] = False,
+    stereo: Annotated[
+        bool | None,
+        Option("--stereo/--structured-light", help="The frames' sensor.", show_default="varied"),
+    ] = None,
     seed: Annotated[int, Option(help="The same one gives the same result.")] = 0,
     unit: Annotated[
         str | None, Option(help="Of the meshes: m, cm or mm.", show_default="by their size")
@@ -45,6 +52,7 @@ def simulate(
         video=video,
         support=support,
         moving_camera=moving_camera,
+        stereo=stereo,
         seed=seed,
         unit=unit,
         **computing.options(),

@@ -60,6 +60,8 @@ class BopWriter:
             )
         camera = {"cam_K": [lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1], "depth_scale": 1.0}
         camera |= _motion(inverse(frame.camera.pose), "w2c")
+        if frame.box is not None:
+            camera["bin_w"] = (1000 * frame.box).ravel().tolist()
         return {"scene_camera": camera, "scene_gt": truths, "scene_gt_info": infos}
 
     def finish(self, records: Sequence[Records]) -> None:

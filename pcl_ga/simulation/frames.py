@@ -44,6 +44,8 @@ class SimulatedFrame:
     """As `labels`, for a camera that reads every pixel exactly"""
     camera: Camera
     """Its pose is from the camera to the world, where z is up and the support is at z = 0"""
+    box: NDArray[np.float64] | None = None
+    """(2, 3): of a pile, the lowest and the highest corner of its bin's inside, in the world"""
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -74,13 +76,18 @@ def photograph(
     camera: Camera,
     conditions: Conditions,
     rng: np.random.Generator,
+    *,
+    smooth: bool = True,
 ) -> SimulatedFrame:
-    """The furniture is in the world's frame, and each object's pose takes it there."""
+    """The furniture is in the world's frame, and each object's pose takes it there.
+
+    Without `smooth`, each face is shaded flat, and so a machined part keeps its edges.
+    """
     to_camera, canvas = inverse(camera.pose), Canvas(camera.intrinsics, camera.shape)
     posed = [(mesh, to_camera @ pose) for mesh, pose in objects]
     # What is drawn behind something costs little, so the nearest things come first.
     for label, (mesh, pose) in enumerate(posed, FURNITURE + 1):
-        canvas.draw(mesh, pose, label)
+        canvas.draw(mesh, pose, label, smooth=smooth)
     for mesh in furniture:
         canvas.draw(mesh, to_camera, FURNITURE)
     seen = np.bincount(canvas.labels.ravel(), minlength=len(posed) + FURNITURE + 1)

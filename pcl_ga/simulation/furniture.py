@@ -48,19 +48,34 @@ def furnish(kind: str, width: float, depth: float, rng: np.random.Generator) -> 
         return Furniture([left, right], room, (30, 60))
     x, y = width + 0.03, depth + 0.03
     height = rng.uniform(0.35, 0.5) if kind == "shelf" else rng.uniform(0.08, 0.18)
-    sides = [
-        _board(plastic, (-x - BOARD, -x), (-y, y), (0, height)),
-        _board(plastic, (x, x + BOARD), (-y, y), (0, height)),
-        _board(plastic, (-x - BOARD, x + BOARD), (y, y + BOARD), (0, height)),
-    ]
+    front, *sides = _walls(plastic, x, y, height)
     boards = [
         _board(plastic, (-x - BOARD, x + BOARD), (-y, y + BOARD), (z - BOARD, z))
         for z in (0, height + BOARD, -height)
     ]
     if kind == "shelf":
         return Furniture([boards[0], *sides], boards[1:] + room, (10, 25))
-    front = _board(plastic, (-x - BOARD, x + BOARD), (-y - BOARD, -y), (0, height))
     return Furniture([boards[0], front, *sides], [moved(table, (0, 0, -BOARD)), *room], (55, 85))
+
+
+def furnish_bin(width: float, depth: float, height: float, rng: np.random.Generator) -> list[Mesh]:
+    """A bin whose inside is just so large, on a floor."""
+    plastic, ground = _finish(rng), _finish(rng)
+    return [
+        _board(plastic, (-width, width), (-depth, depth), (-BOARD, 0)),
+        *_walls(plastic, width, depth, height),
+        _board(ground, (-ROOM, ROOM), (-ROOM, ROOM), (-2 * BOARD, -BOARD)),
+    ]
+
+
+def _walls(finish: Mesh, x: float, y: float, height: float) -> list[Mesh]:
+    """The front, the left, the right and the back."""
+    return [
+        _board(finish, (-x - BOARD, x + BOARD), (-y - BOARD, -y), (0, height)),
+        _board(finish, (-x - BOARD, -x), (-y, y), (0, height)),
+        _board(finish, (x, x + BOARD), (-y, y), (0, height)),
+        _board(finish, (-x - BOARD, x + BOARD), (y, y + BOARD), (0, height)),
+    ]
 
 
 def _finish(rng: np.random.Generator) -> Mesh:

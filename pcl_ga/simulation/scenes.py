@@ -1,4 +1,4 @@
-"""Cluttered frames, and videos of moving objects."""
+"""Cluttered frames, piles in a bin, and videos of moving objects."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +12,12 @@ from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import VGA, looking_down, turned
 from pcl_ga.simulation.conditions import Conditions
 from pcl_ga.simulation.frames import Frames, SimulatedFrame, photograph
-from pcl_ga.simulation.furniture import SUPPORTS, furnish
+from pcl_ga.simulation.furniture import SUPPORTS, furnish, furnish_bin
 from pcl_ga.simulation.piling import Pile, resting_pose
+from pcl_ga.simulation.pouring import pour
 
 SUPPORT_SHARES = (0.5, 0.1, 0.15, 0.15, 0.1)
+PILE_FOCAL_LENGTH = 900.0  # pixels: a lens that is chosen for a bin
 FRAME_RATE = 30
 STORY = 10.0  # seconds, after which a video's comings and goings repeat
 
@@ -53,6 +55,36 @@ def cluttered_frame(
     lens = Intrinsics(focal, focal, *rng.normal((320, 240), 5))
     still = furniture.supports + furniture.surroundings
     return photograph(still, pile.placed, Camera(lens, VGA, inverse(view)), conditions, rng)
+
+
+def pile_frame(
+    meshes: Sequence[Mesh], number: int, seed: int = 0, *, count: int, stereo: bool | None = None
+) -> SimulatedFrame:
+    """Frame `number` of an endless series, each of `count` parts poured into a bin, from above.
+
+    The bin's size suits the parts, so that they hide each other. With either sensor, the pile is the
+    same.
+    """
+    rng = np.random.default_rng([seed, 9, number])
+    bulk = np.mean([(np.ptp(mesh.bounds, axis=0) + mesh.radius / 5).prod() for mesh in meshes])
+    size = 2 * max(mesh.radius for mesh in meshes)
+    depth = max(0.34 * count**0.5 * bulk ** (1 / 3), 1.1 * size)
+    width = 4 / 3 * depth
+    chosen = _some_of(meshes, count, rng)
+    placed = list(zip(chosen, pour(chosen, width, depth, rng), strict=True))
+    tops = (transform_points(pose, mesh.extremes)[:, 2].max() for mesh, pose in placed)
+    height = max([size, *tops]) + 0.1 * size
+    furniture = furnish_bin(width, depth, height, rng)
+
+    distance = max(0.55, height + 1.25 * depth * PILE_FOCAL_LENGTH / 240)
+    view = looking_down(rng.uniform(78, 89), distance, height / 2) @ turned(rng.uniform(-8, 8))
+    lens = Intrinsics(PILE_FOCAL_LENGTH, PILE_FOCAL_LENGTH, *rng.normal((320, 240), 5))
+    camera = Camera(lens, VGA, inverse(view))
+    conditions = Conditions.random(rng, stereo)
+    gains = tuple(0.75 * gain for gain in conditions.light.gains)  # plain parts are white
+    conditions = replace(conditions, light=replace(conditions.light, gains=gains))
+    frame = photograph(furniture, placed, camera, conditions, rng, smooth=False)
+    return replace(frame, box=np.array([[-width, -depth, 0], [width, depth, height]]))
 
 
 def video(
