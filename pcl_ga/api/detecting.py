@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
+from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of, workspace_of
 from pcl_ga.api.scenes import OutPath
 from pcl_ga.core.closure import is_closed
 from pcl_ga.core.cloud import Cloud
@@ -21,7 +22,7 @@ from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.detection.detector import detect
 from pcl_ga.detection.explanation import Explanation, places_of
 from pcl_ga.detection.naming import detection_of, detections
-from pcl_ga.detection.results import Detection
+from pcl_ga.detection.results import Detection, frame_id_of
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.errors import EmptyCloud, InputError
@@ -31,7 +32,6 @@ from pcl_ga.io.outputs import require_output
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
-from pcl_ga.scene.workspace import Workspace
 
 if TYPE_CHECKING:
     from pcl_ga.api.recognizing import GalleryLike
@@ -39,16 +39,13 @@ if TYPE_CHECKING:
 ModelLike = CloudLike | Mesh | ObjectModel
 
 
-class Limits(TypedDict, total=False):
-    """To limit a search:
+class Limits(Bounds, total=False):
+    """To tune a search:
 
     - `settings`: its effort, level of acceptance and workspace.
-    - `box` (two opposite corners) and `depth_range` (near and far): a workspace, in short.
     """
 
     settings: Settings | None
-    box: ArrayLike | None
-    depth_range: ArrayLike | None
 
 
 class SearchOptions(TypedDict, total=False):
@@ -70,7 +67,7 @@ class SearchOptions(TypedDict, total=False):
 class ModelOptions(TypedDict, total=False):
     """For a lone model:
 
-    - `initial_guess`: a 4 × 4 pose from model to scene. A copy near it comes first. Where the
+    - `initial_guess`: a 4 × 4 pose, as results are. A copy near it comes first. Where the
       frame leaves a turn open, the one nearest to it is given.
     - `model_unit`: as `scene_unit`; `unit` is for both.
     """
@@ -87,16 +84,17 @@ class _AllOptions(ModelOptions, _GalleryOptions, total=False):
     pass
 
 
-@accepts(ModelOptions, SearchOptions, Limits, ReadOptions, RunOptions)
+@accepts(ModelOptions, SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
 def locate(model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]) -> Detection:
     """The surest copy of a rigid object in the `scene`, or else the best pose tried.
 
     `model` is a view, a cloud of all its sides, a mesh, or the result of `load_model`.
     """
-    return [*_searched(model, scene, options, first_only=True).detections, Detection()][0]
+    nothing = Detection(frame_id=frame_id_of(options.get("camera_pose")))
+    return [*_searched(model, scene, options, first_only=True).detections, nothing][0]
 
 
-@accepts(ModelOptions, SearchOptions, Limits, ReadOptions, RunOptions)
+@accepts(ModelOptions, SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
 def locate_all(
     model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
 ) -> list[Detection]:
@@ -104,7 +102,7 @@ def locate_all(
     return [one for one in _searched(model, scene, options).detections if one.found]
 
 
-@accepts(SearchOptions, Limits, ReadOptions, RunOptions)
+@accepts(SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
 def locate_objects(
     gallery: GalleryLike, scene: CloudLike, **options: Unpack[_GalleryOptions]
 ) -> list[Detection]:
@@ -112,7 +110,7 @@ def locate_objects(
     return [one for one in recognize_scene(gallery, scene, **options) if one.object]
 
 
-@accepts(SearchOptions, Limits, ReadOptions, RunOptions)
+@accepts(SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
 def recognize_scene(
     gallery: GalleryLike,
     scene: CloudLike,
@@ -130,7 +128,7 @@ def recognize_scene(
     return _searched(gallery, scene, {**options, **naming}).detections
 
 
-@accepts(ModelOptions, SearchOptions, Limits, ReadOptions, RunOptions)
+@accepts(ModelOptions, SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
 def explain(
     known: GalleryLike | ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
 ) -> Explanation:
@@ -166,7 +164,7 @@ def settings_of(options: Mapping[str, Any]) -> Settings:
     settings = options.get("settings") or Settings()
     if not isinstance(settings, Settings):
         raise InputError("`settings=` must be a pcl_ga.Settings")
-    workspace = Workspace.of(options.get("box"), options.get("depth_range"))
+    workspace = workspace_of(options)
     if not (workspace.is_everywhere or settings.workspace.is_everywhere):
         raise InputError("give the workspace once: in `settings=`, or as `box=` or `depth_range=`")
     return settings if workspace.is_everywhere else replace(settings, workspace=workspace)
@@ -189,13 +187,15 @@ def _searched(
     explained: bool = False,
 ) -> Explanation:
     require_output(picture := options.get("picture"), ".png", inputs=[known, scene])
-    settings, targets = settings_of(options), _targets(known, options)
+    settings, trajectory = settings_of(options), trajectory_of(options)
+    targets = _targets(known, options)
     guess = options.get("initial_guess")
     guess = None if guess is None else as_pose(guess, "`initial_guess=`")
     with _unit_from("scene_unit", options) as reading:
         cloud = scene_or_none(scene, reading)
     if cloud is None:
         return Explanation([], [])
+    cloud = placed(cloud, trajectory)
     frame = Frame.of(replace(cloud, colors=None) if options.get("shape_only") else cloud)
     guess = None if guess is None else frame.from_cloud @ guess
     with open_workers(only(RunOptions, options)) as workers:
@@ -207,6 +207,7 @@ def _searched(
     if first_only:
         tried = max(search.hypotheses, key=lambda one: one.log_odds, default=None)
         found = found[:1] or ([detection_of(tried, search, guess)] if tried else [])
+    found = [replace(one, frame_id=frame_id_of(trajectory)) for one in found]
     result = Explanation(found, places_of(search) if explained else [])
     if picture is not None:
         from pcl_ga.report.poses import plot_poses
@@ -215,11 +216,15 @@ def _searched(
     return result
 
 
+def lone_model(model: ModelLike, options: Mapping[str, Any]) -> ObjectModel:
+    with _unit_from("model_unit", options) as reading:
+        return load_model(model, **reading | {"viewpoint": None})
+
+
 def _targets(known: Any, options: Mapping[str, Any]) -> Targets:
     method = options.get("method", "pairs")
     if not options.get("is_gallery"):
-        with _unit_from("model_unit", options) as reading:
-            return Targets.of(load_model(known, **reading | {"viewpoint": None}), method)
+        return Targets.of(lone_model(known, options), method)
     from pcl_ga.api.recognizing import as_gallery
 
     if options.get("initial_guess") is not None or options.get("model_unit"):

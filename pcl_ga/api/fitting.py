@@ -6,7 +6,8 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from pcl_ga.api.scenes import OutPath, segment
+from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of
+from pcl_ga.api.scenes import OutPath, SceneOptions, segment
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
@@ -23,18 +24,22 @@ class FittedObject(NamedTuple):
     superquadric: Superquadric
 
 
-@accepts(ReadOptions, RunOptions)
-def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[Options]) -> Superquadric:
+class _Options(Placing, Options, total=False):
+    pass
+
+
+@accepts(Placing, ReadOptions, RunOptions)
+def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[_Options]) -> Superquadric:
     """The superquadric that best explains a `cloud` of one object, drawn in a .png `picture`."""
     require_output(picture, ".png", inputs=[cloud])
-    view = as_cloud(cloud, **only(ReadOptions, options))
+    view = placed(as_cloud(cloud, **only(ReadOptions, options)), trajectory_of(options))
     fitted = fit_superquadric(view)
     if picture is not None:
         _draw(view, {fitted.shape: fitted.surface_points()}, picture)
     return fitted
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts(Bounds, Placing, ReadOptions, RunOptions)
 def fit_scene(
     scene: CloudLike,
     *,
@@ -42,7 +47,7 @@ def fit_scene(
     half_axes: Sequence[float] | None = None,
     tolerance: float = 0.2,
     picture: OutPath = None,
-    **options: Unpack[Options],
+    **options: Unpack[SceneOptions],
 ) -> list[FittedObject]:
     """A superquadric for each object in a `scene`, drawn in a .png `picture`.
 

@@ -7,6 +7,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of, workspace_of
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
@@ -15,12 +16,15 @@ from pcl_ga.io.outputs import require_output
 from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.scene.segmentation import pipeline
 from pcl_ga.scene.segmentation.result import Segmentation
-from pcl_ga.scene.workspace import Workspace
 
 OutPath = str | os.PathLike[str] | None
 
 
-@accepts(ReadOptions, RunOptions)
+class SceneOptions(Bounds, Options, total=False):
+    pass
+
+
+@accepts(Bounds, Placing, ReadOptions, RunOptions)
 def segment(
     scene: CloudLike,
     *,
@@ -29,9 +33,7 @@ def segment(
     seed_labels: ArrayLike | None = None,
     out: OutPath = None,
     whole_objects: bool = False,
-    depth_range: ArrayLike | None = None,
-    box: ArrayLike | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[SceneOptions],
 ) -> Segmentation:
     """Split a `scene` into surfaces: by a `method`, "auto" or "spectral", or by a random walker
     from `seeds`, which are points (x, y, z) or pixels (column, row). Seeds with the same number in
@@ -39,12 +41,10 @@ def segment(
 
     `out` is a .npy with a label per point of the source, a labelled .pcd or .ply, or a .png.
     With `whole_objects`, it gives all surfaces of an object one label.
-    Objects are sought only within `depth_range`, (near, far) in metres from the sensor, and within
-    `box`, two opposite corners in the scene's coordinates.
     """
-    workspace = Workspace.of(box, depth_range)
+    workspace, trajectory = workspace_of(options), trajectory_of(options)
     require_output(out, ".npy", ".pcd", ".ply", ".png", inputs=[scene])
-    cloud = as_cloud(scene, **only(ReadOptions, options))
+    cloud = placed(as_cloud(scene, **only(ReadOptions, options)), trajectory)
     workspace.require_points(cloud)
     if seeds is None:
         result = pipeline.segment(cloud, method=method, workspace=workspace)

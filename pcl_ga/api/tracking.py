@@ -1,24 +1,24 @@
 """Objects in a stream of frames."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pcl_ga.api.detecting import Limits, scene_or_none, settings_of
+from pcl_ga.api.placing import Bounds, Placing, trajectory_of
 from pcl_ga.api.recognizing import GalleryLike, as_gallery
 from pcl_ga.api.scenes import OutPath
 from pcl_ga.core.keywords import accepts, only
-from pcl_ga.core.transforms import as_pose
 from pcl_ga.datasets.frames import read_frames
 from pcl_ga.datasets.sources import Clouds
-from pcl_ga.detection.results import Detection
+from pcl_ga.detection.results import Detection, frame_id_of, header
 from pcl_ga.detection.targets import Targets
 from pcl_ga.errors import EmptyCloud, InputError
 from pcl_ga.io import CloudLike, ReadOptions
 from pcl_ga.io.outputs import require_output
+from pcl_ga.io.poses import PoseLike, Trajectory
 from pcl_ga.runtime.options import Options, RunOptions
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.tracking.tracks import Tracks
@@ -34,24 +34,27 @@ class Tracker:
     A workspace is in the frame of the results. The options for reading apply to every frame.
     """
 
-    @accepts(Limits, ReadOptions, RunOptions)
+    @accepts(Limits, Bounds, Placing, ReadOptions, RunOptions)
     def __init__(self, gallery: GalleryLike, **options: Unpack[_Options]) -> None:
         settings, workers = settings_of(options), Workers(options.get("jobs"))
+        fixed = trajectory_of(options)
+        self._camera_pose = fixed and fixed.at("a tracker")
         self.gallery = as_gallery(gallery, options)
         self._reading = only(ReadOptions, options)
         self._tracks = Tracks(Targets.of(self.gallery), settings, workers)
 
     def update(
-        self, frame: CloudLike | None, camera_pose: ArrayLike | None = None
+        self, frame: CloudLike | None, camera_pose: PoseLike | None = None
     ) -> list[Detection]:
         """The objects that are seen in the next `frame`, by id; none in an empty one, or in None.
 
-        `camera_pose` is 4 × 4, from the frame's coordinates to the world's. With it, poses are in
-        the world's frame. The first frame is searched in full, and so takes longer.
+        `camera_pose` is this frame's, for a camera that moves. The first frame is searched in
+        full, and so takes longer.
         """
-        to_world = np.eye(4) if camera_pose is None else as_pose(camera_pose, "`camera_pose=`")
+        pose = self._camera_pose if camera_pose is None else Trajectory.of(camera_pose).at("a frame")
         cloud = None if frame is None else scene_or_none(frame, self._reading)
-        return self._tracks.update(cloud, to_world)
+        seen = self._tracks.update(cloud, np.eye(4) if pose is None else pose)
+        return [replace(one, frame_id=frame_id_of(pose)) for one in seen]
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,15 @@ class TrackedFrame:
     objects: list[Detection]
     error: str | None = None
     """Why it could not be read"""
+    frame_id: str = "scene"
+    """As a `Detection`'s"""
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"objects": [one.to_dict() for one in self.objects]}
+        objects = [one.to_dict() for one in self.objects]
+        return header(self.frame_id) | vars(self) | {"objects": objects}
 
 
-@accepts(Limits, ReadOptions, RunOptions)
+@accepts(Limits, Bounds, Placing, ReadOptions, RunOptions)
 def track(
     gallery: GalleryLike, frames: Clouds, *, animation: OutPath = None, **options: Unpack[_Options]
 ) -> Iterator[TrackedFrame]:
@@ -81,7 +87,8 @@ def track(
     results in. A frame that can't be read gets an `error`; if no frame can, that is raised.
     """
     require_output(animation, ".gif")
-    tracker = Tracker(gallery, **only(Limits, options), **only(RunOptions, options))
+    trajectory, limits = trajectory_of(options), only(Limits, options) | {"camera_pose": None}
+    tracker = Tracker(gallery, **limits, **only(RunOptions, options))
     film, problem, has_read = None, None, False
     if animation is not None:
         from pcl_ga.report.animation import Animation
@@ -89,8 +96,9 @@ def track(
         film = Animation()
     try:
         for number, frame in enumerate(read_frames(frames, **only(ReadOptions, options))):
-            cloud, error = None, None
+            cloud, pose, error = None, None, None
             try:
+                pose = trajectory and trajectory.at(frame.name, number, frame.seconds)
                 cloud, has_read = frame.load(), True
             except EmptyCloud:
                 has_read = True
@@ -98,10 +106,10 @@ def track(
                 error, problem = str(fault), problem or fault
                 if not has_read and number >= 2:  # no stray frame, but a wrong setting
                     break
-            seen = tracker.update(cloud)
+            seen = tracker.update(cloud, pose)
             if film and cloud is not None:
-                film.add(cloud, seen)
-            yield TrackedFrame(number, frame.name, frame.seconds, seen, error)
+                film.add(cloud if pose is None else cloud.transformed(pose), seen)
+            yield TrackedFrame(number, frame.name, frame.seconds, seen, error, frame_id_of(trajectory))
     finally:
         if film and animation is not None:
             film.save(animation)

@@ -1,19 +1,21 @@
 """Commands that place objects and fit shapes."""
 
 import json
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Computing, Output, Picture, Reading, Scene, command, numbers
+from pcl_ga.cli.options import Computing, Output, Picture, Reading, command, numbers
 from pcl_ga.cli.scenes import Bounding
-from pcl_ga.errors import EmptyCloud
 
+STANDARD_INPUT = Path("-")
 POSE_COLUMNS = ("found", "score", "ambiguous", "transform")
 Explain = Annotated[
     bool, Option("--explain", help="Say what was refused in each place, and draw it in --picture.")
@@ -38,7 +40,9 @@ def locate(
     model: Annotated[
         Path, Argument(metavar="MODEL", help="A view, a whole cloud, a mesh, or a gallery (.h5).")
     ],
-    scene: Scene,
+    scene: Annotated[
+        Path, Argument(metavar="SCENE", help="A cloud or a frame; - reads requests, one a line.")
+    ],
     reading: Reading,
     searching: Searching,
     computing: Computing,
@@ -66,6 +70,12 @@ def locate(
             raise typer.BadParameter("--initial-guess and --model-unit are not for a gallery.")
         guess = numbers(initial_guess, "--initial-guess") if initial_guess else None
         options |= {"initial_guess": guess, "model_unit": model_unit}
+    if scene == STANDARD_INPUT:
+        if explain:
+            raise typer.BadParameter("--explain shows one scene; name its file.")
+        from pcl_ga.api import serving
+
+        _stream(serving.locating(model, sys.stdin.buffer, **options))
     if explain:
         return explained(model, scene, **options)
     if is_gallery_file(model):
@@ -87,7 +97,7 @@ def explained(known: Path, scene: Any, **options: Any) -> Output:
 @command
 def track(
     gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
-    frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="A folder, a bag, or files.")],
+    frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="A folder, a bag, or files; - reads requests, one a line.")],
     reading: Reading,
     searching: Searching,
     computing: Computing,
@@ -97,15 +107,28 @@ def track(
     from pcl_ga.api import tracking
 
     options = vars(reading) | searching.options() | computing.options()
-    for frame in tracking.track(gallery, frames, animation=animation, **options):
-        typer.echo(json.dumps(frame.to_dict(), allow_nan=False))
-    raise typer.Exit  # each line went out with its frame
+    if frames == [STANDARD_INPUT]:
+        if animation:
+            raise typer.BadParameter("--animation is for a recording; name its files.")
+        from pcl_ga.api import serving
+
+        _stream(serving.tracking(gallery, sys.stdin.buffer, **options))
+    results = tracking.track(gallery, frames, animation=animation, **options)
+    _stream(json.dumps(frame.to_dict(), allow_nan=False) for frame in results)
+
+
+def _stream(lines: Iterable[str]) -> NoReturn:
+    """Each goes out as soon as it is ready."""
+    for line in lines:
+        typer.echo(line)
+    raise typer.Exit
 
 
 @command
 def fit(
     file: Annotated[Path, Argument(metavar="FILE", help="An object's view, or a scene.")],
     reading: Reading,
+    bounding: Bounding,
     _: Computing,
     scene: Annotated[bool, Option("--scene", help="Fit each object in a scene.")] = False,
     shape: Annotated[
@@ -118,15 +141,18 @@ def fit(
     """Fit a superquadric: an object's size, shape and pose."""
     from pcl_ga.scene.segmentation.result import placement
 
+    options = vars(reading) | bounding.options()
     if not scene:
-        if shape or half_axes:
-            raise typer.BadParameter("--shape and --half-axes choose among objects; add --scene.")
-        solid = pcl_ga.fit(file, picture=picture, **vars(reading))
+        if shape or half_axes or bounding.options().keys() - {"camera_pose"}:
+            raise typer.BadParameter(
+                "--shape, --half-axes and a workspace choose among objects; add --scene."
+            )
+        solid = pcl_ga.fit(file, picture=picture, **options)
         document = {"shape": solid.shape} | _plain(solid)
         return Output(document, printing.fields(document))
     size = numbers(half_axes, "--half-axes") if half_axes else None
     fitted = pcl_ga.fit_scene(
-        file, shape=shape, half_axes=size, tolerance=tolerance, picture=picture, **vars(reading)
+        file, shape=shape, half_axes=size, tolerance=tolerance, picture=picture, **options
     )
     found = [
         placement(label, piece) | {"shape": solid.shape} | _plain(solid)
@@ -144,12 +170,16 @@ def recognized_in_scenes(
     gallery: Path, views: list[pcl_ga.View], picture: Path | None, **options: Any
 ) -> Output:
     """What `recognize --scene` prints."""
+    from pcl_ga.api.placing import trajectory_of
+
     known = pcl_ga.Gallery.load(gallery)
     documents, lines = [], []
-    for view in views:
+    trajectory = trajectory_of(options)
+    for place, view in enumerate(views):
+        options["camera_pose"] = trajectory and trajectory.at(view.name, place)
         try:
             found = pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
-        except EmptyCloud:
+        except pcl_ga.EmptyCloud:
             found = []
         documents += [one.to_dict() for one in found]
         named = [one for one in found if one.object is not None]

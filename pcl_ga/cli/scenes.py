@@ -13,14 +13,22 @@ from pcl_ga.cli.options import Computing, Output, Reading, Scene, command, numbe
 
 @dataclass
 class Bounding:
-    """The workspace."""
+    """The robot's frame, and the workspace in it."""
 
+    camera_pose: Annotated[
+        str | None,
+        Option(help="Camera to robot, in m: x,y,z,qx,qy,qz,qw, 16 numbers by rows, or a file."),
+    ] = None
     depth_range: Annotated[str | None, Option(help="near,far in metres from the sensor.")] = None
     box: Annotated[str | None, Option(help="x,y,z,x,y,z: two opposite corners.")] = None
+    box_pose: Annotated[
+        str | None, Option(help="Turns and shifts --box; written as --camera-pose.")
+    ] = None
 
     def options(self) -> dict[str, Any]:
         flags = {"depth_range": "--depth-range", "box": "--box"}
-        return {
+        poses = {"camera_pose": self.camera_pose, "box_pose": self.box_pose}
+        return {name: text for name, text in poses.items() if text is not None} | {
             name: numbers(text, flag) for name, flag in flags.items() if (text := vars(self)[name])
         }
 

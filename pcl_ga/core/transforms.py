@@ -45,6 +45,16 @@ def quaternion_pose(quaternion: Any, translation: Any) -> Poses:
     return rigid_transforms(np.zeros(3), np.array(translation, float), rotation)
 
 
+def quaternion_of(pose: Poses) -> Vectors:
+    """x, y, z, w, with w ≥ 0. It is read off the largest row of its outer product with itself."""
+    rotation = pose[:3, :3]
+    outer, trace = np.empty((4, 4)), rotation.trace()
+    outer[:3, :3] = rotation + rotation.T + (1 - trace) * np.eye(3)
+    outer[3] = outer[:, 3] = *(rotation - rotation.T)[(2, 0, 1), (1, 2, 0)], 1 + trace
+    quaternion = unit(outer[outer.diagonal().argmax()])
+    return quaternion if quaternion[3] >= 0 else -quaternion
+
+
 def rotation_degrees(poses: Poses) -> Vectors:
     cosines = (np.trace(poses[..., :3, :3], axis1=-2, axis2=-1) - 1) / 2
     return np.degrees(np.arccos(np.clip(cosines, -1, 1)))

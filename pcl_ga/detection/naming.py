@@ -12,6 +12,7 @@ from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.results import Detection, Runs
 from pcl_ga.detection.selection import shared_with
 from pcl_ga.detection.turns import drawn, settled
+from pcl_ga.detection.uncertainty import covariance
 from pcl_ga.detection.verdict import Verdict, chance
 from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.answers import Answer
@@ -92,6 +93,7 @@ def placed(
         score=chance(one.log_odds) * chance(verdict.pose(one.cues)),
         transform=frame.camera.pose @ pose,
         alternatives=frame.camera.pose @ alternatives,
+        covariance=covariance(one.model, frame, pose, is_ambiguous=len(alternatives) > 0),
         residual=seen.misfit * frame.image(one.model.diameter).slack(one.model.diameter, depth),
         share=min(seen.area / one.model.area, 1),
         visible_share=seen.inliers / seen.exposed,

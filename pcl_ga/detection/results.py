@@ -8,12 +8,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices
-from pcl_ga.core.transforms import Poses
+from pcl_ga.core.transforms import Poses, Vectors, quaternion_of
 from pcl_ga.core.voxels import Mask
 from pcl_ga.scene.segmentation.result import placement
 
 if TYPE_CHECKING:
     from pcl_ga.recognition.answers import Answer
+
+VERSION = 1  # of schema.json. New keys leave it as it is.
+UNITS = {"length": "m", "angle": "rad"}
+_OPTIONAL = ("file", "category", "distance", "points", "centroid", "box", "pixel_box")
+
+
+def frame_id_of(camera_pose: object) -> str:
+    return "scene" if camera_pose is None else "robot"
+
+
+def header(frame_id: str) -> dict[str, Any]:
+    """What every document with poses says of itself."""
+    return {"version": VERSION, "units": dict(UNITS), "frame_id": frame_id}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +85,20 @@ class Detection:
     answer: Answer | None = None
     """With a gallery, the nearest objects by the descriptor"""
     runs: Runs | None = None
+    covariance: Vectors | None = None
+    """6 × 6, as in ROS: of the error of `position`, and of a turn about the scene's x, y and z"""
+    frame_id: str = "scene"
+    """What poses and points are in: "scene" as it was given, or "robot" by a camera pose"""
+
+    @property
+    def position(self) -> Vectors | None:
+        """Of the origin of the object's frame."""
+        return None if self.transform is None else self.transform[:3, 3].copy()
+
+    @property
+    def quaternion(self) -> Vectors | None:
+        """x, y, z, w."""
+        return None if self.transform is None else quaternion_of(self.transform)
 
     @property
     def ambiguous(self) -> bool:
@@ -89,18 +116,18 @@ class Detection:
         return self
 
     def to_dict(self) -> dict[str, Any]:
-        document = self.answer.to_dict() if self.answer else {}
+        """With the same keys from every verb, as schema.json lists them."""
+        document = header(self.frame_id) | dict.fromkeys(_OPTIONAL) | {"candidates": []}
         if self.cloud is not None and len(self.cloud):
-            document |= placement(self.label, self.cloud)
-        if self.id is not None:
-            document["id"] = self.id
+            document |= placement(self.label, self.cloud) | {"file": self.cloud.name}
+        document |= self.answer.to_dict() if self.answer else {}
         runs = self.runs and {"size": list(self.runs.shape), "counts": self.runs.lengths.tolist()}
-        plain = ("object", "confidence", "found", "score", "ambiguous")
+        plain = ("id", "label", "object", "confidence", "found", "score", "ambiguous")
         shares = ("residual", "share", "visible_share", "visible")
+        arrays = ("transform", "position", "quaternion", "covariance", "alternatives")
         return document | {
             **{name: getattr(self, name) for name in plain + shares},
-            "transform": None if self.transform is None else self.transform.tolist(),
-            "alternatives": self.alternatives.tolist(),
+            **{name: None if (a := getattr(self, name)) is None else a.tolist() for name in arrays},
             "mask": runs,
         }
 

@@ -84,7 +84,7 @@ def as_calibration(given: IntrinsicsLike, frame: str = "") -> Calibration:
             raise InputError(f"in `intrinsics=`: {error}") from None
     with blaming(path):
         try:
-            return from_document(_of_frame(_document(path), frame), frame)._replace(name=str(path))
+            return from_document(_of_frame(document_in(path), frame), frame)._replace(name=str(path))
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
             is_skewed = isinstance(error, InputError) and "a skew" in str(error)
             cause = "it must give fx, fy, cx and cy in pixels, or a 3 × 3 camera matrix; mend it"
@@ -97,7 +97,7 @@ def as_extrinsics(given: Any) -> Poses:
     pose, path = np.eye(4), calibration_file(given)
     try:
         with blaming(path or ""):
-            document = _document(path) if path else given
+            document = document_in(path) if path else given
         if isinstance(document, dict):
             rotation = np.array(document["rotation"], float)  # RealSense's is flat, by column
             rotation = rotation.reshape(3, 3).T if rotation.ndim == 1 else rotation
@@ -126,7 +126,7 @@ def calibration_file(given: IntrinsicsLike | ArrayLike | None) -> Path | None:
     return Path(given).expanduser() if is_named or isinstance(given, os.PathLike) else None  # type: ignore[arg-type]
 
 
-def _document(path: Path) -> Any:
+def document_in(path: Path) -> Any:
     text, kind = content_of(path).decode("utf-8-sig", errors="replace"), path.suffix.lower()
     is_plain = kind in (".txt", ".ini", ".cfg", ".conf", ".csv")
     return _plain(text) if is_plain else _parsed(text, is_json=kind == ".json")

@@ -1,13 +1,15 @@
 """The part of space in which objects are looked for."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.core.cloud import Cloud, Floats
-from pcl_ga.core.transforms import Vectors, norms
+from pcl_ga.core.cloud import MAX_RANGE, Cloud, Floats
+from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
 from pcl_ga.errors import InputError
+from pcl_ga.io.poses import PoseLike, Trajectory
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,17 +21,40 @@ class Workspace:
     """
 
     box: Floats | None = None
-    """(2, 3): the lowest and the highest corner, in the cloud's coordinates"""
+    """(2, 3): the lowest and the highest corner, in the box's own frame"""
     depth_range: Floats | None = None
     """The nearest and the farthest metres from the sensor"""
+    box_pose: Poses | None = None
+    """4 × 4, from the box's frame to the cloud's; None if they are one"""
 
     @classmethod
-    def of(cls, box: ArrayLike | None = None, depth_range: ArrayLike | None = None) -> Workspace:
-        """From a `box`, as two opposite corners, and a `depth_range`, as near and far."""
-        return cls(
-            _limits(box, (2, 3), "`box=` must be six numbers: x, y and z of two opposite corners"),
-            _limits(depth_range, (2,), "`depth_range=` must be two numbers: near and far"),
+    def of(
+        cls,
+        box: ArrayLike | None = None,
+        depth_range: ArrayLike | None = None,
+        box_pose: PoseLike | None = None,
+    ) -> Workspace:
+        """From a `box`, as two opposite corners, and a `depth_range`, as near and far.
+
+        A `box_pose` turns and shifts the box. It takes the forms of a `camera_pose`.
+        """
+        if box is None and box_pose is not None:
+            raise InputError("`box_pose=` needs `box=`, the corners in the box's own frame")
+        corners = _limits(
+            box, (2, 3), "`box=` must be six numbers: x, y and z of two opposite corners"
         )
+        if corners is not None and (corners[1] > corners[0] + MAX_RANGE).all():
+            warnings.warn(f"`box=` is over {MAX_RANGE:g} m wide; is it in metres?", stacklevel=2)
+        return cls(
+            corners,
+            _limits(depth_range, (2,), "`depth_range=` must be two numbers: near and far"),
+            None if box_pose is None else Trajectory.of(box_pose, "box_pose").at("the box"),
+        )
+
+    def transformed(self, transform: Poses) -> Workspace:
+        """As it lies in a cloud that was moved by that `transform`."""
+        pose = transform if self.box_pose is None else transform @ self.box_pose
+        return replace(self, box_pose=pose)
 
     @property
     def is_everywhere(self) -> bool:
@@ -39,7 +64,11 @@ class Workspace:
         """Which of the `points` lie within it, for a sensor at the `viewpoint`."""
         inside = np.ones(len(points), bool)
         if self.box is not None:
-            for along, (low, high) in zip(points.T, self.box.T, strict=True):
+            axes = points.T
+            if self.box_pose is not None:
+                to_box = inverse(self.box_pose).astype(np.float32)
+                axes = to_box[:3, :3] @ axes + to_box[:3, 3:]
+            for along, (low, high) in zip(axes, self.box.T, strict=True):
                 inside &= (along >= low) & (along <= high)
         if self.depth_range is not None:
             ranges = norms(points - viewpoint)
