@@ -111,8 +111,8 @@ def _matrix(given: Any, what: str) -> NDArray[Any]:
         return inverse(_matrix({"r": fields["cam_r_w2c"], "t": shift}, what))
     if "qw" in fields:  # easy_handeye's
         return _matrix([fields[key] for key in ("x", "y", "z", "qx", "qy", "qz", "qw")], what)
-    for key in WRAPPERS:
-        if key in fields:
+    for key in fields:
+        if key in WRAPPERS or len(fields) == 1:
             return _matrix(fields[key], what)
     fields = {key.partition("_")[0]: value for key, value in fields.items()}  # as R_cam2base
     shift, turn = (_numbers([fields[k] for k in keys if k in fields][0]) for keys in (SHIFTS, TURNS))

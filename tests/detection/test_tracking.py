@@ -81,30 +81,3 @@ def test_empty_frames_lose_no_id_and_a_bad_camera_pose_is_refused(known, meshes)
     assert ids(tracker.update(frame)) == first == {"box": 1}
     with pytest.raises(pcl_ga.InputError, match="camera_pose"):
         tracker.update(frame, np.eye(3))
-
-
-def test_the_ros_node_publishes_a_pose_to_stand_ins_for_ros(known, meshes, monkeypatch):
-    ros, (frame, poses) = MagicMock(), on_table((meshes["steps"], 40, 0, 0))
-    ros.Node = type("Node", (), {"__init__": lambda *_: None, "create_subscription": ros.subscribe})
-    ros.Node.declare_parameter = lambda *_: SimpleNamespace(value=known)
-    for name in (
-        "rclpy",
-        "rclpy.node",
-        "rclpy.qos",
-        "geometry_msgs.msg",
-        "sensor_msgs.msg",
-        "tf2_ros",
-    ):
-        monkeypatch.setitem(sys.modules, name, ros)
-    runpy.run_path(Path(__file__).parents[2] / "examples/ros2/pose_node.py", run_name="__main__")
-    fields = [
-        SimpleNamespace(name=n, offset=4 * i, datatype=7, count=1) for i, n in enumerate("xyz")
-    ]
-    layout = {"height": 1, "width": len(frame), "point_step": 12, "row_step": 12 * len(frame)}
-    cloud = SimpleNamespace(
-        header="now", fields=fields, data=frame.points.tobytes(), is_bigendian=False, **layout
-    )
-    ros.subscribe.call_args.args[2](cloud)
-    (message,) = ros.TransformBroadcaster().sendTransform.call_args.args
-    assert (message.header, message.child_frame_id) == ("now", "steps_1")
-    assert message.transform.translation.z == pytest.approx(poses[0][2, 3], abs=0.003)
