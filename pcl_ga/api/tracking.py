@@ -51,7 +51,9 @@ class Tracker:
         `camera_pose` is this frame's, for a camera that moves. The first frame is searched in
         full, and so takes longer.
         """
-        pose = self._camera_pose if camera_pose is None else Trajectory.of(camera_pose).at("a frame")
+        pose = (
+            self._camera_pose if camera_pose is None else Trajectory.of(camera_pose).at("a frame")
+        )
         cloud = None if frame is None else scene_or_none(frame, self._reading)
         seen = self._tracks.update(cloud, np.eye(4) if pose is None else pose)
         return [replace(one, frame_id=frame_id_of(pose)) for one in seen]
@@ -109,7 +111,9 @@ def track(
             seen = tracker.update(cloud, pose)
             if film and cloud is not None:
                 film.add(cloud if pose is None else cloud.transformed(pose), seen)
-            yield TrackedFrame(number, frame.name, frame.seconds, seen, error, frame_id_of(trajectory))
+            yield TrackedFrame(
+                number, frame.name, frame.seconds, seen, error, frame_id_of(trajectory)
+            )
     finally:
         if film and animation is not None:
             film.save(animation)

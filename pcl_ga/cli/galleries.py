@@ -122,7 +122,9 @@ def recognize(
             "--picture and --explain show one scene; give --scene and one file."
         )
     if not scene and searching.options():
-        raise typer.BadParameter("--camera-pose, a workspace, --effort and --acceptance need --scene.")
+        raise typer.BadParameter(
+            "--camera-pose, a workspace, --effort and --acceptance need --scene."
+        )
     if explain:
         if threshold is not None:
             raise typer.BadParameter(

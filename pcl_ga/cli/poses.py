@@ -97,7 +97,12 @@ def explained(known: Path, scene: Any, **options: Any) -> Output:
 @command
 def track(
     gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
-    frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="A folder, a bag, or files; - reads requests, one a line.")],
+    frames: Annotated[
+        list[Path],
+        Argument(
+            metavar="FRAMES...", help="A folder, a bag, or files; - reads requests, one a line."
+        ),
+    ],
     reading: Reading,
     searching: Searching,
     computing: Computing,

@@ -84,7 +84,9 @@ def as_calibration(given: IntrinsicsLike, frame: str = "") -> Calibration:
             raise InputError(f"in `intrinsics=`: {error}") from None
     with blaming(path):
         try:
-            return from_document(_of_frame(document_in(path), frame), frame)._replace(name=str(path))
+            return from_document(_of_frame(document_in(path), frame), frame)._replace(
+                name=str(path)
+            )
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
             is_skewed = isinstance(error, InputError) and "a skew" in str(error)
             cause = "it must give fx, fy, cx and cy in pixels, or a 3 × 3 camera matrix; mend it"

@@ -115,7 +115,7 @@ def _matrix(given: Any, what: str) -> NDArray[Any]:
         if key in WRAPPERS or len(fields) == 1:
             return _matrix(fields[key], what)
     fields = {key.partition("_")[0]: value for key, value in fields.items()}  # as R_cam2base
-    shift, turn = (_numbers([fields[k] for k in keys if k in fields][0]) for keys in (SHIFTS, TURNS))
+    shift, turn = (_numbers(fields[min(fields.keys() & keys)]) for keys in (SHIFTS, TURNS))
     parts = np.append(shift, turn) if len(turn) == 4 else np.c_[turn.reshape(3, 3), shift]
     return _matrix(parts, what)
 

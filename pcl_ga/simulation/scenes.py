@@ -62,8 +62,7 @@ def pile_frame(
 ) -> SimulatedFrame:
     """Frame `number` of an endless series, each of `count` parts poured into a bin, from above.
 
-    The bin's size suits the parts, so that they hide each other. With either sensor, the pile is the
-    same.
+    The bin is so small that they hide each other. With either sensor, the pile is the same.
     """
     rng = np.random.default_rng([seed, 9, number])
     bulk = np.mean([(np.ptp(mesh.bounds, axis=0) + mesh.radius / 5).prod() for mesh in meshes])

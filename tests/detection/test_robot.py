@@ -138,7 +138,12 @@ def test_every_verb_prints_the_schemas_detection(saved):
     line = json.loads(output("track", gallery, scene, *where))
     for whole, (one,) in ((lone, [lone]), (named, named), (line, line["objects"])):
         SCHEMA.validate(whole)
-        assert one.keys() == lone.keys() <= SCHEMA.schema["$defs"]["detection"]["properties"].keys() | {"version", "units", "frame_id"}
+        assert (
+            one.keys()
+            == lone.keys()
+            <= SCHEMA.schema["$defs"]["detection"]["properties"].keys()
+            | {"version", "units", "frame_id"}
+        )
         assert one["position"] == pytest.approx(TRUTH[:3, 3], abs=0.003)
     SCHEMA.validate(pcl_ga.Detection().to_dict())
     assert not SCHEMA.is_valid(lone | {"quaternion": [0, 0, 1]})
@@ -180,11 +185,15 @@ def test_a_resident_answers_each_line_at_once_and_outlives_bad_ones(verb, model,
 
 def test_the_ros_node_takes_and_gives_real_message_types(known, frame, monkeypatch):
     store, ros = get_typestore(Stores.LATEST), MagicMock(TransformException=LookupError)
-    types = SimpleNamespace(
-        **{name.rpartition("/")[2]: kind for name, kind in store.types.items()}
+    types = SimpleNamespace(**{name.rpartition("/")[2]: kind for name, kind in store.types.items()})
+    ros.Node = type(
+        "Node",
+        (),
+        {"__init__": lambda *_: None, "__getattr__": lambda _, name: getattr(ros.node, name)},
     )
-    ros.Node = type("Node", (), {"__init__": lambda *_: None, "__getattr__": lambda _, name: getattr(ros.node, name)})
-    ros.node.declare_parameter = lambda name, value: SimpleNamespace(value={"gallery": known}.get(name, value))
+    ros.node.declare_parameter = lambda name, value: SimpleNamespace(
+        value={"gallery": known}.get(name, value)
+    )
     for name in ("rclpy", "rclpy.node", "rclpy.qos", "rclpy.time", "tf2_ros"):
         monkeypatch.setitem(sys.modules, name, ros)
     for name in ("geometry_msgs", "sensor_msgs", "std_msgs"):
@@ -210,7 +219,9 @@ def test_the_ros_node_takes_and_gives_real_message_types(known, frame, monkeypat
     frames = [sent(call.args[0]) for call in ros.TransformBroadcaster().sendTransform.mock_calls]
     poses = [sent(call.args[0]) for call in ros.node.create_publisher().publish.mock_calls]
     assert sorted(one.child_frame_id for one in frames) == ["steps_1", "steps_2"]
-    tf, stamped = max(zip(frames, poses, strict=True), key=lambda two: two[0].transform.translation.y)
+    tf, stamped = max(
+        zip(frames, poses, strict=True), key=lambda two: two[0].transform.translation.y
+    )
     assert tf.header == stamped.header == types.Header(header.stamp, "base_link")
     for shift, turn in (
         (tf.transform.translation, tf.transform.rotation),

@@ -1,9 +1,3 @@
-import runpy
-import sys
-from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import MagicMock
-
 import numpy as np
 import pytest
 from things import BOX, CAN, EYE, STEPS, is_near, on_table

@@ -14,7 +14,7 @@ from pcl_ga.simulation import solids
 
 ARMS = [((0.04, 0.015, 0.004), (0, 0, 0)), ((0.004, 0.015, 0.025), (0.036, 0, 0.029))]
 ANGLE = merged([solids.moved(solids.box(half), middle) for half, middle in ARMS], "angle")
-COUNT = 24
+COUNT = 40
 
 
 @pytest.fixture(scope="module")
