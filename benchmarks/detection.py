@@ -96,12 +96,6 @@ def real(data: Path) -> None:
 
 
 def colorless(data: Path) -> None:
-    def grey(cloud: pcl_ga.Cloud) -> pcl_ga.Cloud:
-        def mixed(colors: np.ndarray) -> np.ndarray:
-            return colors.mean(axis=-1, keepdims=True).astype(np.uint8).repeat(3, axis=-1)
-
-        return replace(cloud, colors=mixed(cloud.colors), picture=mixed(cloud.picture))
-
     frames = [one for one in trials.with_scans(data) if one.camera in ("RealSense", "YCB-Video")]
     meshes = [pcl_ga.Mesh(one.vertices, one.faces, name=one.name) for one in scans(data)[0]]
     plain = pcl_ga.Gallery.build(meshes)
@@ -110,8 +104,8 @@ def colorless(data: Path) -> None:
     )
     rows = []
     for name, known, change in (
-        ("No picture", None, lambda cloud: replace(cloud, colors=None)),
-        ("A grey picture", None, grey),
+        ("No picture", None, trials.without_picture),
+        ("A grey picture", None, trials.in_grey),
         ("Meshes without colour", plain, lambda cloud: cloud),
         ("Meshes of an even grey", painted, lambda cloud: cloud),
     ):

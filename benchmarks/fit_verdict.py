@@ -31,7 +31,7 @@ from pcl_ga.detection.verdict import Cues
 from pcl_ga.pose.frame import Frame
 from pcl_ga.runtime.workers import Workers
 
-SCENES = 100
+SCENES, PILES = 60, 28
 VERDICT = Path(pcl_ga.__file__).parent / "detection" / "verdict.toml"
 TRIALS: list[trials.Trial] = []
 REAL_WEIGHT = 4  # beside 1 for a simulated hypothesis
@@ -90,7 +90,8 @@ def examples(number: int) -> list[Example]:
         if truth and (max(agreements) < 1 or (is_posed, id(truth)) in met):
             continue  # nearly right, or a right place again: neither right nor wrong
         met.add((is_posed, id(truth)))
-        parts = [("name" if is_posed else "segment", [one.cues], [truth is not None])]
+        table = "segment" if not is_posed else "colored" if "color" in one.cues else "plain"
+        parts = [(table, [one.cues], [truth is not None])]
         if is_posed and truth and truth.pose is not None and truth.mesh:
             parts += _pose_examples(one, truth, frame)
         found += [Example(part, trial.camera, one.object, *rest) for part, *rest in parts]
@@ -183,10 +184,12 @@ def collected(data: Path) -> list[Example]:
     TRIALS.extend(
         chain(
             trials.with_scans(data),
+            trials.without_color(data),
             trials.with_strangers(data),
             trials.with_masks(data, teaching="test", testing="train"),
             trials.with_views(data),
             trials.with_one_model(data, absent=2),
+            trials.piles(PILES),
             trials.simulated(data, SCENES),
         )
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import machined
 import numpy as np
 
 import pcl_ga
@@ -23,7 +24,8 @@ from pcl_ga.scoring.pose_errors import add_s
 from pcl_ga.scoring.references import Reference
 from pcl_ga.simulation.camera import random_view
 from pcl_ga.simulation.random_objects import random_object
-from pcl_ga.simulation.scenes import cluttered_frame
+from pcl_ga.simulation.scenes import cluttered_frame, pile_frame
+from pcl_ga.simulation.solids import tinted
 
 CAPS = {35: (360, 280), 60: (530, 210), 110: (460, 250)}  # a pixel of the cap in each table frame
 ROBOT_FRAMES = ("40", "90", "130", "160", "195")
@@ -173,6 +175,32 @@ def with_scans(data: Path) -> Iterator[Trial]:
             yield Trial("Kinect", source, gallery, _file(path))
 
 
+def without_picture(cloud: pcl_ga.Cloud) -> pcl_ga.Cloud:
+    return replace(cloud, colors=None)
+
+
+def in_grey(cloud: pcl_ga.Cloud) -> pcl_ga.Cloud:
+    def mixed(colors: np.ndarray | None) -> np.ndarray | None:
+        if colors is None:
+            return None
+        return colors.mean(axis=-1, keepdims=True).astype(np.uint8).repeat(3, axis=-1)
+
+    return replace(cloud, colors=mixed(cloud.colors), picture=mixed(cloud.picture))
+
+
+def without_color(data: Path) -> Iterator[Trial]:
+    """The frames of `with_scans`, as a depth camera and as a monochrome one would give them."""
+
+    def changed(load, change):
+        cloud, truths = load()
+        return change(cloud), truths
+
+    for number, trial in enumerate(with_scans(data)):
+        changes = (without_picture, in_grey)
+        for change in changes[number % 4 :][:1] if trial.camera == "Kinect" else changes:
+            yield trial._replace(load=partial(changed, trial.load, change))
+
+
 def with_strangers(data: Path) -> Iterator[Trial]:
     """More real frames that hold none of the scans, or only their like."""
     gallery = scans(data)[1]
@@ -273,6 +301,20 @@ def simulated(data: Path, scenes: int) -> Iterator[Trial]:
                 model = replace(pcl_ga.ObjectModel.from_view(view), name=model.name)
             seen = partial(_as_seen, load, to_view, is_plain and rng.random() < 0.5)
             yield Trial("", "", model.without_color if is_plain else model, seen)
+
+
+def piles(count: int) -> Iterator[Trial]:
+    """For fitting: bins of one part each, some painted and some without a picture."""
+
+    def load(part: pcl_ga.Mesh, number: int) -> tuple[pcl_ga.Cloud, list[Truth]]:
+        frame = pile_frame([part], number, FITTING_SEED, count=16, stereo=number % 3 == 0)
+        cloud = without_picture(frame.cloud) if number % 5 == 0 else frame.cloud
+        return cloud, truths_of(frame)
+
+    for number in range(count):
+        part, paint = machined.random_part(number), np.random.default_rng(number).random(3)
+        part = tinted(part, paint) if number % 7 < 2 else part
+        yield Trial("", "Piles", pcl_ga.load_model(part), partial(load, part, number))
 
 
 def _from_few_views(load, meshes: dict[str, pcl_ga.Mesh], number: int):

@@ -83,8 +83,8 @@ struct Overlap {
 
 struct Evidence {
   float inliers, clashing, violating, occluded, missing, outside;
-  float area, misfit, relief;
-  float seamless, edges;
+  float covered, area, misfit, relief;
+  float seamless, steps, edges;
   float region, texture, contrast, color, tint_gap;
 };
 

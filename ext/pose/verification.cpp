@@ -85,8 +85,9 @@ class Comparison {
         const int reach = std::max(int(slack * drawing_.camera.fx / depth / 2 + 0.5f), 1);
         const float inner = drawn_.around(row, column, reach) / square(2 * reach + 1);
         const bool is_shown = state == kOccluded || state == kOutside;
-        (&evidence.inliers)[state - kInlier] +=
-            is_shown ? 1 : (inner < 1 ? 0.25f : 1) * (cosine < kGrazing ? 0.3f : 1);
+        const float weight = is_shown ? 1 : (inner < 1 ? 0.25f : 1) * (cosine < kGrazing ? 0.3f : 1);
+        (&evidence.inliers)[state - kInlier] += weight;
+        if (state == kClashing && seen_.depth[at] < depth) evidence.covered += weight;
       }
     }
     const float share = 1 / (evidence.inliers + 1e-9f);
@@ -126,6 +127,7 @@ class Comparison {
     const float share = 1.f / crossings.size();
     for (const Crossing& one : crossings) {
       const float score = frame_.picture ? one.score_at(shift_[0], shift_[1]) : 0;
+      evidence.steps += share * one.steps;
       evidence.edges += share * score, evidence.seamless += share * one.continues * (1 - score);
     }
   }
@@ -155,7 +157,7 @@ class Comparison {
   // A line across the outline.
   struct Crossing {
     float x, y;  // outward
-    bool continues;
+    bool continues, steps;
     float scores[2 * kShift + 1];  // of a colour edge, if the outline were so many steps further out
     ALWAYS_INLINE float score_at(int right, int down) const {
       return scores[int(x * right + y * down + kShift + 0.5f)];
@@ -212,8 +214,22 @@ class Comparison {
     const bool both_read = within->point.z > 0 && beyond->point.z > 0;
     crossing = {out.x, out.y, both_read && goes_on(within->point, within->normal, beyond->point, beyond->normal, slack)};
     if (!crossing.continues && beyond->point.z > 0 && beyond->point.z < depth - 5 * slack) return false;
+    crossing.steps = steps_back(column, row, out, slack);
     if (frame_.picture) score_edges(column + out.x / 2, row + out.y / 2, crossing);
     return true;
+  }
+
+  // Whether the model is seen just within its outline, and something further back just beyond.
+  ALWAYS_INLINE bool steps_back(int column, int row, Vec3 out, float slack) const {
+    const float depth = drawing_.depth[row * width_ + column];
+    const float reach = std::max(0.7f * slack * drawing_.camera.fx / depth, 1.f);
+    auto reading = [&](float along) {
+      const int pixel = frame_pixel(column + (along + 0.5f) * out.x, row + (along + 0.5f) * out.y);
+      return pixel < 0 ? 0 : frame_.depth[pixel];
+    };
+    const float within = reading(-reach), beyond = reading(reach);
+    if (std::abs(within - depth) > 4 * slack) return false;
+    return beyond == 0 || beyond - within > slack + 2 * std::max(within - reading(-2 * reach), 0.f) * (reading(-2 * reach) > 0);
   }
 
   // The strongest edge that runs along the outline and is near, against the strongest in the area.

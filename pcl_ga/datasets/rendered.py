@@ -31,7 +31,7 @@ def render_views(
     object = object or mesh.object
     rng = np.random.default_rng([seed, zlib.crc32(mesh.vertices.tobytes())])
     if mesh.has_color and is_default_color(mesh.with_vertex_colors().colors):
-        mesh = Mesh(mesh.vertices, mesh.faces, name=mesh.name)
+        mesh = Mesh(mesh.vertices, mesh.faces, name=mesh.name, unit=mesh.unit, files=mesh.files)
     directions, headroom, rendered = sphere_directions(views), _headroom(mesh), []
     for first, (recording, (distances, stereo)) in enumerate(RECORDINGS.items()):
         for frame, direction in enumerate(directions[first :: len(RECORDINGS)], start=1):

@@ -22,11 +22,22 @@ _palettes: WeakKeyDictionary[ObjectModel, Floats] = WeakKeyDictionary()
 
 def cues_of_drawing(model: ObjectModel, comparison: Comparison) -> Cues:
     seen, frame = comparison.evidence, comparison.frame
+    slack = comparison.slack
     cues = {
         "seen": math.log(seen.area / model.area + 0.01),
         "size": math.log(len(comparison.pixels) + 1),
         "violating": seen.violating / seen.exposed,
         "misfit": seen.misfit,
+        "logviolating": math.log(seen.violating / seen.exposed + 0.003),
+        "conflict": math.log(
+            (seen.violating + seen.clashing - seen.covered) / seen.exposed + 0.005
+        ),
+        "covered": math.sqrt(seen.covered / seen.exposed),
+        "missing": seen.missing / seen.exposed,
+        "visible": seen.visible,
+        "steps": seen.steps,
+        "residual": math.log(seen.misfit * slack / model.diameter + 0.001),
+        "slack": math.log(slack / model.diameter),
         "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
         "seamless": math.sqrt(seen.seamless),
         "poor model": float(model.is_poor),

@@ -1,5 +1,6 @@
 """The detector: propose, refine, verify, select."""
 
+from collections import Counter
 from itertools import count
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from pcl_ga.pose.frame import Frame
 from pcl_ga.runtime.workers import Workers
 
 SURE = 2.5  # log-odds from which the first attempt's finds are not questioned by the second
+PILE = 3  # copies of one object, from which more are sought in earnest
 
 
 class Search(NamedTuple):
@@ -47,19 +49,27 @@ def detect(
     whole = layout = Layout.of(frame, targets, settings.workspace, workers)
     hypotheses = verify_segments(layout, targets, workers)
     accepted: list[Hypothesis] = []
+    piled: set[str] = set()
     for attempt in count():
         explained = _explained(frame, accepted, SURE if attempt < 2 else -np.inf)
         explained |= False if known is None else known
         layout = layout.without(explained, targets, workers)
-        proposals = propose(layout, targets, explained, attempt, settings, workers)
+        proposals = propose(layout, targets, explained, attempt, piled, settings, workers)
         proposals += [] if attempt or guess is None else near(layout, targets, guess)
         refined = refine(layout, proposals, explained, settings, workers)
         hypotheses += verify(layout, targets, refined, workers)
         before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
-        is_enough = first_only and guess is None and any(one.log_odds > SURE for one in accepted)
-        if is_enough or (attempt and len(accepted) <= len(before) + (attempt == 1)):
-            return Search(whole, targets, settings, hypotheses, accepted)
-    raise AssertionError
+        if first_only and guess is None and any(one.log_odds > SURE for one in accepted):
+            break
+        is_dry = attempt > 0 and len(accepted) <= len(before) + (attempt == 1)
+        if is_dry and (piled or not (piled := _with_copies(accepted))):
+            break
+    return Search(whole, targets, settings, hypotheses, accepted)
+
+
+def _with_copies(accepted: list[Hypothesis]) -> set[str]:
+    counts = Counter(one.object for one in accepted if isinstance(one, PoseHypothesis))
+    return {name for name, copies in counts.items() if copies >= PILE}
 
 
 def _explained(frame: Frame, accepted: list[Hypothesis], least_log_odds: float) -> Mask:

@@ -87,17 +87,17 @@ def placed(
     pose, alternatives = settled(one, frame, preferred)
     comparison = one.comparison or drawn(one, frame).comparison
     assert comparison is not None
-    seen, depth = comparison.evidence, float(one.model.centres(pose)[2])
+    seen = comparison.evidence
     return replace(
         result,
         score=chance(one.log_odds) * chance(verdict.pose(one.cues)),
         transform=frame.camera.pose @ pose,
         alternatives=frame.camera.pose @ alternatives,
         covariance=covariance(one.model, frame, pose, is_ambiguous=len(alternatives) > 0),
-        residual=seen.misfit * frame.image(one.model.diameter).slack(one.model.diameter, depth),
+        residual=seen.misfit * comparison.slack,
         share=min(seen.area / one.model.area, 1),
         visible_share=seen.inliers / seen.exposed,
-        visible=1 - (seen.occluded + seen.outside) / seen.drawn,
+        visible=seen.visible,
     )
 
 

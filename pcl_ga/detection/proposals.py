@@ -1,6 +1,7 @@
 """Propose: which objects may be where, and rough poses for them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +34,12 @@ class Attempt(NamedTuple):
     """Objects that get as many in one place: more, the less is unexplained"""
     trust: float
     """The power to which the descriptor's priors are raised. It misjudges a merged segment."""
+    peaks: int = 2
+    """Poses that each reference proposes"""
 
 
 FIRST, LATER = Attempt(600, 24, (2,), 1), Attempt(1700, 28, (4, 8, 16, 32, 64), 0.45)
+PILE = Attempt(1500, 60, (64,), 0.45, peaks=4)  # for the objects of which there are copies
 
 
 class Proposals(NamedTuple):
@@ -50,12 +54,15 @@ def propose(
     targets: Targets,
     explained: Mask,
     attempt: int,
+    piled: Collection[str],
     settings: Settings,
     workers: Workers,
 ) -> list[Proposals]:
     """Points of what is unexplained vote, most for the objects that their segment and colour
-    suggest. Each attempt picks other points."""
-    priors, frame = _shortlist(layout, targets, LATER if attempt else FIRST), layout.frame
+    suggest. Each attempt picks other points. With `piled` objects, only those are tried."""
+    plan = PILE if piled else LATER if attempt else FIRST
+    priors, frame = _shortlist(layout, targets, plan), layout.frame
+    priors = {model: own for model, own in priors.items() if not piled or model.name in piled}
     if targets.method != "pairs":
         surfels = layout.image(0.15).surfels
         surfels = surfels[(surfels[:, 5] != 0) & ~frame.at(explained, surfels[POINT])]
@@ -65,7 +72,7 @@ def propose(
         ]
     steps = sorted({model.voting_step for model in priors})
     samples = dict(zip(steps, workers.each(layout.unexplained, steps, explained), strict=True))
-    references = _references(layout, priors, samples, attempt, settings.effort)
+    references = _references(layout, priors, samples, plan, attempt, settings.effort)
     tasks = [
         (model, part)
         for model, some in references.items()
@@ -74,7 +81,9 @@ def propose(
 
     def voted(task: tuple[ObjectModel, Surfels]) -> Poses:
         model, some = task
-        return vote(model, frame.image(model.diameter), samples[model.voting_step], some)
+        return vote(
+            model, frame.image(model.diameter), samples[model.voting_step], some, plan.peaks
+        )
 
     poses = defaultdict(list)
     for (model, _), found in zip(tasks, workers.each(voted, tasks), strict=True):
@@ -115,13 +124,14 @@ def _references(
     layout: Layout,
     priors: dict[ObjectModel, Floats],
     samples: dict[float, Surfels],
+    plan: Attempt,
     attempt: int,
     effort: float,
 ) -> dict[ObjectModel, Surfels]:
     """Each model's share of the samples, by the chance that they lie on it."""
     if not priors:
         return {}
-    plain, plan = np.ones(len(COLOR_CUBE), np.float32), LATER if attempt else FIRST
+    plain = np.ones(len(COLOR_CUBE), np.float32)
     looks = np.array(
         [
             m.palette / ANY_COLOR if m.shows_color and layout.frame.has_color else plain
@@ -143,10 +153,10 @@ def _references(
     models = [model for step in samples for model in priors if model.voting_step == step]
     sizes = np.array([len(one) for one in chances])
     shown = np.array([model.area / (3 * model.voting_step**2) for model in models])  # in a view
-    dues = np.minimum(plan.per_object / shown, 1).astype(np.float32).repeat(sizes)
+    quotas = np.minimum(plan.per_object / shown, 1).astype(np.float32).repeat(sizes)
     everything, budget = np.concatenate(chances), plan.references * effort
     for breadth in plan.breadths:
-        rates = np.minimum(breadth * everything, 1) * dues
+        rates = np.minimum(breadth * everything, 1) * quotas
         if rates.sum() > budget / 1.5:
             break
     rates *= min(budget / (rates.sum() + 1e-9), max(effort, 1))

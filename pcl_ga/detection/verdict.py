@@ -28,14 +28,22 @@ class Weights:
 
 @dataclass(frozen=True)
 class Verdict:
-    name: Weights
-    """The log-odds that a pose shows its object"""
+    colored: Weights
+    """The log-odds that a pose shows its object, if both model and frame have colour"""
+    plain: Weights
+    """The same if one has none, so that shape must tell all"""
     segment: Weights
     """The same for segments, without a pose"""
     turn: Weights
     """Among the turns of one object in one place, the logarithm of each one's chance"""
     pose: Weights
     """The log-odds that the pose of a rightly named object is right too, or an alternative is"""
+
+    def name(self, cues: Cues) -> float:
+        return self.for_name(cues)(cues)
+
+    def for_name(self, cues: Cues) -> Weights:
+        return self.colored if "color" in cues else self.plain
 
     @classmethod
     def parse(cls, toml: str) -> Verdict:

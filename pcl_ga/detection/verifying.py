@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
+from pcl_ga.core.transforms import norms
 from pcl_ga.core.voxels import Mask
 from pcl_ga.detection import cues
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
@@ -31,13 +33,8 @@ def verify(
         return replace(one, cues=found, log_odds=targets.verdict.name(found))
 
     def finished(one: PoseHypothesis) -> PoseHypothesis:
-        alike = [
-            other
-            for other in first
-            if other.model is one.model
-            and other not in finalists
-            and one.model.holds(other.pose, one.model.centres(one.pose), 0.15)
-        ]
+        is_near = norms(centres - one.model.centres(one.pose)) < 0.15 * one.model.diameter
+        alike = [other for other in compress(others, is_near) if other.model is one.model]
         return weighed(
             best_turn([one, *alike], layout.frame, targets.verdict), with_descriptor=True
         )
@@ -45,9 +42,11 @@ def verify(
     refined = [one for one in hypotheses if not one.dropped_by]
     first = workers.each(lambda one: weighed(drawn(one, layout.frame)), refined)
     finalists = _finalists(first, layout.segments.size)
+    others = [one for one in first if one not in finalists]
+    centres = np.reshape([one.model.centres(one.pose) for one in others], (-1, 3))
     return [
         *workers.each(finished, finalists),
-        *(replace(one, dropped_by="verify") for one in first if one not in finalists),
+        *(replace(one, dropped_by="verify") for one in others),
         *(one for one in hypotheses if one.dropped_by),
     ]
 

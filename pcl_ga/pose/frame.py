@@ -17,6 +17,7 @@ from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
 
 PIXEL = 0.003  # metres that a pixel of a depth image covers, for an object that a hand holds
 PIXELS_ACROSS = (16, 120)  # the fewest and the most, for small and large objects
+CLOSE_LOOK, QUIET = 45, 0.25  # pixels across that a part gets, if noise is under that of a pixel
 MAX_PIXELS = 2_500_000
 WIDEST_TANGENT = 3.0  # 72° off its axis, a virtual camera sees more than any depth camera
 POINTS_PER_PIXEL = 1.6  # with fewer, a virtual camera's image has holes
@@ -148,8 +149,13 @@ class Frame:
             size //= 2
         while size * pitch * most < diameter and 4 * size < min(self.camera.shape):
             size *= 2
+        image, finer = self._image(size), max(2 * size // 3, 1)
+        is_quiet = image.noise * self.distance**2 < QUIET * finer * pitch
+        return self._image(finer) if is_quiet and size * pitch * CLOSE_LOOK > diameter else image
+
+    def _image(self, size: int) -> DepthImage:
         if size not in self._images:
-            camera = _binned(self.camera, size)
+            camera, pitch = _binned(self.camera, size), self.distance / self.camera.intrinsics.fx
             pixels, _, noise = self._project(camera)
             self._images[size] = DepthImage(pixels, camera, noise, size * pitch, self.has_color)
         return self._images[size]

@@ -37,6 +37,8 @@ class Evidence(NamedTuple):
     occluded: float
     missing: float
     outside: float
+    covered: float
+    """Of the clashing, those with the reading in front, as where a thin part lies on it"""
     area: float
     """m² of the model that the inliers show"""
     misfit: float
@@ -44,6 +46,8 @@ class Evidence(NamedTuple):
     """How much the inliers' normals spread: 0 for a plane"""
     seamless: float
     """The share of the outline at which neither the surface nor the colour changes"""
+    steps: float
+    """The share of the outline at which the depth steps back"""
     edges: float
     """From 0 to 1, how well the picture's edges follow the outline"""
     region: float
@@ -60,6 +64,10 @@ class Evidence(NamedTuple):
     @property
     def drawn(self) -> float:
         return sum(self[:6]) + 1e-9
+
+    @property
+    def visible(self) -> float:
+        return 1 - (self.occluded + self.covered + self.outside) / self.drawn
 
     @property
     def exposed(self) -> float:
@@ -81,6 +89,8 @@ class Comparison:
     states: NDArray[np.uint8]
     depth: Floats
     colors: Colors
+    slack: float
+    """The tolerance at the model, in metres"""
 
     @cached_property
     def is_shown(self) -> Mask:
@@ -125,5 +135,7 @@ def compare(model: ObjectModel, frame: Frame, pose: Poses) -> Comparison:
         frame.depth, frame.picture, frame.pinhole,
         image.pixels, image.pinhole, image.tolerance(model.diameter),
     )  # fmt: skip
-    seen = Evidence(*evidence)
-    return Comparison(frame, window, (left, top), stride, drawing, seen, states, depth, colors)
+    seen, slack = Evidence(*evidence), float(image.slack(model.diameter, model.centres(pose)[2]))
+    return Comparison(
+        frame, window, (left, top), stride, drawing, seen, states, depth, colors, slack
+    )

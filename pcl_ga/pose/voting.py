@@ -8,7 +8,6 @@ from pcl_ga.pose.frame import DepthImage
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import Surfels, down_sample
 
-PEAKS = 2  # poses that each reference proposes
 SAMPLES_PER_REFERENCE = 5  # which makes some 30 references on a whole object
 
 
@@ -18,9 +17,11 @@ def voters(surfels: Surfels, step: float) -> Surfels:
     return even[np.argsort(even[:, 0], kind="stable")]
 
 
-def vote(model: ObjectModel, image: DepthImage, samples: Surfels, references: Surfels) -> Poses:
-    """Where on the model each reference may lie, by its pairs with the samples."""
+def vote(
+    model: ObjectModel, image: DepthImage, samples: Surfels, references: Surfels, peaks: int = 2
+) -> Poses:
+    """So many places on the model where each reference may lie, by its pairs with the samples."""
     if not len(references):
         return np.empty((0, 4, 4))
     references = np.ascontiguousarray(references)
-    return model.pair_table.vote(samples, references, PEAKS, color_gain(model, image))
+    return model.pair_table.vote(samples, references, peaks, color_gain(model, image))
