@@ -165,9 +165,7 @@ def compare(layers, Pinhole window, corner, int stride, const double[::1] seen_f
     cdef const uint8_t[:, :, ::1] albedo = layers[2]
     cdef Drawing drawing = Drawing(&drawn[0, 0], <const Vec3*> &normals[0, 0, 0], &albedo[0, 0, 0],
                                    window, corner[0], corner[1], stride)
-    cdef Frame frame = Frame(&depth[0, 0], NULL, camera)
-    if picture is not None:
-        frame.picture = &picture[0, 0, 0]
+    cdef Frame frame = frame_of(depth, picture, camera)
     cdef DepthImage image = depth_image(pixels, coarse)
     shape = window.height, window.width
     seen = np.zeros(shape, np.uint8), np.zeros(shape, np.float32), np.zeros((*shape, 3), np.uint8)
@@ -181,3 +179,64 @@ def compare(layers, Pinhole window, corner, int stride, const double[::1] seen_f
             Observation(<State*> &states[0, 0], &depths[0, 0], &colors[0, 0, 0]))
     values = np.frombuffer((<char*> &evidence)[:sizeof(Evidence)], np.float32)
     return values.tolist(), *seen
+
+
+cdef extern from "pose/outline.h" namespace "pcl_ga" nogil:
+    cppclass Sighting:
+        float inliers, clashing, violating, occluded, missing, outside, misfit, contrast
+    struct Pass:
+        float reach
+        int segment
+    cppclass CSilhouette "pcl_ga::Silhouette":
+        CSilhouette(Surface, const double*, Drawing) except +
+        void fit(Frame, Tolerance, const float*, float, vector[Pass]&, double*, double*) except +
+        Sighting observe(Frame, Tolerance, float*, float*, uint8_t*) except +
+        float facing
+    const int kColorBins
+
+
+cdef Frame frame_of(const float[:, ::1] depth, const uint8_t[:, :, ::1] picture, Pinhole camera):
+    cdef Frame frame = Frame(&depth[0, 0], NULL, camera)
+    if picture is not None:
+        frame.picture = &picture[0, 0, 0]
+    return frame
+
+
+cdef class Silhouette:
+    cdef CSilhouette* own
+    cdef const float[:, ::1] drawn
+
+    def __cinit__(self, const float[:, ::1] surfels, float spacing, const double[:, ::1] pose,
+                  const float[:, ::1] drawn, Pinhole window, corner, int stride):
+        cdef Drawing drawing = Drawing(&drawn[0, 0], NULL, NULL, window, corner[0], corner[1], stride)
+        self.drawn = drawn
+        self.own = new CSilhouette(surface(surfels, spacing), &pose[0, 0], drawing)
+
+    def __dealloc__(self):
+        del self.own
+
+    @property
+    def facing(self):
+        return self.own.facing
+
+    def fit(self, depth, picture, Pinhole camera, Tolerance tolerance, const float[:, ::1] colors,
+            float weight, vector[Pass] passes, guess):
+        pose, information = np.array(guess, np.float64, order="C"), np.zeros((6, 6))
+        cdef double[:, ::1] out_pose = pose, out_information = information
+        cdef Frame frame = frame_of(depth, picture, camera)
+        with nogil:
+            self.own.fit(frame, tolerance, &colors[0, 0], weight, passes, &out_pose[0, 0],
+                         &out_information[0, 0])
+        return pose, information
+
+    def observe(self, depth, picture, Pinhole camera, Tolerance tolerance, float[:, ::1] known):
+        colors = np.zeros((2, kColorBins), np.float32)
+        shown = np.zeros((self.drawn.shape[0], self.drawn.shape[1]), bool)
+        cdef float[:, ::1] out_colors = colors
+        cdef uint8_t[:, ::1] out_shown = shown.view(np.uint8)
+        if known is None:
+            known = out_colors
+        cdef Sighting s = self.own.observe(frame_of(depth, picture, camera), tolerance,
+                                           &known[0, 0], &out_colors[0, 0], &out_shown[0, 0])
+        return (s.inliers, s.clashing, s.violating, s.occluded, s.missing, s.outside, s.misfit,
+                s.contrast, colors, shown)

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,3 +49,35 @@ def compare(
     coarse: _Lens,
     tolerance: Mapping[str, float],
 ) -> tuple[list[float], _Bytes, _Floats, _Bytes]: ...
+
+class Silhouette:
+    facing: float
+    def __init__(
+        self,
+        surfels: _Floats,
+        spacing: float,
+        pose: _Doubles,
+        drawn: _Floats,
+        window: _Lens,
+        corner: tuple[int, int],
+        stride: int,
+    ) -> None: ...
+    def fit(
+        self,
+        depth: _Floats,
+        picture: _Bytes | None,
+        camera: _Lens,
+        tolerance: Mapping[str, float],
+        colors: _Floats,
+        weight: float,
+        passes: list[dict[str, float]],
+        guess: _Doubles,
+    ) -> tuple[_Doubles, _Doubles]: ...
+    def observe(
+        self,
+        depth: _Floats,
+        picture: _Bytes | None,
+        camera: _Lens,
+        tolerance: Mapping[str, float],
+        known: _Floats | None,
+    ) -> tuple[Any, ...]: ...
