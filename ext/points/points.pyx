@@ -5,7 +5,9 @@ The short ones keep the GIL: handing it over takes longer than they do.
 
 import numpy as np
 
+from cython cimport floating
 from libc.math cimport M_PI, acos, cos, fabs, fabsf, sqrt
+from libc.string cimport memcpy
 from libcpp.algorithm cimport nth_element
 from libcpp.vector cimport vector
 
@@ -43,6 +45,49 @@ def readings(const float[:, ::1] points, const float[::1] sensor, float max_rang
             count += 1
             far += squared_range > max_range * max_range
     return rows[:count], far
+
+
+def depth_readings(const floating[:, ::1] metres, const double[::1] rights, const double[::1] downs,
+                   float max_range):
+    """As `readings`, and their points, of a depth image with these slopes of columns and rows."""
+    rows = np.empty(metres.size, np.int32)
+    points = np.empty((metres.size, 3), np.float32)
+    cdef int[::1] kept = rows
+    cdef float[:, ::1] out = points
+    cdef Py_ssize_t row, column, count = 0, far = 0, width = metres.shape[1]
+    cdef float x, y, z, squared_range
+    for row in range(metres.shape[0]):
+        for column in range(width):
+            z = metres[row, column]
+            x, y = metres[row, column] * rights[column], metres[row, column] * downs[row]
+            squared_range = x * x + y * y + z * z
+            if 0 < squared_range < FARTHEST_COORDINATE * FARTHEST_COORDINATE:
+                out[count, 0], out[count, 1], out[count, 2] = x, y, z
+                kept[count] = row * width + column
+                count += 1
+                far += squared_range > max_range * max_range
+    return rows[:count], far, points[:count]
+
+
+def colors_in(const unsigned char[:, ::1] colors, const int[::1] rows):
+    chosen = np.empty((rows.shape[0], 3), np.uint8)
+    cdef unsigned char[:, ::1] out = chosen
+    cdef const unsigned char* source = &colors[0, 0]
+    cdef unsigned char* target = &out[0, 0]
+    cdef Py_ssize_t row
+    for row in range(rows.shape[0]):
+        memcpy(target + 3 * row, source + 3 * rows[row], 3)
+    return chosen
+
+
+def put_depths(const float[:, ::1] points, const int[::1] pixels, const float[::1] axis,
+               float[::1] image):
+    """Writes each point's depth at its pixel. `axis` is the third row of a pose."""
+    cdef float x = axis[0], y = axis[1], z = axis[2], shift = axis[3]
+    cdef Py_ssize_t row
+    for row in range(min(points.shape[0], pixels.shape[0])):
+        if 0 <= pixels[row] < image.shape[0]:
+            image[pixels[row]] = x * points[row, 0] + y * points[row, 1] + z * points[row, 2] + shift
 
 
 def all_below(const float[:, ::1] points, float limit):

@@ -9,7 +9,7 @@
 namespace pcl_ga {
 namespace {
 
-constexpr int kRimPoints = 160, kSurfels = 320;
+constexpr int kRimPoints = 120, kSurfels = 240;
 constexpr int kPlaces = 12, kStep = 6;  // segments: where the outline may be, and its width there
 constexpr int kSegments = kPlaces + kStep - 1;
 constexpr int kLearnt = 14;         // pixels to each side of the outline, whose colours are counted
@@ -197,25 +197,29 @@ VECTORISED __attribute__((flatten)) Rigid best_step(std::vector<Demand>& demands
 
 }  // namespace
 
-Silhouette::Silhouette(Surface model, const double* pose, Drawing drawing)
-    : drawing_(drawing), pose_(Rigid::read(pose)), spacing_(model.spacing) {
+Silhouette::Silhouette(Surface model, const double* pose, const float* drawn, Pinhole window)
+    : drawn_(drawn), window_(window), pose_(Rigid::read(pose)), spacing_(model.spacing) {
   int passed = 0;
   for (; passed < model.count && surfels_.size() < kSurfels; ++passed) {
     const Surfel& surfel = model.surfels[passed];
     const Vec3 point = pose_(surfel.point);
-    const int at = pixel_of(drawing.camera, point);
+    const int at = pixel_of(window, point);
     if (at < 0 || dot(pose_.turn(surfel.normal), unit(point)) > -0.2f) continue;
-    const float margin = 2 * spacing_ + 3 * point.z / drawing.camera.fx;
-    if (drawing.depth[at] > point.z - margin) surfels_.push_back(surfel);
+    const float margin = 2 * spacing_ + 3 * point.z / window.fx;
+    if (drawn[at] > point.z - margin) surfels_.push_back(surfel);
   }
   facing = surfels_.size() / (passed + 1e-9f);
+  float squares = square(spacing_);
+  for (const Surfel& one : surfels_) centre_ += 1.f / surfels_.size() * one.point;
+  for (const Surfel& one : surfels_) squares += dot(one.point - centre_, one.point - centre_) / surfels_.size();
+  arm_ = std::sqrt(squares);
   trace_rim();
 }
 
 void Silhouette::trace_rim() {
   constexpr int kRadius = 3, kFarthest = 60;  // pixels
-  const Pinhole& camera = drawing_.camera;
-  const float* depth = drawing_.depth;
+  const Pinhole& camera = window_;
+  const float* depth = drawn_;
   std::vector<int> border;
   for (int row = kRadius; row < camera.height - kRadius; ++row) {
     for (int at = row * camera.width + kRadius; at < (row + 1) * camera.width - kRadius; ++at) {
@@ -258,11 +262,7 @@ void Silhouette::fit(Frame frame, Tolerance tolerance, const float* colors, floa
                      const std::vector<Pass>& passes, double* matrix, double* information) const {
   if (surfels_.empty()) return;
   Rigid pose = Rigid::read(matrix);
-  Vec3 centre = {};
-  float squares = square(spacing_);
-  for (const Surfel& one : surfels_) centre += 1.f / surfels_.size() * one.point;
-  for (const Surfel& one : surfels_) squares += dot(one.point - centre, one.point - centre) / surfels_.size();
-  const float slack = tolerance.at(pose(centre).z);
+  const float slack = tolerance.at(pose(centre_).z);
   std::vector<Demand> demands;
   std::vector<Surfel> met;
   for (const Pass& pass : passes) {
@@ -270,31 +270,40 @@ void Silhouette::fit(Frame frame, Tolerance tolerance, const float* colors, floa
     add_lines(rim_, frame, pose, colors, pass, slack, outline_weight, demands);
     add_depths(surfels_, frame, pose, std::max(pass.reach, slack), demands, met);
     if (frame.picture) add_shades(met, frame, std::max(0.7f * spacing_, pass.reach / 4), kShadeWeight * slack, demands);
-    pose = best_step(demands, pose(centre), std::sqrt(squares), information) * pose;
+    pose = best_step(demands, pose(centre_), arm_, information) * pose;
   }
   pose.write(matrix);
 }
 
-Sighting Silhouette::observe(Frame frame, Tolerance tolerance, const float* known, float* colors,
-                             uint8_t* shown) const {
-  const Pinhole& window = drawing_.camera;
-  const int stride = drawing_.stride;
-  for (int row = 0; row < window.height; ++row) {
-    for (int column = 0; column < window.width; ++column) {
-      const float depth = drawing_.depth[row * window.width + column];
-      if (depth == 0) continue;
-      const int at = pixel_at(frame.camera, drawing_.left + stride * column + stride / 2,
-                              drawing_.top + stride * row + stride / 2);
-      shown[row * window.width + column] =
-          at >= 0 && (frame.depth[at] == 0 || std::abs(frame.depth[at] - depth) < kInFront * tolerance.at(depth));
+// The drawing is warped as if it were flat, which is right while it is seen from the same side.
+void Silhouette::mark(Frame frame, Tolerance tolerance, const double* matrix, int left, int top, int width,
+                      int height, uint8_t* shown) const {
+  const Rigid pose = Rigid::read(matrix), back = pose_ * pose.inverse();
+  const float middle = pose(centre_).z, margin = kInFront * tolerance.at(middle);
+  const Vec3 pitch = back.turn({middle / frame.camera.fx, 0, 0});
+  const Pinhole window = window_;
+  const float* drawn = drawn_;
+  for (int row = 0; row < height; ++row) {
+    const float* readings = frame.depth + (top + row) * frame.camera.width + left;
+    const Vec3 first = back(middle * ray_of(frame.camera, left, top + row));
+    for (int column = 0; column < width; ++column) {
+      const Vec3 point = first + float(column) * pitch;
+      const int at = pixel_of(window, point);
+      if (at < 0 || drawn[at] == 0) continue;
+      const float behind = readings[column] - drawn[at] / point.z * middle;
+      shown[row * width + column] = readings[column] == 0 || std::abs(behind) < margin;
     }
   }
+}
 
+Sighting Silhouette::observe(Frame frame, Tolerance tolerance, const double* matrix, const float* known,
+                             float* colors) const {
+  const Rigid pose = Rigid::read(matrix);
   float areas[kOutside + 1] = {}, all = 1e-9f, misfit = 0;
   std::vector<int> bins[2];
   for (const Surfel& surfel : surfels_) {
-    const Vec3 point = pose_(surfel.point);
-    const float cosine = -dot(pose_.turn(surfel.normal), unit(point)), slack = tolerance.at(point.z);
+    const Vec3 point = pose(surfel.point);
+    const float cosine = -dot(pose.turn(surfel.normal), unit(point)), slack = tolerance.at(point.z);
     const int at = pixel_of(frame.camera, point);
     const State state = at < 0 ? kOutside : state_of(frame.depth[at], point.z, cosine, slack);
     areas[state] += cosine, all += cosine;
@@ -304,7 +313,7 @@ Sighting Silhouette::observe(Frame frame, Tolerance tolerance, const float* know
     }
   }
   for (const RimPoint& one : rim_) {
-    const Line line(frame.camera, pose_, one);
+    const Line line(frame.camera, pose, one);
     if (!frame.picture || line.is_hidden(frame, 0.012f + tolerance.at(line.point.z))) continue;
     for (int side = 0; side < 2; ++side) {
       const float room = std::min<float>((side ? one.outside : one.inside) / line.pixel_size - 1, kLearnt);

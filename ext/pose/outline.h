@@ -27,25 +27,31 @@ struct RimPoint {
 // What one drawing shows of a model. It serves for poses that see it from about the same side.
 class Silhouette {
  public:
-  // Keeps the drawing's depths, and reads no other layer.
-  Silhouette(Surface model, const double* pose, Drawing drawing);
+  // Keeps the pointer to what the `window` saw of the model at that pose.
+  Silhouette(Surface model, const double* pose, const float* drawn, Pinhole window);
 
   // Moves the pose in place, and writes its information as `align` does.
   void fit(Frame frame, Tolerance tolerance, const float* colors, float outline_weight,
            const std::vector<Pass>& passes, double* pose, double* information) const;
 
-  // At the drawing's own pose. Fills the zeroed `colors` and `shown`; `known` may be `colors`.
-  Sighting observe(Frame frame, Tolerance tolerance, const float* known, float* colors,
-                   uint8_t* shown) const;
+  // Fills the zeroed `colors`. `known` may be the same.
+  Sighting observe(Frame frame, Tolerance tolerance, const double* pose, const float* known,
+                   float* colors) const;
+
+  // Marks where the frame may show the model, in a window of it that starts at that pixel.
+  void mark(Frame frame, Tolerance tolerance, const double* pose, int left, int top, int width,
+            int height, uint8_t* shown) const;
 
   float facing;  // the share of the model's surface that the drawing shows
 
  private:
   void trace_rim();
 
-  Drawing drawing_;
+  const float* drawn_;
+  Pinhole window_;
   Rigid pose_;
-  float spacing_;
+  float spacing_, arm_;
+  Vec3 centre_ = {};
   std::vector<Surfel> surfels_;
   std::vector<RimPoint> rim_;
 };

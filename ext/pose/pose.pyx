@@ -188,9 +188,10 @@ cdef extern from "pose/outline.h" namespace "pcl_ga" nogil:
         float reach
         int segment
     cppclass CSilhouette "pcl_ga::Silhouette":
-        CSilhouette(Surface, const double*, Drawing) except +
+        CSilhouette(Surface, const double*, const float*, Pinhole) except +
         void fit(Frame, Tolerance, const float*, float, vector[Pass]&, double*, double*) except +
-        Sighting observe(Frame, Tolerance, float*, float*, uint8_t*) except +
+        Sighting observe(Frame, Tolerance, const double*, const float*, float*) except +
+        void mark(Frame, Tolerance, const double*, int, int, int, int, uint8_t*)
         float facing
     const int kColorBins
 
@@ -207,10 +208,9 @@ cdef class Silhouette:
     cdef const float[:, ::1] drawn
 
     def __cinit__(self, const float[:, ::1] surfels, float spacing, const double[:, ::1] pose,
-                  const float[:, ::1] drawn, Pinhole window, corner, int stride):
-        cdef Drawing drawing = Drawing(&drawn[0, 0], NULL, NULL, window, corner[0], corner[1], stride)
+                  const float[:, ::1] drawn, Pinhole window):
         self.drawn = drawn
-        self.own = new CSilhouette(surface(surfels, spacing), &pose[0, 0], drawing)
+        self.own = new CSilhouette(surface(surfels, spacing), &pose[0, 0], &drawn[0, 0], window)
 
     def __dealloc__(self):
         del self.own
@@ -229,14 +229,18 @@ cdef class Silhouette:
                          &out_information[0, 0])
         return pose, information
 
-    def observe(self, depth, picture, Pinhole camera, Tolerance tolerance, float[:, ::1] known):
+    def observe(self, depth, picture, Pinhole camera, Tolerance tolerance, float[:, ::1] known,
+                const double[:, ::1] pose):
         colors = np.zeros((2, kColorBins), np.float32)
-        shown = np.zeros((self.drawn.shape[0], self.drawn.shape[1]), bool)
-        cdef float[:, ::1] out_colors = colors
-        cdef uint8_t[:, ::1] out_shown = shown.view(np.uint8)
+        cdef float[:, ::1] out = colors
         if known is None:
-            known = out_colors
-        cdef Sighting s = self.own.observe(frame_of(depth, picture, camera), tolerance,
-                                           &known[0, 0], &out_colors[0, 0], &out_shown[0, 0])
+            known = out
+        cdef Sighting s = self.own.observe(
+            frame_of(depth, picture, camera), tolerance, &pose[0, 0], &known[0, 0], &out[0, 0])
         return (s.inliers, s.clashing, s.violating, s.occluded, s.missing, s.outside, s.misfit,
-                s.contrast, colors, shown)
+                s.contrast, colors)
+
+    def mark(self, depth, Pinhole camera, Tolerance tolerance, const double[:, ::1] pose, int left,
+             int top, uint8_t[:, ::1] shown):
+        self.own.mark(frame_of(depth, None, camera), tolerance, &pose[0, 0], left, top,
+                      shown.shape[1], shown.shape[0], &shown[0, 0])

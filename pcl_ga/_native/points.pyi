@@ -1,9 +1,22 @@
-from numpy import float32, int32, uint8
+from numpy import float32, float64, int32, uint8
 from numpy.typing import NDArray
 
 def readings(
     points: NDArray[float32], sensor: NDArray[float32], max_range: float
 ) -> tuple[NDArray[int32], int]: ...
+def depth_readings(
+    metres: NDArray[float32 | float64],
+    rights: NDArray[float64],
+    downs: NDArray[float64],
+    max_range: float,
+) -> tuple[NDArray[int32], int, NDArray[float32]]: ...
+def colors_in(colors: NDArray[uint8], rows: NDArray[int32]) -> NDArray[uint8]: ...
+def put_depths(
+    points: NDArray[float32],
+    pixels: NDArray[int32],
+    axis: NDArray[float32],
+    image: NDArray[float32],
+) -> None: ...
 def distances_from_middle(
     points: NDArray[float32], share: float
 ) -> tuple[NDArray[float32], float, float]: ...

@@ -59,8 +59,6 @@ class Silhouette:
         pose: _Doubles,
         drawn: _Floats,
         window: _Lens,
-        corner: tuple[int, int],
-        stride: int,
     ) -> None: ...
     def fit(
         self,
@@ -80,4 +78,15 @@ class Silhouette:
         camera: _Lens,
         tolerance: Mapping[str, float],
         known: _Floats | None,
+        pose: _Doubles,
     ) -> tuple[Any, ...]: ...
+    def mark(
+        self,
+        depth: _Floats,
+        camera: _Lens,
+        tolerance: Mapping[str, float],
+        pose: _Doubles,
+        left: int,
+        top: int,
+        shown: _Bytes,
+    ) -> None: ...

@@ -65,13 +65,17 @@ class Intrinsics:
         cx, cy = ((centre + 0.5) / size - 0.5 for centre in (self.cx, self.cy))
         return Intrinsics(self.fx / size, self.fy / size, cx, cy)
 
+    def slopes(self, shape: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """x / z of each column and y / z of each row, in an image of that `shape`."""
+        return (np.arange(shape[1]) - self.cx) / self.fx, (np.arange(shape[0]) - self.cy) / self.fy
+
     def back_project(self, metres: NDArray[Any]) -> NDArray[np.float32]:
         """The (height, width, 3) points of a depth image in `metres`: x right, y down, z ahead."""
-        height, width = metres.shape
-        points = np.empty((height, width, 3), np.float32)
+        rights, downs = self.slopes(metres.shape)
+        points = np.empty((*metres.shape, 3), np.float32)
         with np.errstate(over="ignore", invalid="ignore"):  # such points are dropped later
-            points[..., 0] = metres * ((np.arange(width) - self.cx) / self.fx)
-            points[..., 1] = metres * ((np.arange(height) - self.cy) / self.fy)[:, None]
+            points[..., 0] = metres * rights
+            points[..., 1] = metres * downs[:, None]
             points[..., 2] = metres
         return points
 

@@ -78,7 +78,10 @@ class Cloud:
             camera = find_camera(grid, sensor)
             if sensor.any():  # zeros mark no reading there too
                 grid = np.where(grid.any(axis=2, keepdims=True), grid, sensor)
-        return cls._of_readings(grid, colors, sensor, name, camera)
+        xyz = grid.reshape(-1, 3)
+        kept, far = native.readings(xyz, sensor, MAX_RANGE)
+        readings = kept, far, _rows_of(xyz, kept)
+        return cls._of_readings(readings, grid.shape, colors, sensor, name, camera)
 
     @classmethod
     def from_depth(
@@ -86,20 +89,22 @@ class Cloud:
     ) -> Cloud:
         """The organized cloud of a depth image in `metres`, with 0 for no reading, aligned
         `colors` or None, and the camera's `intrinsics`. Errors use the `name`."""
-        grid, camera = intrinsics.back_project(metres), Camera(intrinsics, metres.shape)
-        return cls._of_readings(grid, colors, np.zeros(3, np.float32), name, camera)
+        camera, sensor = Camera(intrinsics, metres.shape), np.zeros(3, np.float32)
+        depths = np.require(metres, np.float32 if metres.dtype == np.float32 else float, "CA")
+        readings = native.depth_readings(depths, *intrinsics.slopes(metres.shape), MAX_RANGE)
+        return cls._of_readings(readings, (*metres.shape, 3), colors, sensor, name, camera)
 
     @classmethod
     def _of_readings(
         cls,
-        grid: Floats,
+        readings: tuple[NDArray[np.int32], int, Floats],
+        shape: tuple[int, ...],
         colors: ArrayLike | None,
         sensor: Floats,
         name: str,
         camera: Camera | None,
     ) -> Cloud:
-        xyz = grid.reshape(-1, 3)
-        kept, out_of_range = native.readings(xyz, sensor, MAX_RANGE)
+        kept, out_of_range, points = readings
         if len(kept) == 0:
             raise EmptyCloud(f"{name} has no valid points: none, or all NaN or at the sensor")
         if 2 * out_of_range > len(kept):
@@ -107,23 +112,15 @@ class Cloud:
                 f"{name}: most points are over {MAX_RANGE:g} m from the sensor; "
                 'if they are in millimetres, pass `unit="mm"`'
             )
-
-        def readings_of(rows: NDArray[Any]) -> NDArray[Any]:
-            """A copy, since capture loops reuse their buffers. NumPy's own gives up the GIL."""
-            if len(kept) < len(rows):
-                return rows.take(kept, axis=0)
-            return np.ndarray(rows.shape, rows.dtype, bytearray(np.ascontiguousarray(rows).data))
-
         rgb = picture = None
         if colors is not None:
             channels = _numbers(colors, f"{name}: colours")
-            if channels.shape != grid.shape:
-                raise InputError(f"{name}: colours are {channels.shape}, but points {grid.shape}")
-            rgb = _eight_bit(readings_of(channels.reshape(-1, 3)), name)
+            if channels.shape != shape:
+                raise InputError(f"{name}: colours are {channels.shape}, but points {shape}")
+            rgb = _eight_bit(_rows_of(channels.reshape(-1, 3), kept), name)
             if camera is not None:
                 picture = _picture(channels, name)
-        shape = grid.shape[:-1]
-        return cls(readings_of(xyz), rgb, sensor, kept, shape, name, camera, picture=picture)
+        return cls(points, rgb, sensor, kept, shape[:-1], name, camera, picture=picture)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, points=as_floats(state["points"]))
@@ -170,6 +167,15 @@ def as_floats(values: ArrayLike) -> Floats:
     """As native code needs them. Arrays cut from a network message may be unaligned."""
     array = np.ascontiguousarray(values, np.float32)
     return array if array.flags.aligned else array.copy()
+
+
+def _rows_of(rows: NDArray[Any], kept: NDArray[np.int32]) -> NDArray[Any]:
+    """A copy, since capture loops reuse their buffers. NumPy's own gives up the GIL."""
+    if len(kept) == len(rows) > 0:
+        return np.ndarray(rows.shape, rows.dtype, bytearray(np.ascontiguousarray(rows).data))
+    if rows.dtype == np.uint8:
+        return native.colors_in(np.ascontiguousarray(rows), kept)
+    return rows.take(kept, axis=0)
 
 
 def _are_rows(which: object) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pcl_ga._native import pose as native
+from pcl_ga._native.points import put_depths
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, as_floats
 from pcl_ga.core.mesh import looking_at, pinhole
@@ -191,7 +192,7 @@ class Frame:
         cloud, shape, picture = self.cloud, self.camera.shape, None
         if self._shows_source and (places := cloud.source_index) is not None:
             depth, row = np.zeros(shape, np.float32), self.from_cloud[2].astype(np.float32)
-            depth.ravel()[places] = cloud.points @ row[:3] + row[3]
+            put_depths(as_floats(cloud.points), np.require(places, np.int32, "C"), row, depth.ravel())
             if cloud.colors is not None and (picture := cloud.picture) is None:
                 picture = np.zeros((*shape, 3), np.uint8)
                 picture.reshape(-1, 3)[places] = cloud.colors

@@ -11,17 +11,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga._native import pose as native
-from pcl_ga.core.cloud import Floats, Indices
-from pcl_ga.core.mesh import pinhole
-from pcl_ga.core.transforms import Poses, Vectors, transform_points
+from pcl_ga.core.camera import Intrinsics
+from pcl_ga.core.cloud import Floats
+from pcl_ga.core.mesh import looking_at, pinhole
+from pcl_ga.core.transforms import Poses, Vectors, norms, transform_points
 from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 
-DRAWN_PIXELS = 30_000  # of a box round the model, at most
-BORDER = 5  # blank pixels around a drawing
+DRAWN_PIXELS = 16_000  # of a box round the model
+BORDER = 10  # blank pixels around that
+SAME_SIDE = 0.05  # how far the camera may move, over its distance, until a silhouette is outdated
 POOR_OUTLINE = 0.1  # the weight of an outline that may be where the model's views end
 
+Window = tuple[slice, slice]
+"""Rows and columns of a frame"""
 Tolerance = Mapping[str, float]
 """As `DepthImage.tolerance` gives it"""
 
@@ -54,46 +58,52 @@ class Sighting(NamedTuple):
     """Up to 1: how well the known colours tell the silhouette from its surroundings"""
     colors: Floats
     """Histograms of the two in this frame"""
-    is_shown: Mask
-    """The drawing's pixels in which the frame may show the model"""
 
 
 class Silhouette:
-    """A model as a frame's camera sees it at one pose. It serves to fit poses near that."""
+    """A model's outline, holes included, and its surface, as seen from one side.
 
-    def __init__(self, model: ObjectModel, frame: Frame, pose: Poses) -> None:
-        lens, size = frame.camera.intrinsics, max(frame.camera.shape)
-        places = lens.project(transform_points(pose, model.extremes)).clip(-size, 2 * size)
-        (left, top), (right, bottom) = places.min(axis=0).tolist(), places.max(axis=0).tolist()
-        area = (right - left + 1) * (bottom - top + 1)
-        self.stride = stride = math.ceil(math.sqrt(area / DRAWN_PIXELS))
-        margin = BORDER * stride + 0.04 * math.sqrt(area)
-        self.corner = math.floor(left - margin), math.floor(top - margin)
-        height, width = (int((side + 2 * margin) / stride) for side in (bottom - top, right - left))
-        window = lens.cropped(*self.corner).binned(stride)
-        drawn = model.surface.depth_image(pose, window, (height, width))
-        self.model, self.pose = model, np.ascontiguousarray(pose)
+    It is drawn once, and serves for all poses that see the model from there.
+    """
+
+    def __init__(self, model: ObjectModel, pose: Poses) -> None:
+        self.model, self._eye = model, _eye_of(model, pose)
+        distance = max(float(norms(self._eye)), model.diameter)
+        facing = looking_at(model.centre, self._eye + 1e-9, distance)
+        x, y, z = transform_points(facing, model.extremes).T
+        left, right, top, bottom = (float(f(s / z)) for s in (x, y) for f in (np.min, np.max))
+        focal = math.sqrt(DRAWN_PIXELS / ((right - left + 0.01) * (bottom - top + 0.01)))
+        lens = Intrinsics(focal, focal, BORDER - focal * left, BORDER - focal * top)
+        shape = int(focal * (bottom - top)) + 2 * BORDER, int(focal * (right - left)) + 2 * BORDER
+        drawn = model.surface.depth_image(facing, lens, shape)
         self._native = native.Silhouette(
-            model.surfels, model.spacing, self.pose,
-            drawn, pinhole(window, (height, width)), self.corner, stride,
-        )  # fmt: skip
+            model.surfels, model.spacing, facing, drawn, pinhole(lens, shape)
+        )
 
     @property
     def facing(self) -> float:
         """The share of the model's surface that it shows."""
         return self._native.facing
 
-    def observe(self, frame: Frame, tolerance: Tolerance, colors: Floats | None = None) -> Sighting:
-        """What the frame shows at its pose. Without known `colors`, the frame's own count."""
+    def at(self, pose: Poses) -> Silhouette:
+        """Itself, or a new one if that pose sees another side."""
+        moved = _eye_of(self.model, pose) - self._eye
+        is_same = moved @ moved < SAME_SIDE**2 * (self._eye @ self._eye)
+        return self if is_same else Silhouette(self.model, pose)
+
+    def observe(
+        self, frame: Frame, tolerance: Tolerance, pose: Poses, colors: Floats | None = None
+    ) -> Sighting:
+        """What the frame shows there. Without known `colors`, the frame's own count."""
         layers = frame.depth, frame.picture, frame.pinhole
-        return Sighting(*self._native.observe(*layers, tolerance, colors))
+        return Sighting(*self._native.observe(*layers, tolerance, colors, np.array(pose)))
 
     def fit(
         self,
         frame: Frame,
         tolerance: Tolerance,
-        colors: Floats,
         guess: Poses,
+        colors: Floats,
         passes: Sequence[Pass] = NEAR,
     ) -> tuple[Poses, Vectors]:
         """The pose, and its 6 × 6 information as `align` gives it."""
@@ -102,14 +112,25 @@ class Silhouette:
         steps = [one._asdict() for one in passes]
         return self._native.fit(*layers, tolerance, colors, weight, steps, guess)
 
-    def pixels(self, sighting: Sighting, shape: tuple[int, int]) -> Indices:
-        """The flat pixels of a frame of that shape that may show the model, column by column."""
-        (left, top), (height, width), shown = self.corner, shape, sighting.is_shown
-        if self.stride > 1:
-            shown = shown.repeat(self.stride, axis=0).repeat(self.stride, axis=1)
-        shown = shown[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
-        columns, rows = np.nonzero(shown.T)
-        return (rows + max(top, 0)) * width + (columns + max(left, 0))
+    def mask(self, frame: Frame, tolerance: Tolerance, pose: Poses) -> tuple[Window, Mask]:
+        """The pixels around the model, and those of them that may show it."""
+        rows, columns = window = window_of(self.model, frame, pose, 0.03)
+        shown = np.zeros(frame.depth[window].shape, np.uint8)
+        if shown.size:
+            place = np.array(pose), columns.start, rows.start
+            self._native.mark(frame.depth, frame.pinhole, tolerance, *place, shown)
+        return window, shown.view(bool)
+
+
+def window_of(model: ObjectModel, frame: Frame, pose: Poses, margin: float) -> Window:
+    """The frame's pixels around a model. The `margin` is a share of its size."""
+    columns, rows = frame.camera.intrinsics.project(transform_points(pose, model.extremes)).T.tolist()
+    more = margin * min(max(max(rows) - min(rows), max(columns) - min(columns)), 1e4) + 1
+
+    def span(places: list[float], size: int) -> slice:
+        return slice(*(int(min(max(end, 0), size)) for end in (min(places) - more, max(places) + more + 1)))
+
+    return span(rows, frame.camera.shape[0]), span(columns, frame.camera.shape[1])
 
 
 def align_outline(
@@ -117,8 +138,14 @@ def align_outline(
 ) -> tuple[Poses, Sighting]:
     """From one frame alone: each round learns the colours at the pose so far, and fits to them."""
     tolerance = frame.image(model.diameter).tolerance(model.diameter)
+    silhouette = Silhouette(model, pose)
     for _ in range(rounds):
-        silhouette = Silhouette(model, frame, pose)
-        colors = silhouette.observe(frame, tolerance).colors
-        pose, _ = silhouette.fit(frame, tolerance, colors, pose, passes)
-    return pose, Silhouette(model, frame, pose).observe(frame, tolerance)
+        colors = silhouette.observe(frame, tolerance, pose).colors
+        pose, _ = silhouette.fit(frame, tolerance, pose, colors, passes)
+        silhouette = silhouette.at(pose)
+    return pose, silhouette.observe(frame, tolerance, pose)
+
+
+def _eye_of(model: ObjectModel, pose: Poses) -> Vectors:
+    """From the model's centre to the camera, in the model's axes."""
+    return -pose[:3, 3] @ pose[:3, :3] - model.centre

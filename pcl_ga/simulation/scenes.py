@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcl_ga.core.camera import Camera, Intrinsics
-from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.mesh import Mesh, merged
 from pcl_ga.core.transforms import Poses, inverse, norms, rotations_from_vectors, transform_points
 from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import VGA, looking_down, turned
@@ -64,12 +64,14 @@ def video(
     moving_camera: bool = False,
     speed: float = 1,
     stereo: bool | None = None,
+    gripper: bool = False,
 ) -> Frames:
     """30 frames a second of `count` objects that circle, sway and turn on a table.
 
     They hide each other, and an arm sweeps past. One is lifted and tilted, the last arrives after
     a second or two, and the first leaves and returns. An object keeps its label throughout.
-    At a `speed` of 1 they slide at about 0.1 m/s.
+    At a `speed` of 1 they slide at about 0.1 m/s. A `gripper` holds the lifted one, and hides half
+    of it.
     """
     rng = np.random.default_rng([seed, 7])
     chosen = _some_of(meshes, count, rng)
@@ -107,6 +109,9 @@ def video(
         sweep = turned(0, 0.6 * np.cos(2 * np.pi * time / STORY), 0.1, 0.55 * distance)
         still = [arm.transformed(pose @ sweep), *furniture.supports, *furniture.surroundings]
         placed = [(mesh, place(which, time)) for which, mesh in enumerate(chosen)]
+        if gripper and (grip := min(3 * _bump(time, 1.5, 7), 1)):
+            mesh, held = placed[min(1, count - 1)]
+            still.append(_gripper(mesh, inverse(pose) @ held, grip).transformed(pose))
         flicker = 1 + 0.08 * np.sin(0.9 * time)
         light = replace(conditions.light, gains=tuple(flicker * np.array(conditions.light.gains)))
         noise = np.random.default_rng([seed, 8, number])
@@ -115,6 +120,26 @@ def video(
         )
 
     return Frames(frames, render)
+
+
+def _gripper(mesh: Mesh, pose: Poses, grip: float) -> Mesh:
+    """In the camera's frame, from its left. At a `grip` of 1, a jaw covers half of the mesh."""
+    points = transform_points(pose, mesh.vertices)
+    (left, top, near), (_, bottom, far) = points.min(axis=0), points.max(axis=0)
+    lens = Intrinsics(100, 100, 100, 100)
+    edge = (np.median(np.nonzero(mesh.depth_image(pose, lens, (200, 200)))[1]) / 100 - 1) * near
+    slopes = points[:, 1] / points[:, 2] * near
+    top, bottom, left = slopes.min(), slopes.max(), min(left, left * near / far) - 0.02
+    middle = (top + bottom) / 2
+
+    def block(*corners: tuple[float, float, float]) -> Mesh:
+        low, high = np.array(corners) - (0.4 * (1 - grip), 0, 0)
+        return solids.moved(solids.box((high - low) / 2), (high + low) / 2)
+
+    jaws = [block((left, top, z - 0.008), (edge, bottom, z)) for z in (near, far + 0.008)]
+    palm = block((left - 0.02, middle - 0.02, near - 0.008), (left, middle + 0.02, far + 0.008))
+    wrist = block((left - 0.25, middle - 0.015, near), (left, middle + 0.015, near + 0.03))
+    return solids.tinted(merged([*jaws, palm, wrist]), (0.3, 0.32, 0.35))
 
 
 def _some_of(meshes: Sequence[Mesh], count: int, rng: np.random.Generator) -> list[Mesh]:

@@ -1,136 +1,213 @@
-"""Follows objects from frame to frame, and asks the detector again where the scene has changed."""
+"""Which objects are followed, under which ids, and when and where the detector is asked again."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import combinations, count
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import Poses, inverse, norms
 from pcl_ga.core.voxels import Mask
-from pcl_ga.detection.detector import detect
+from pcl_ga.detection.detector import stages
 from pcl_ga.detection.hypothesis import PoseHypothesis
-from pcl_ga.detection.naming import mask_of, placed
+from pcl_ga.detection.naming import detection_of
 from pcl_ga.detection.results import Detection
-from pcl_ga.detection.selection import MAX_SHARED
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
-from pcl_ga.detection.turns import drawn
-from pcl_ga.detection.verdict import chance
+from pcl_ga.detection.turns import SAME_POSE
 from pcl_ga.errors import InputError
-from pcl_ga.pose.alignment import WIDE, Schedule, align
 from pcl_ga.pose.frame import Frame
-from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.outline import Window, window_of
 from pcl_ga.runtime.workers import Workers
+from pcl_ga.scene.cutouts import grown
+from pcl_ga.tracking.changes import Changes
+from pcl_ga.tracking.shots import Shot
+from pcl_ga.tracking.track import Track
 
-FOLLOW = Schedule(250, 7, 0.07, 0.01, 0.3)
-KEPT, LOSS = -3.0, 6.0  # the log-odds that keep a track, and the most that they may fall
-PATIENCE = 1800  # frames for which an absent object keeps its id: a minute
-PAUSE = 10  # frames between searches of a scene that keeps changing
-CHANGE = 0.001  # the share of a frame's pixels whose change starts a search
+PATIENCE = 1800  # frames for which an object that has gone keeps its id: a minute
+PACE = 0.01  # metres a frame that a hidden object may be carried
+SAME_PLACE = 0.6  # the share of their pixels that two tracks of one thing have in common
+LARGE, SUDDEN = 0.3, 0.06  # shares of a scene whose change starts a full search: in all, at once
+PAUSE = 15  # frames between searches of a scene that keeps changing
+GROWTH = 1.2  # by which a thing that is coming into sight earns another glance
+CATCH_UP = 4  # frames through which a find is followed to the present
+MARGIN = 0.07  # metres of surroundings that are searched with a region
 
 
 @dataclass(eq=False)
-class Track:
-    id: int
-    model: ObjectModel
-    pose: Poses
-    """To the world, when it was last seen"""
-    result: Detection
-    log_odds: float
-    """Of its drawing alone, when it was found"""
-    age: int = 0
-    """Frames since it was seen"""
-    motion: Poses = field(default_factory=lambda: np.eye(4))
+class _Search:
+    steps: Iterator[None]
+    shots: list[Shot]
+    """The one that it searches, and the latest few"""
+    is_glance: bool
 
 
 class Tracks:
-    """The state of a tracker. Its poses are in the world's frame."""
+    """The state of a tracker. Its poses are in the world's frame.
+
+    A search does one stage a frame, not as much as there is time for, so that a recording gives the
+    same results on every machine.
+    """
 
     def __init__(self, targets: Targets, settings: Settings, workers: Workers) -> None:
         self._targets, self._settings, self._workers = targets, settings, workers
         self._tracks: list[Track] = []
-        self._ids, self._pause = count(1), 0
-        self._searched: Floats | None = None
+        self._ids, self._frame, self._share = count(1), 0, 0.0
+        self._changes: Changes | None = None
+        self._searches: list[_Search] = []
+        """The last has interrupted the one before"""
+        self._last_full = self._last_thorough = -PAUSE
+        self.is_searching = False
+        """Whether some change has yet to be searched"""
 
     def update(self, cloud: Cloud | None, cloud_to_world: Poses) -> list[Detection]:
-        self._tracks = [track for track in self._tracks if track.age < PATIENCE]
-        for track in self._tracks:
-            track.age += 1
+        self._frame += 1
+        self._tracks = [t for t in self._tracks if not (t.is_gone and t.age > PATIENCE)]
         if cloud is None:
+            for track in self._tracks:
+                track.age += 1
             return []
-        frame = Frame.of(
-            cloud if np.allclose(cloud_to_world, np.eye(4)) else cloud.transformed(cloud_to_world)
+        shot = Shot(Frame.of(cloud), cloud_to_world)
+        for track in self._tracks:
+            track.follow(shot, self._targets.verdict)
+        self._part_twins()
+        self._look(shot)
+        return sorted((track.result(shot) for track in self._seen), key=lambda one: one.id or 0)
+
+    @property
+    def _seen(self) -> list[Track]:
+        return [track for track in self._tracks if track.age == 0]
+
+    def _part_twins(self) -> None:
+        """Of two that have slid onto one thing, the one that fits worse has lost its own."""
+        for pair in combinations(self._seen, 2):
+            if _shared(*pair) > SAME_PLACE:
+                worse = min(pair, key=lambda track: track.fit.agreement + track.found.confidence)
+                worse.age, worse.is_gone = 1, True
+
+    def _look(self, shot: Shot) -> None:
+        """This frame's share of searching."""
+        if (changes := self._changes) is None:
+            return self._search_all(shot)
+        changes.compare(shot, self._seen)
+        is_due = self._frame >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
+        is_large = is_due and (changes.share > LARGE or changes.share > self._share + SUDDEN)
+        self._share = changes.share
+        if is_large:
+            with suppress(InputError):  # one odd frame must not end it all
+                return self._search_all(shot)
+        for search in self._searches:
+            search.shots[1:] = [*search.shots[1:][1 - CATCH_UP :], shot]
+        if not (self._searches and self._searches[-1].is_glance):
+            self._searches += filter(None, [self._next_search(shot, changes)])
+        if self._searches:
+            try:
+                next(self._searches[-1].steps)
+            except StopIteration, InputError:
+                self._searches.pop()
+        self.is_searching = bool(self._searches) or changes.lasting(0) is not None
+
+    def _search_all(self, shot: Shot) -> None:
+        height, width = shot.frame.camera.shape
+        window, wanted = np.s_[0:height, 0:width], np.ones((height, width), bool)
+        for _ in self._searched(shot.whole(), self._known(window, wanted), [shot], attempts=None):
+            pass
+        self._changes, self._searches, self._last_full = Changes(shot), [], self._frame
+        self._share, self.is_searching = 0, False
+
+    def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
+        """First a glance at what arrives, then a second look at what is in doubt, and a thorough
+        search of what stays different."""
+        attempts, doubted = 1, None
+        if (cells := changes.arrival(GROWTH, PAUSE)) is not None:
+            window, wanted = changes.pixels(cells, MARGIN)
+        elif self._searches:
+            return None
+        elif doubted := next((t for t in self._seen if t.is_due()), None):
+            window = window_of(doubted.model, shot.frame, doubted.fit.pose, 0.4)
+            wanted = grown(_within(window, doubted), 9)
+            doubted.postpone()
+        elif self._frame >= self._last_thorough + PAUSE and (cells := changes.lasting(5)) is not None:
+            window, wanted = changes.pixels(cells, MARGIN)
+            attempts, self._last_thorough = None, self._frame
+        else:
+            return None
+        if (part := shot.part(window)) is None:
+            return None
+        shots, known = [shot], self._known(window, wanted, doubted)
+        steps = self._searched(part, known, shots, attempts)
+        if attempts is None and cells is not None:
+            changes.searched(cells)
+        return _Search(steps, shots, attempts == 1 and not doubted)
+
+    def _known(self, window: Window, wanted: Mask, doubted: Track | None = None) -> Mask:
+        known = ~wanted
+        for track in self._seen:
+            if track is not doubted:
+                known |= _within(window, track)
+        return known
+
+    def _searched(
+        self, frame: Frame, known: Mask, shots: list[Shot], attempts: int | None
+    ) -> Iterator[None]:
+        search = yield from stages(
+            frame, self._targets, self._settings, self._workers, known=known, attempts=attempts
         )
-        explained = np.zeros(frame.camera.shape, bool)
-        recent = [track for track in self._tracks if track.age <= PAUSE]
-        for track, one in zip(recent, self._workers.each(self._follow, recent, frame), strict=True):
-            if one and explained.take(one.pixels).mean() < MAX_SHARED:
-                self._move(track, one, frame)
-                explained.put(one.pixels, True)
-        self._pause -= 1
-        is_lost = any(track.age == 1 for track in self._tracks)
-        if is_lost or (self._pause <= 0 and self._has_changed(frame, explained)):
-            self._pause = PAUSE
-            self._search(frame, explained)
-        return sorted((t.result for t in self._tracks if t.age == 0), key=lambda one: one.id or 0)
-
-    def _follow(self, track: Track, frame: Frame) -> PoseHypothesis | None:
-        model, image = track.model, frame.image(track.model.diameter)
-        guesses = frame.from_cloud @ np.array([track.pose, track.motion @ track.pose])
-        for schedules in ([FOLLOW], [WIDE, FOLLOW]):
-            poses = guesses
-            for schedule in schedules:
-                poses, _, scores = align(model, image, poses, schedule)
-            one = drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), frame)
-            log_odds = self._targets.verdict.name(one.cues)
-            if len(one.pixels) and log_odds > max(KEPT, min(track.log_odds - LOSS, 0)):
-                return replace(one, log_odds=max(log_odds - KEPT, 0))
-        return None
-
-    def _move(self, track: Track, one: PoseHypothesis, frame: Frame) -> None:
-        result = placed(
-            track.result, one, frame, self._targets.verdict, frame.from_cloud @ track.pose
-        )
-        assert result.transform is not None
-        pose, alternatives = result.transform, result.alternatives
-        if track.result.ambiguous and not one.turns:
-            pose = one.model.symmetry.nearest_turn(pose, track.pose)
-            alternatives = pose @ inverse(track.pose) @ track.result.alternatives
-        track.motion = pose @ inverse(track.pose) if track.age == 1 else np.eye(4)
-        track.pose, track.age, runs = pose, 0, mask_of(frame, one.pixels)
-        track.result = replace(result, transform=pose, alternatives=alternatives, runs=runs)
-
-    def _has_changed(self, frame: Frame, explained: Mask) -> bool:
-        before, now = self._searched, frame.depth[::4, ::4]
-        if before is None or before.shape != now.shape:
-            return True
-        is_other = (np.abs(now - before) > 0.02 * now) & (now * before > 0) & ~explained[::4, ::4]
-        is_other = is_other[1:] & is_other[:-1]
-        return bool(np.mean(is_other[:, 1:] & is_other[:, :-1]) > CHANGE)
-
-    def _search(self, frame: Frame, explained: Mask) -> None:
-        try:
-            search = detect(frame, self._targets, self._settings, self._workers, known=explained)
-        except InputError:
-            if (
-                self._searched is None
-            ):  # such as a wrong scale; later, one odd frame must not end it
-                raise
-            return
-        self._searched = np.where(explained, 0, frame.depth)[::4, ::4]
         for one in search.accepted:
-            if isinstance(one, PoseHypothesis) and explained.take(one.pixels).mean() < MAX_SHARED:
-                self._move(self._track_for(one, frame), one, frame)
+            if isinstance(one, PoseHypothesis) and known.take(one.pixels).mean() < SAME_PLACE:
+                found = replace(detection_of(one, search), cloud=None, answer=None, label=0)
+                if found.object is None:
+                    continue
+                slack = frame.image(one.model.diameter).tolerance(one.model.diameter)
+                track = Track(one.model, found, shots[0], slack)
+                for shot in shots[1:]:
+                    track.follow(shot, self._targets.verdict)
+                if track.age == 0:
+                    self._admit(track)
 
-    def _track_for(self, one: PoseHypothesis, frame: Frame) -> Track:
-        """An object that returns gets its track back: of several alike, the nearest."""
-        model, pose = one.model, frame.camera.pose @ one.pose
-        if absent := [track for track in self._tracks if track.age and track.model is model]:
-            track = min(absent, key=lambda t: float(norms(model.centres(t.pose - pose))))
-            track.age = 2
-            return track
-        surface, number = self._targets.surface(model.name, None), next(self._ids)
-        result = Detection(model.name, chance(one.log_odds), True, id=number, model=surface)
-        self._tracks.append(Track(number, model, pose, result, one.log_odds, age=2))
-        return self._tracks[-1]
+    def _admit(self, new: Track) -> None:
+        """In the place of a track of the same thing, with the id of one that it may be, or anew."""
+        old = next((track for track in self._seen if _shared(track, new) > SAME_PLACE), None)
+        if old and old.model is new.model:
+            return old.reconsider(new)
+        if old:
+            if new.found.confidence <= old.found.confidence:
+                return
+            old.age, old.is_gone = 1, True
+
+        def gap(track: Track) -> float:
+            return float(norms(track.centre - new.centre))
+
+        absent = [
+            track
+            for track in self._tracks
+            if track.age and track.model is new.model
+            and (track.is_gone or gap(track) < new.model.diameter + PACE * track.age)
+        ]  # fmt: skip
+        if earlier := min(absent, key=gap, default=None):
+            self._tracks.remove(earlier)
+        new.found = replace(new.found, id=earlier.found.id if earlier else next(self._ids))
+        self._tracks.append(new)
+
+
+def _within(window: Window, track: Track) -> Mask:
+    """The pixels of that window that show the track."""
+    mask = np.zeros([span.stop - span.start for span in window], bool)
+    ours, theirs = [], []
+    for a, b in zip(window, track.window, strict=True):
+        start = max(a.start, b.start)
+        stop = max(min(a.stop, b.stop), start)
+        ours.append(slice(start - a.start, stop - a.start))
+        theirs.append(slice(start - b.start, stop - b.start))
+    mask[*ours] = track.mask[*theirs]
+    return mask
+
+
+def _shared(a: Track, b: Track) -> float:
+    """The share of the smaller one's pixels that the other has too."""
+    if any(s.stop <= t.start or t.stop <= s.start for s, t in zip(a.window, b.window, strict=True)):
+        return 0
+    fewest = min(np.count_nonzero(a.mask), np.count_nonzero(b.mask))
+    return float(np.count_nonzero(a.mask & _within(a.window, b)) / max(fewest, 1))

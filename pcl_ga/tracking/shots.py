@@ -1,0 +1,48 @@
+"""A frame, and where its camera stood."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.transforms import Poses, inverse
+from pcl_ga.errors import EmptyCloud
+from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.outline import Window
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """Only the parts that are searched are moved to the world's frame, as that takes time."""
+
+    frame: Frame
+    cloud_to_world: Poses
+
+    @cached_property
+    def to_world(self) -> Poses:
+        """From the camera."""
+        return self.cloud_to_world @ self.frame.camera.pose
+
+    @cached_property
+    def from_world(self) -> Poses:
+        return inverse(self.to_world)
+
+    def whole(self) -> Frame:
+        """In the world's frame."""
+        camera = replace(self.frame.camera, pose=self.to_world)
+        cloud = self.frame.cloud.transformed(self.cloud_to_world)
+        if cloud.camera and self.frame.camera is self.frame.cloud.camera:
+            camera = cloud.camera
+        return Frame(cloud, camera, self.frame.distance)
+
+    def part(self, window: Window) -> Frame | None:
+        """Those pixels as a frame of their own, in the world's; None if none has a reading."""
+        frame, (rows, columns) = self.frame, window
+        lens = frame.camera.intrinsics.cropped(columns.start, rows.start)
+        picture = None if frame.picture is None else frame.picture[window]
+        try:
+            cloud = Cloud.from_depth(frame.depth[window], picture, lens, frame.cloud.name)
+        except EmptyCloud:
+            return None
+        part = Frame.of(cloud.transformed(self.to_world))
+        vars(part)["has_color"] = frame.has_color  # a part may be grey by chance
+        return part

@@ -1,0 +1,211 @@
+"""One object, followed from frame to frame."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
+from pcl_ga.core.voxels import Mask
+from pcl_ga.detection.hypothesis import PoseHypothesis
+from pcl_ga.detection.naming import mask_of
+from pcl_ga.detection.results import Detection, Runs
+from pcl_ga.detection.turns import SAME_POSE, drawn
+from pcl_ga.detection.verdict import Verdict
+from pcl_ga.pose.alignment import FINE, WIDE, align
+from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.outline import FAR, NEAR, Pass, Sighting, Silhouette, Tolerance, Window, window_of
+from pcl_ga.tracking.shots import Shot
+
+LEARNING = 0.15  # the weight of a frame in what is usual for an object
+LEAST_SHOWN = 0.15  # of its silhouette
+USUAL, CREDIBLE = 0.9, 0.7  # of its usual agreement: to try no harder, and to count as seen
+JUMP = 0.006  # metres from its predicted place, past which a near fit may have stopped short
+SEEN_THROUGH = 0.4  # the share of its silhouette that proves it gone
+PLAUSIBLE = -1.0  # the detector's log-odds that keep an object whose look has changed
+SURE = 0.95  # the score from which a second look can wait
+FIRST_PAUSE, LAST_PAUSE = 4, 120  # frames until a second look; each waits twice as long
+INERTIA = 0.7  # the share of its last motion that it is expected to repeat
+
+
+class Fit(NamedTuple):
+    pose: Poses
+    """To the camera"""
+    information: Vectors
+    seen: Sighting
+
+    @property
+    def agreement(self) -> float:
+        """Of the depth. A finger that touches the object clashes, so that counts less."""
+        seen = self.seen
+        return (seen.inliers + 0.01) / (seen.inliers + seen.clashing / 2 + seen.violating + 0.02)
+
+
+class Track:
+    """Its `pose` is to the world, when it was last seen."""
+
+    window: Window
+    mask: Mask
+    """The pixels of the `window` that showed it"""
+
+    def __init__(self, model: ObjectModel, found: Detection, shot: Shot, slack: Tolerance) -> None:
+        assert found.transform is not None
+        self.model, self.found, self.pose, self._tolerance = model, found, found.transform, slack
+        self.age = 0
+        """Frames since it was seen"""
+        self.is_gone = False
+        """Whether a frame has shown its place without it"""
+        self._motion: Poses = np.eye(4)
+        pose = shot.from_world @ self.pose
+        self._silhouette = Silhouette(model, pose)
+        self._start(self._afresh(shot, pose))
+        self._place(shot)
+        self._pause, self._waited, self._looked_at = FIRST_PAUSE, 0, self.fit
+
+    @property
+    def centre(self) -> Vectors:
+        return self.model.centres(self.pose)
+
+    @property
+    def visible(self) -> float:
+        return 1 - self.fit.seen.occluded - self.fit.seen.outside
+
+    def follow(self, shot: Shot, verdict: Verdict) -> None:
+        """Each way of finding it costs more than the one before."""
+        self.age, self._waited = self.age + 1, self._waited + 1
+        if self.is_gone:
+            return
+        last = shot.from_world @ self.pose
+        guess = last @ self._motion
+        self._silhouette = self._silhouette.at(guess)
+        fit = self._fitted(shot, guess, NEAR)
+        if self._merit(fit) < USUAL or norms(self.model.centres(fit.pose - guess)) > JUMP:
+            fit = max(fit, self._fitted(shot, guess, FAR), key=self._merit)
+        if self._merit(fit) >= CREDIBLE:
+            self._learn(fit)
+        elif self.age == 1 and (pose := self._recovered(shot, last, verdict)) is not None:
+            self._silhouette = self._silhouette.at(pose)
+            self._start(self._afresh(shot, pose))
+        else:
+            there = self._silhouette.observe(shot.frame, self._tolerance, last, self._colors)
+            is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
+            self.is_gone, self._motion = there.violating > SEEN_THROUGH or is_bare, np.eye(4)
+            return
+        if self.age == 1:
+            self._motion = _slowed(inverse(last) @ self.fit.pose, self.model.centre)
+        self.pose, self.age = shot.to_world @ self.fit.pose, 0
+        self._place(shot)
+
+    def is_due(self) -> bool:
+        """Whether the detector should look again, at its name and which way round it lies. A
+        view that has not changed would tell nothing new."""
+        is_sure = min(self.found.score, self.found.confidence) > SURE and not self.found.ambiguous
+        if self._waited < self._pause * (4 if is_sure else 1) or self.visible < 0.7:
+            return False
+        before, now = self._looked_at, self.fit
+        has_moved = self.model.are_apart(now.pose, before.pose)
+        return bool(has_moved or abs(now.seen.inliers - before.seen.inliers) > 0.15)
+
+    def postpone(self) -> None:
+        self._pause, self._waited, self._looked_at = min(2 * self._pause, LAST_PAUSE), 0, self.fit
+
+    def reconsider(self, other: Track) -> None:
+        """In the light of a second find of the same object in the same place."""
+        ours, theirs = self.found, other.found
+        assert ours.transform is not None and theirs.transform is not None
+        turns = other.pose @ inverse(theirs.transform) @ np.array([theirs.transform, *theirs.alternatives])
+        is_apart = self.model.are_apart(turns, self.pose, SAME_POSE)
+        confidence = max(ours.confidence, theirs.confidence)
+        if is_apart.all() and (ours.ambiguous or theirs.score > ours.score):
+            vars(self).update(vars(other), _pause=FIRST_PAUSE)
+            self.found = replace(theirs, id=ours.id, confidence=confidence)
+            return
+        # A turn that was settled stays so while it is followed, unless the shape is round.
+        is_open = ours.ambiguous or is_apart.all() or len(self.model.symmetry.axes)
+        others = np.delete(turns, is_apart.argmin(), 0) if not is_apart.all() else turns
+        self.found = replace(
+            max(ours, theirs, key=lambda one: one.score),
+            id=ours.id,
+            confidence=confidence,
+            transform=self.pose,
+            alternatives=others if is_open else turns[:0],
+        )
+
+    def result(self, shot: Shot) -> Detection:
+        seen, found = self.fit.seen, self.found
+        assert found.transform is not None
+        alternatives = found.alternatives
+        if found.ambiguous:
+            alternatives = self.pose @ inverse(found.transform) @ alternatives
+        return replace(
+            found,
+            transform=self.pose,
+            alternatives=alternatives,
+            residual=seen.residual,
+            share=seen.inliers * self._silhouette.facing,
+            visible_share=seen.inliers / max(self.visible, 1e-6),
+            visible=self.visible,
+            runs=self._runs(shot),
+        )
+
+    def _fitted(self, shot: Shot, guess: Poses, passes: tuple[Pass, ...]) -> Fit:
+        scene = shot.frame, self._tolerance
+        pose, information = self._silhouette.fit(*scene, guess, self._colors, passes)
+        return Fit(pose, information, self._silhouette.observe(*scene, pose, self._colors))
+
+    def _afresh(self, shot: Shot, pose: Poses) -> Fit:
+        """With the colours that the frame shows there."""
+        self._colors = self._silhouette.observe(shot.frame, self._tolerance, pose).colors
+        return self._fitted(shot, pose, NEAR)
+
+    def _start(self, fit: Fit) -> None:
+        self.fit, self._agreement, self._contrast = fit, fit.agreement, fit.seen.contrast
+
+    def _learn(self, fit: Fit) -> None:
+        self.fit = fit
+        self._colors += LEARNING * (fit.seen.colors - self._colors)
+        self._contrast += LEARNING * (fit.seen.contrast - self._contrast)
+        # Slow to settle for less, or it would creep onto whatever takes the object's place.
+        change = fit.agreement - self._agreement
+        self._agreement += LEARNING * max(change, change / 10)
+
+    def _merit(self, fit: Fit) -> float:
+        """Its depth and its colours, over what is usual: the worse of the two."""
+        seen = fit.seen
+        shown = seen.inliers + seen.missing * (seen.contrast > 0.3)
+        colors = (seen.contrast + 0.4) / (self._contrast + 0.4)
+        return min(fit.agreement / self._agreement, colors) * (shown > LEAST_SHOWN)
+
+    def _recovered(self, shot: Shot, last: Poses, verdict: Verdict) -> Poses | None:
+        """After a jump, or in another light: as the detector would refine and verify it."""
+        model = self.model
+        if (part := shot.part(window_of(model, shot.frame, last, 0.6))) is None:
+            return None
+        image, poses = part.image(model.diameter), np.array([last, last @ self._motion])
+        for schedule in (WIDE, FINE):
+            poses, _, scores = align(model, image, poses, schedule)
+        one = drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), part)
+        return one.pose if len(one.pixels) and verdict.name(one.cues) > PLAUSIBLE else None
+
+    def _place(self, shot: Shot) -> None:
+        self.window, self.mask = self._silhouette.mask(shot.frame, self._tolerance, self.fit.pose)
+
+    def _runs(self, shot: Shot) -> Runs | None:
+        frame, (rows, columns) = shot.frame, self.window
+        height, width = frame.camera.shape
+        if frame.camera is not frame.cloud.camera:
+            down, right = np.nonzero(self.mask)
+            return mask_of(frame, (down + rows.start) * width + right + columns.start)
+        # From the window alone, which is ten times as quick.
+        strip = np.zeros(self.mask.shape[1] * height + 2, bool)
+        strip[1:-1].reshape(-1, height)[:, rows] = self.mask.T
+        edges = np.flatnonzero(strip[1:] != strip[:-1]) + columns.start * height
+        edges = np.concatenate([[0], edges, [height * width]]).astype(np.int32)
+        return Runs((height, width), edges[1:] - edges[:-1])
+
+
+def _slowed(motion: Poses, centre: Vectors) -> Poses:
+    """Only its shift: a turn that no frame shows would otherwise go on for ever."""
+    slowed = np.eye(4)
+    slowed[:3, 3] = INERTIA * (motion[:3, :3] @ centre + motion[:3, 3] - centre)
+    return slowed
