@@ -1,4 +1,4 @@
-"""How well and how fast a gallery's objects are found in frames, and followed through videos."""
+"""How well and how fast a gallery's objects are found in frames."""
 
 import resource
 import time
@@ -23,15 +23,6 @@ from pcl_ga.simulation.scenes import cluttered_frame, video
 
 SCENES, VIDEOS, FRAMES, SEED = 60, 2, 300, 101  # nothing was tuned on this seed
 SYMMETRIC = ("024_bowl", "061_foam_brick")  # of the scans with published poses
-# A model-labelled pixel of each in the video's first frame.
-TAUGHT = {
-    "red cap": (325, 165),
-    "white mug": (386, 230),
-    "flashlight": (245, 240),
-    "red mug": (132, 200),
-    "spray can": (180, 122),
-    "cereal box": (563, 122),
-}
 
 
 def scans(data: Path) -> tuple[list[pcl_ga.Mesh], pcl_ga.Gallery]:
@@ -179,13 +170,6 @@ def _share(marks: np.ndarray) -> str:
     return f"{marks.mean():.0%} of {len(marks)}" if len(marks) else "none"
 
 
-def marks(estimate: pcl_ga.Detection, truth) -> bool:
-    """With the right name, whether ADD-S is under 0.1 diameters."""
-    points = trials.reference(truth.model).points[::4]
-    error = add_s(estimate.transform, truth.pose, points) if estimate.object == truth.name else 9
-    return error < 0.1 * truth.model.diameter
-
-
 def speed(data: Path, others: int = 0) -> None:
     meshes, gallery = scans(data)
     frames = [pcl_ga.read(data / "ycb" / "realsense" / f"{number}.png") for number in "02468"]
@@ -203,70 +187,5 @@ def large(data: Path) -> None:
     speed(data, others=495)
 
 
-def videos(data: Path) -> None:
-    (meshes, gallery), rows = scans(data), []
-    for seed in range(VIDEOS):
-        tracker, times, afresh, right, owners = pcl_ga.Tracker(gallery), [], [], [], set()
-        waiting, longest = Counter(), 0
-        for number, frame in enumerate(video(meshes, FRAMES, SEED + seed, stereo=seed % 2 == 1)):
-            cloud, started = frame.cloud, time.perf_counter()
-            seen = tracker.update(cloud)
-            times.append(1000 * (time.perf_counter() - started))
-            if number % 60 == 30:
-                afresh.append(1000 * seconds_of(pcl_ga.locate_objects, gallery, cloud))
-            for truth in frame.objects:
-                ids = [one.id for one in seen if marks(one, truth)]
-                is_new = all(label != truth.label for _, label in owners)
-                owners |= {(one, truth.label) for one in ids}
-                right += [bool(ids)] * (truth.visible >= 0.5)
-                waiting[truth.label] += is_new and not ids and truth.visible >= 0.5
-                longest = max(longest, waiting[truth.label])
-        changes = 2 * len(owners) - sum(len(set(side)) for side in zip(*owners, strict=True))
-        sensor, speeds = ("Structured light", "Stereo")[seed % 2], np.quantile(times, [0.5, 0.99])
-        rows.append(
-            (sensor, f"{np.mean(right):.1%}", longest, changes, *speeds, round(np.median(afresh)))
-        )
-    print_table(
-        "Simulated video | Right | Frames to find | Changes of id | Median ms | 99% "
-        "| Full detection",
-        rows,
-    )
-
-
-def carried(data: Path) -> None:
-    paths = sorted((data / "video").glob("*.jpg"))
-    first = pcl_ga.read(paths[0])
-    views = {
-        name: [cut_out_object(first, pointer=Pointer.of(at, None))] for name, at in TAUGHT.items()
-    }
-    gallery = pcl_ga.Gallery.build(views)
-    places, ids = {name: {} for name in views}, {name: set() for name in views}
-    for frame in pcl_ga.track(gallery, paths):
-        for one in frame.objects:
-            centre = gallery.model(one.object).centre[None]
-            places[one.object][frame.frame] = transform_points(one.transform, centre)[0]
-            ids[one.object].add(one.id)
-    strays = Counter()
-    for pair in combinations(views, 2):
-        a, b = (places[name] for name in pair)
-        gaps = np.array([norms(a[number] - b[number]) for number in a if number in b])
-        strays |= Counter(dict.fromkeys(pair, 1000 * float(np.abs(gaps - gaps[:1]).max(initial=0))))
-    print_table(
-        f"Taught from one view | Seen, of {len(paths)} frames | Ids | Distances vary by, mm",
-        ((name, len(places[name]), len(ids[name]), float(strays[name])) for name in views),
-    )
-
-
-def memory(data: Path) -> None:
-    meshes, gallery = scans(data)
-    tracker, peaks = pcl_ga.Tracker(gallery), []
-    frames = [frame.cloud for frame in video(meshes, 100, SEED, speed=3)]
-    for number in range(1, 10_001):
-        tracker.update(frames[number % len(frames)])
-        if number in (1000, 5000, 10_000):
-            peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000)
-    print_table("Peak MB after 1,000 frames | 5,000 | 10,000", [peaks])
-
-
 if __name__ == "__main__":
-    run_part(__doc__, clutter, real, colorless, speed, large, videos, carried, memory)
+    run_part(__doc__, clutter, real, colorless, speed, large)

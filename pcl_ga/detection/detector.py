@@ -1,7 +1,8 @@
 """The detector: propose, refine, verify, select."""
 
+from collections.abc import Generator
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +31,17 @@ class Search(NamedTuple):
     accepted: list[Hypothesis]
 
 
-def detect(
+def detect(*arguments: Any, **options: Any) -> Search:
+    """All the `stages` at once."""
+    steps = stages(*arguments, **options)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def stages(
     frame: Frame,
     targets: Targets,
     settings: Settings,
@@ -39,24 +50,29 @@ def detect(
     *,
     known: Mask | None = None,
     first_only: bool = False,
-) -> Search:
+    attempts: int | None = None,
+) -> Generator[None, None, Search]:
     """Attempts go on while they find more, and each spends its effort on what is unexplained.
 
-    `known` pixels need no explanation. With `first_only`, one sure find ends the search.
+    `known` pixels need no explanation. With `first_only`, one sure find ends the search. It pauses
+    between stages, so that a tracker can spread it over frames.
     """
     whole = layout = Layout.of(frame, targets, settings.workspace, workers)
     hypotheses = verify_segments(layout, targets, workers)
     accepted: list[Hypothesis] = []
     for attempt in count():
+        yield
         explained = _explained(frame, accepted, SURE if attempt < 2 else -np.inf)
         explained |= False if known is None else known
         layout = layout.without(explained, targets, workers)
         proposals = propose(layout, targets, explained, attempt, settings, workers)
         proposals += [] if attempt or guess is None else near(layout, targets, guess)
         refined = refine(layout, proposals, explained, settings, workers)
+        yield
         hypotheses += verify(layout, targets, refined, workers)
         before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
         is_enough = first_only and guess is None and any(one.log_odds > SURE for one in accepted)
+        is_enough |= attempt + 1 == attempts
         if is_enough or (attempt and len(accepted) <= len(before) + (attempt == 1)):
             return Search(whole, targets, settings, hypotheses, accepted)
     raise AssertionError
