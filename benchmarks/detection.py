@@ -1,10 +1,7 @@
 """How well and how fast a gallery's objects are found in frames."""
 
-import resource
-import time
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +10,10 @@ from common import print_table, run_part, seconds_of
 from trials import detected, held_out
 
 import pcl_ga
-from pcl_ga.core.transforms import norms, transform_points
 from pcl_ga.detection.verdict import fitted_verdict
-from pcl_ga.scene.extraction import cut_out_object
-from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation.random_objects import random_object
-from pcl_ga.simulation.scenes import cluttered_frame, video
+from pcl_ga.simulation.scenes import cluttered_frame
 
 SCENES, VIDEOS, FRAMES, SEED = 60, 2, 300, 101  # nothing was tuned on this seed
 SYMMETRIC = ("024_bowl", "061_foam_brick")  # of the scans with published poses

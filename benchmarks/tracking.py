@@ -83,7 +83,13 @@ def is_right(one: pcl_ga.Detection, truth: trials.Truth) -> bool:
 
 
 def followed(gallery: pcl_ga.Gallery, frames, is_gripped: bool, times: list[float]) -> Counter:
-    tracker, total, owners, waiting, own_times = pcl_ga.Tracker(gallery), Counter(), set(), Counter(), []
+    tracker, total, owners, waiting, own_times = (
+        pcl_ga.Tracker(gallery),
+        Counter(),
+        set(),
+        Counter(),
+        [],
+    )
     for number, frame in enumerate(frames):
         seen = timed(tracker, frame.color, frame.depth, frame.camera.intrinsics, own_times)
         right = set()

@@ -15,7 +15,7 @@ struct Pass {
 };
 
 struct Sighting {
-  float inliers, clashing, violating, occluded, missing, outside, misfit, contrast;
+  float inliers, clashing, violating, occluded, missing, outside, misfit, contrast, pattern;
 };
 
 // A point of the outline, in the model's frame.

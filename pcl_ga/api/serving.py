@@ -63,7 +63,7 @@ def tracking(gallery: os.PathLike[str], lines: Iterable[bytes], **options: Any) 
         cloud = detecting.scene_or_none(scene, only(ReadOptions, options | given))
         seen = tracker.update(cloud, given.get("camera_pose"))
         frame_id = frame_id_of((options | given).get("camera_pose"))
-        return TrackedFrame(number, scene, None, seen, frame_id=frame_id)
+        return TrackedFrame(number, scene, None, seen, None, frame_id, tracker.searching)
 
     return _answers(lines, Request, answer, options)
 

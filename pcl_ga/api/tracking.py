@@ -58,6 +58,11 @@ class Tracker:
         seen = self._tracks.update(cloud, np.eye(4) if pose is None else pose)
         return [replace(one, frame_id=frame_id_of(pose)) for one in seen]
 
+    @property
+    def searching(self) -> bool:
+        """Whether a change of the scene has yet to be searched, so that objects may be missing."""
+        return self._tracks.is_searching
+
 
 @dataclass(frozen=True)
 class TrackedFrame:
@@ -73,6 +78,8 @@ class TrackedFrame:
     """Why it could not be read"""
     frame_id: str = "scene"
     """As a `Detection`'s"""
+    searching: bool = False
+    """As the `Tracker`'s, after this frame"""
 
     def to_dict(self) -> dict[str, Any]:
         objects = [one.to_dict() for one in self.objects]
@@ -112,7 +119,13 @@ def track(
             if film and cloud is not None:
                 film.add(cloud if pose is None else cloud.transformed(pose), seen)
             yield TrackedFrame(
-                number, frame.name, frame.seconds, seen, error, frame_id_of(trajectory)
+                number,
+                frame.name,
+                frame.seconds,
+                seen,
+                error,
+                frame_id_of(trajectory),
+                tracker.searching,
             )
     finally:
         if film and animation is not None:

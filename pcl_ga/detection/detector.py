@@ -50,7 +50,6 @@ def stages(
     *,
     known: Mask | None = None,
     first_only: bool = False,
-    attempts: int | None = None,
 ) -> Generator[None, None, Search]:
     """Attempts go on while they find more, and each spends its effort on what is unexplained.
 
@@ -67,12 +66,12 @@ def stages(
         layout = layout.without(explained, targets, workers)
         proposals = propose(layout, targets, explained, attempt, settings, workers)
         proposals += [] if attempt or guess is None else near(layout, targets, guess)
+        yield
         refined = refine(layout, proposals, explained, settings, workers)
         yield
         hypotheses += verify(layout, targets, refined, workers)
         before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
         is_enough = first_only and guess is None and any(one.log_odds > SURE for one in accepted)
-        is_enough |= attempt + 1 == attempts
         if is_enough or (attempt and len(accepted) <= len(before) + (attempt == 1)):
             return Search(whole, targets, settings, hypotheses, accepted)
     raise AssertionError

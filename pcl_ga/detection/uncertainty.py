@@ -17,19 +17,28 @@ LOOSEST = 0.1  # diameters by which a pose may slide where nothing holds it
 def covariance(
     model: ObjectModel, frame: Frame, pose: Poses, *, is_ambiguous: bool = False
 ) -> Vectors:
-    """Of a `pose` to the camera, as `Detection.covariance` states it.
-
-    The inverse of ICP's information matrix gives its shape, and the residual its size.
-    """
+    """Of a `pose` to the camera, as `Detection.covariance` states it."""
     image, information = frame.image(model.diameter), np.zeros((1, 6, 6))
     seen = align(model, image, pose[None], PROBE, information).overlap
+    residual = max(float(seen.misfit[0]), 0.1) * image.slack(model.diameter, model.centres(pose)[2])
+    return covariance_of_fit(model, pose, information[0], residual, frame.camera.pose, is_ambiguous)
+
+
+def covariance_of_fit(
+    model: ObjectModel,
+    pose: Poses,
+    information: Vectors,
+    residual: float,
+    camera_pose: Poses,
+    is_ambiguous: bool,
+) -> Vectors:
+    """The inverse of ICP's `information` matrix gives its shape, and the `residual` its size."""
     centre, radius = model.centres(pose), model.diameter / 2
-    residual = max(float(seen.misfit[0]), 0.1) * image.slack(model.diameter, centre[2])
 
     # Here a motion is a shift of the object's centre and a turn about it, in metres at its rim.
     lengths = np.repeat([1, radius], 3)
     about_camera = np.roll(_carried(-centre), 3, axis=0) / lengths
-    firmness = about_camera.T @ information[0] @ about_camera
+    firmness = about_camera.T @ information @ about_camera
     firmness /= max(np.trace(firmness[:3, :3]), 1) * (ALONG_NORMALS * residual) ** 2
     spread = np.linalg.inv(firmness + np.eye(6) / (LOOSEST * model.diameter) ** 2)
     spread += np.diag(np.repeat([SHIFT, TURN], 3) * residual) ** 2
@@ -41,7 +50,8 @@ def covariance(
         rolls = _carried(-pose[:3, :3] @ model.symmetry.centre)[:, 3:] @ pose[:3, :3]
         rolls = rolls @ model.symmetry.axes.T
         spread += np.pi**2 / 3 * rolls @ rolls.T
-    to_scene = np.kron(np.eye(2), frame.camera.pose[:3, :3])
+    to_scene = np.zeros((6, 6))
+    to_scene[:3, :3] = to_scene[3:, 3:] = camera_pose[:3, :3]
     spread = to_scene @ spread @ to_scene.T
     return (spread + spread.T) / 2
 

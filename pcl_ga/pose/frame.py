@@ -192,7 +192,9 @@ class Frame:
         cloud, shape, picture = self.cloud, self.camera.shape, None
         if self._shows_source and (places := cloud.source_index) is not None:
             depth, row = np.zeros(shape, np.float32), self.from_cloud[2].astype(np.float32)
-            put_depths(as_floats(cloud.points), np.require(places, np.int32, "C"), row, depth.ravel())
+            put_depths(
+                as_floats(cloud.points), np.require(places, np.int32, "C"), row, depth.ravel()
+            )
             if cloud.colors is not None and (picture := cloud.picture) is None:
                 picture = np.zeros((*shape, 3), np.uint8)
                 picture.reshape(-1, 3)[places] = cloud.colors

@@ -19,9 +19,9 @@ from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 
-DRAWN_PIXELS = 16_000  # of a box round the model
+DRAWN_PIXELS = 12_000  # of a box round the model
 BORDER = 10  # blank pixels around that
-SAME_SIDE = 0.05  # how far the camera may move, over its distance, until a silhouette is outdated
+SAME_SIDE = 0.06  # how far the camera may move, over its distance, until a silhouette is outdated
 POOR_OUTLINE = 0.1  # the weight of an outline that may be where the model's views end
 
 Window = tuple[slice, slice]
@@ -56,8 +56,10 @@ class Sighting(NamedTuple):
     """The inliers' mean distance from the scene, in metres"""
     contrast: float
     """Up to 1: how well the known colours tell the silhouette from its surroundings"""
+    pattern: float
+    """The correlation of the model's brightness and the picture's; near 0 if either is plain"""
     colors: Floats
-    """Histograms of the two in this frame"""
+    """Histograms of the silhouette and its surroundings, in this frame"""
 
 
 class Silhouette:
@@ -124,11 +126,15 @@ class Silhouette:
 
 def window_of(model: ObjectModel, frame: Frame, pose: Poses, margin: float) -> Window:
     """The frame's pixels around a model. The `margin` is a share of its size."""
-    columns, rows = frame.camera.intrinsics.project(transform_points(pose, model.extremes)).T.tolist()
+    columns, rows = frame.camera.intrinsics.project(
+        transform_points(pose, model.extremes)
+    ).T.tolist()
     more = margin * min(max(max(rows) - min(rows), max(columns) - min(columns)), 1e4) + 1
 
     def span(places: list[float], size: int) -> slice:
-        return slice(*(int(min(max(end, 0), size)) for end in (min(places) - more, max(places) + more + 1)))
+        return slice(
+            *(int(min(max(end, 0), size)) for end in (min(places) - more, max(places) + more + 1))
+        )
 
     return span(rows, frame.camera.shape[0]), span(columns, frame.camera.shape[1])
 

@@ -1,10 +1,11 @@
 """Where a scene differs from how it was when it was searched."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import Floats, Indices
 from pcl_ga.core.voxels import Mask
@@ -16,14 +17,11 @@ CELL = 0.009  # metres between the pixels that are compared
 MOST_CELLS = 6000
 STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres more at 1 m
 OTHER_COLOR = 45  # of 255, in some channel
-LEAST_CELLS = 5  # of a region
+LEAST_CELLS = 6  # of a region
+GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
+FLICKER, REST, RESTLESS = 4, 10, 150  # frames: that a change may lapse; until it is searched
 NOTHING = 1e3  # the depth of a pixel without a reading
 _BLOCK = np.ones((3, 3), np.uint8)
-
-
-class Region(NamedTuple):
-    cells: Mask
-    size: int
 
 
 class Changes:
@@ -37,72 +35,117 @@ class Changes:
         self.stride = min(max(frame.pixels_for(CELL), fewest), *frame.camera.shape)
         self._scene = self._sampled(shot)
         self._bounds = _bounds(self._scene)
-        self._ages = np.zeros(self._scene.size // 4 + 1, np.int32)
-        """For each cell, the frames for which it has been different"""
-        self._glances = np.zeros((2, len(self._ages)), np.int32)
-        """For each, the size of its region when that was glanced at, and the frames since"""
-        self._lookup = np.arange(len(self._ages) - 1).reshape(self._scene.shape[:2])
+        self._lookup = np.arange(self._scene[..., 0].size).reshape(self._scene.shape[:2])
+        # The last of these is for all that the first camera could not see.
+        self._ages, self._lulls = np.zeros((2, self._lookup.size + 1), np.int32)
+        """For each cell, the frames since it first differed, and since it last did"""
+        self._glances = np.zeros((3, len(self._ages)), np.int32)
+        """For each, of the last glance at it: its region's size, the frames since, and the turn"""
 
     def compare(self, shot: Shot, tracks: Iterable[Track]) -> None:
-        """Sets the cells of this frame that are `changed` and unexplained, and those `nearer`."""
-        self._shot, now = shot, self._sampled(shot)
-        has_reading, self._places = now[..., 0] < NOTHING, self._looked_up(shot, now[..., 0])
-        self._now = now
+        """Finds the frame's cells that are `changed` and unexplained, and their `share`."""
+        self._shot, self._now = shot, (now := self._sampled(shot))
+        depth, self._depth = now[..., 0], now[..., 0].copy()
+        has_reading, self._places = depth < NOTHING, self._looked_up(shot, depth)
         low, high = (one.take(self._places, axis=0) for one in self._bounds)
-        beyond = np.maximum(low - now, now - high)
         # Exposure changes all colours alike.
-        usual = 4 * np.median((now - (low + high) / 2)[::5, ::5, 1:]) / 4
-        tinted = now[..., 1:] - usual
-        tinted = np.maximum(low[..., 1:] - tinted, tinted - high[..., 1:]) > OTHER_COLOR
-        slack = STEP + RIPPLE * now[..., 0] ** 2
-        is_open = has_reading > self._explained(tracks)
-        is_other = (beyond[..., 0] > slack) | tinted[..., 0] | tinted[..., 1] | tinted[..., 2]
-        self.changed = _solid(is_open & is_other)
-        self.nearer = _solid(is_open & (low[..., 0] - now[..., 0] > slack))
+        exposure = float(np.median((now - (low + high) / 2)[::5, ::5, 2]))
+        slack = np.array([STEP, *[OTHER_COLOR] * 3], np.float32)
+        shift = np.array([0, *[exposure] * 3], np.float32)
+        self._low, self._high = (
+            low + (shift - slack),
+            high + (shift + slack),
+        )
+        ripple = RIPPLE * np.where(has_reading, depth, 0) ** 2
+        self._low[..., 0] -= ripple
+        self._high[..., 0] += ripple
+        is_other = cv2.inRange(now, self._low, self._high) == 0
+        self.changed = _solid((has_reading & is_other) > self._explained(tracks))
+        self._is_farther = depth > self._high[..., 0]
         self.share = np.count_nonzero(self.changed) / max(np.count_nonzero(has_reading), 1)
-        self._ages = np.where(self._kept(self.changed), self._ages + 1, 0)
+        self._lulls = np.where(self._kept(self.changed), 0, self._lulls + 1)
+        self._ages = np.where(
+            self._lulls < FLICKER, self._ages + (self._ages + (self._lulls == 0) > 0), 0
+        )
         self._glances[1] += 1
 
-    def arrival(self, growth: float, pause: int) -> Mask | None:
-        """The largest of the things that have come in front of the scene, if it has grown by that
-        factor or waited for so many frames since it was last given."""
-        for cells in _regions(self.nearer):
-            sizes, waits = self._glances[:, self._places[cells]]
-            size, last = len(sizes), waits.argmin() if sizes.any() else 0
-            if size > growth * sizes[last] or waits[last] > pause:
-                self._glances[:, self._kept(_grown(cells, 2))] = [[size], [0]]
-                return cells
+    def arrival(self) -> tuple[Mask, int] | None:
+        """The largest thing that has come in front of the scene and is due a glance, and how many
+        it has had since it last grew."""
+        for cells in _regions(self.changed > self._is_farther):
+            sizes, waits, turns = self._glances[:, self._places[cells]]
+            size, last = len(sizes), waits.argmin()
+            has_grown = size > GROWTH * sizes[last]
+            if has_grown or waits[last] > min(2 + turns[last], PAUSE):
+                turn = 0 if has_grown else int(turns[last]) + 1
+                size = size if has_grown else min(sizes[last], int(GROWTH * size))
+                self._glances[:, self._kept(_grown(cells, 2))] = [[size], [0], [turn]]
+                return cells, turn
         return None
 
-    def lasting(self, frames: int) -> Mask | None:
-        """The largest region that has been different for so many frames."""
-        old = self.changed & (self._ages.take(self._places) >= frames)
-        return next((cells for cells in _regions(self.changed) if _solid(cells & old).any()), None)
+    def is_at_rest(self, cells: Mask) -> bool:
+        """What moves has an edge of cells that have only just changed."""
+        ages = self._ages.take(self._places[cells])
+        return bool(np.mean(ages >= REST) > 0.95 or np.mean(ages > RESTLESS) > 0.5)
+
+    def settled(self) -> Mask | None:
+        """The largest changed region that has come to rest."""
+        return next(filter(self.is_at_rest, _regions(self.changed)), None)
+
+    def pass_over_bare(self) -> None:
+        """Takes as searched what has been uncovered, if it only continues the plane around it."""
+        for cells in _regions(self.changed & self._is_farther):
+            around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
+            rows, columns = np.nonzero(cells)
+            terms = np.column_stack([rows, columns, np.ones(len(rows))])
+            down, right, rest = np.linalg.lstsq(terms, 1 / self._depth[cells])[0]
+            plane = np.add.outer(
+                *(k * np.arange(n) for k, n in zip((down, right), cells.shape, strict=True))
+            )
+            is_on = (
+                np.abs((plane + rest) * self._depth - 1) < STEP / self._depth + RIPPLE * self._depth
+            )
+            if is_on[cells].mean() > 0.9 and np.count_nonzero(
+                is_on[around]
+            ) > 0.3 * np.count_nonzero(around):
+                self.searched(cells)
 
     def searched(self, cells: Mask) -> None:
         """The scene is from now on as this frame shows it there."""
-        cells = _grown(cells, 1) & (self._places >= 0) & (self._now[..., 0] < NOTHING)
+        self.changed &= ~cells
+        cells = cells & (self._places >= 0)
+        self._ages[self._places[cells]] = 0
         self._scene.reshape(-1, 4)[self._places[cells]] = self._now[cells]
         self._bounds = _bounds(self._scene)
 
-    def forget(self, track: Track) -> None:
-        """Its pixels count as changed, whatever they show."""
-        cells = self._explained([track]) & (self._places >= 0)
-        self._scene.reshape(-1, 4)[self._places[cells], 0] = NOTHING
-        self._bounds = _bounds(self._scene)
-
-    def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask]:
-        """A window that goes so many metres beyond those cells, and its pixels at or by them."""
+    def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask, Mask]:
+        """A window that goes so many metres beyond those cells, its pixels at or by them, and
+        those of these that differ."""
         frame, stride = self._shot.frame, self.stride
-        more = margin * frame.camera.intrinsics.fx / float(np.median(self._now[..., 0][cells]))
-        rows, columns = (
-            slice(max(int(stride * own.min() - more), 0), min(int(stride * own.max() + more) + stride, size))
+        more = margin * frame.camera.intrinsics.fx / float(np.median(self._depth[cells]))
+        rows, columns = window = tuple(
+            slice(
+                max(int(stride * own.min() - more), 0),
+                min(int(stride * own.max() + more) + stride, size),
+            )
             for own, size in zip(np.nonzero(cells), frame.camera.shape, strict=True)
         )
-        near = _grown(cells, 2)
-        for axis, span in enumerate((rows, columns)):
-            near = near.take(np.arange(span.start, span.stop) // stride, axis, mode="clip")
-        return (rows, columns), near
+
+        def enlarged(layer: NDArray[Any]) -> NDArray[Any]:
+            for axis, span in enumerate(window):
+                nearest = (np.arange(span.start, span.stop) + stride // 2) // stride
+                layer = layer.take(nearest, axis, mode="clip")
+            return layer
+
+        near, depth = enlarged(_grown(cells, 2)), frame.depth[window]
+        is_other = depth < enlarged(self._low[..., 0] + self._depth - self._now[..., 0])
+        if frame.picture is not None:
+            low, high = (
+                enlarged(one[..., 1:].clip(0, 255).astype(np.uint8))
+                for one in (self._low, self._high)
+            )
+            is_other |= cv2.inRange(frame.picture[window], low, high) == 0
+        return (rows, columns), near, near & is_other
 
     def _sampled(self, shot: Shot) -> Floats:
         """(rows, columns, 4): depth and colour."""
@@ -157,9 +200,9 @@ def _grown(cells: Mask, steps: int) -> Mask:
 
 
 def _solid(cells: Mask) -> Mask:
-    """Without specks and lines."""
-    cores = cv2.erode(cells.view(np.uint8), _BLOCK[:2, :2], borderValue=0)
-    return cv2.dilate(cores, _BLOCK[:2, :2], anchor=(0, 0)).view(bool)
+    """Without specks."""
+    _, labels, facts, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
+    return cells & (facts[:, cv2.CC_STAT_AREA] >= LEAST_CELLS).take(labels)
 
 
 def _regions(cells: Mask) -> Iterable[Mask]:

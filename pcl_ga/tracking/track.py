@@ -11,6 +11,7 @@ from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.naming import mask_of
 from pcl_ga.detection.results import Detection, Runs
 from pcl_ga.detection.turns import SAME_POSE, drawn
+from pcl_ga.detection.uncertainty import covariance_of_fit
 from pcl_ga.detection.verdict import Verdict
 from pcl_ga.pose.alignment import FINE, WIDE, align
 from pcl_ga.pose.model import ObjectModel
@@ -19,13 +20,16 @@ from pcl_ga.tracking.shots import Shot
 
 LEARNING = 0.15  # the weight of a frame in what is usual for an object
 LEAST_SHOWN = 0.15  # of its silhouette
-USUAL, CREDIBLE = 0.9, 0.7  # of its usual agreement: to try no harder, and to count as seen
+# Of its usual agreement: to try no harder, to count as seen again, and as still seen.
+USUAL, RETURNED, CREDIBLE = 0.9, 0.85, 0.7
 JUMP = 0.006  # metres from its predicted place, past which a near fit may have stopped short
 SEEN_THROUGH = 0.4  # the share of its silhouette that proves it gone
 PLAUSIBLE = -1.0  # the detector's log-odds that keep an object whose look has changed
+IMPLAUSIBLE = -3.0  # those that speak against a track
 SURE = 0.95  # the score from which a second look can wait
-FIRST_PAUSE, LAST_PAUSE = 4, 120  # frames until a second look; each waits twice as long
-INERTIA = 0.7  # the share of its last motion that it is expected to repeat
+FIRST_PAUSE, LAST_PAUSE = 6, 150  # frames until a second look; each waits three times as long
+COASTING = 20  # frames for which a hidden object is expected to move on
+PRINTED = 0.5  # the correlation from which a print holds a round object's turn
 
 
 class Fit(NamedTuple):
@@ -55,12 +59,13 @@ class Track:
         """Frames since it was seen"""
         self.is_gone = False
         """Whether a frame has shown its place without it"""
-        self._motion: Poses = np.eye(4)
+        self._velocity = np.zeros(3)
         pose = shot.from_world @ self.pose
         self._silhouette = Silhouette(model, pose)
         self._start(self._afresh(shot, pose))
         self._place(shot)
         self._pause, self._waited, self._looked_at = FIRST_PAUSE, 0, self.fit
+        self._is_doubted = False
 
     @property
     def centre(self) -> Vectors:
@@ -73,47 +78,68 @@ class Track:
     def follow(self, shot: Shot, verdict: Verdict) -> None:
         """Each way of finding it costs more than the one before."""
         self.age, self._waited = self.age + 1, self._waited + 1
-        if self.is_gone:
+        if self.is_gone and self.age > COASTING:
             return
         last = shot.from_world @ self.pose
-        guess = last @ self._motion
+        guess = last.copy()
+        # Without its turning: one that no frame shows would go on for ever.
+        guess[:3, 3] += shot.from_world[:3, :3] @ self._velocity * (self.age <= COASTING) * self.age
         self._silhouette = self._silhouette.at(guess)
         fit = self._fitted(shot, guess, NEAR)
         if self._merit(fit) < USUAL or norms(self.model.centres(fit.pose - guess)) > JUMP:
-            fit = max(fit, self._fitted(shot, guess, FAR), key=self._merit)
-        if self._merit(fit) >= CREDIBLE:
+            start = guess if self.age % 3 else last  # it may have stopped, while it was hidden
+            fit = max(fit, self._fitted(shot, start, FAR), key=self._merit)
+        if self._merit(fit) >= (CREDIBLE if self.age == 1 else RETURNED):
             self._learn(fit)
-        elif self.age == 1 and (pose := self._recovered(shot, last, verdict)) is not None:
+        elif self.age == 1 and (pose := self._recovered(shot, last, guess, verdict)) is not None:
             self._silhouette = self._silhouette.at(pose)
             self._start(self._afresh(shot, pose))
         else:
             there = self._silhouette.observe(shot.frame, self._tolerance, last, self._colors)
             is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
-            self.is_gone, self._motion = there.violating > SEEN_THROUGH or is_bare, np.eye(4)
+            self.is_gone |= there.violating > SEEN_THROUGH or is_bare
             return
-        if self.age == 1:
-            self._motion = _slowed(inverse(last) @ self.fit.pose, self.model.centre)
-        self.pose, self.age = shot.to_world @ self.fit.pose, 0
+        before, self.pose = self.centre, shot.to_world @ self.fit.pose
+        self._velocity += ((self.centre - before) / self.age - self._velocity) / 2
+        self.age, self.is_gone = 0, False
         self._place(shot)
+
+    def end(self) -> None:
+        """Only a search can bring it back."""
+        self.age, self.is_gone = COASTING + 1, True
 
     def is_due(self) -> bool:
         """Whether the detector should look again, at its name and which way round it lies. A
         view that has not changed would tell nothing new."""
-        is_sure = min(self.found.score, self.found.confidence) > SURE and not self.found.ambiguous
-        if self._waited < self._pause * (4 if is_sure else 1) or self.visible < 0.7:
+        is_sure = min(self.found.score, self.found.confidence) > SURE
+        if self._waited < self._pause * (5 if is_sure else 1) or self.visible < 0.7:
             return False
         before, now = self._looked_at, self.fit
         has_moved = self.model.are_apart(now.pose, before.pose)
-        return bool(has_moved or abs(now.seen.inliers - before.seen.inliers) > 0.15)
+        return bool(
+            has_moved or self._is_doubted or abs(now.seen.inliers - before.seen.inliers) > 0.15
+        )
 
     def postpone(self) -> None:
-        self._pause, self._waited, self._looked_at = min(2 * self._pause, LAST_PAUSE), 0, self.fit
+        self._pause, self._waited, self._looked_at = min(3 * self._pause, LAST_PAUSE), 0, self.fit
+
+    def judge(self, log_odds: float) -> None:
+        """The detector's, at a second look. If it is implausible twice running, the track ends."""
+        was_doubted, self._is_doubted = self._is_doubted, log_odds < IMPLAUSIBLE
+        if self._is_doubted:
+            self._pause = FIRST_PAUSE // 3
+            if was_doubted:
+                self.end()
 
     def reconsider(self, other: Track) -> None:
         """In the light of a second find of the same object in the same place."""
         ours, theirs = self.found, other.found
         assert ours.transform is not None and theirs.transform is not None
-        turns = other.pose @ inverse(theirs.transform) @ np.array([theirs.transform, *theirs.alternatives])
+        turns = (
+            other.pose
+            @ inverse(theirs.transform)
+            @ np.array([theirs.transform, *theirs.alternatives])
+        )
         is_apart = self.model.are_apart(turns, self.pose, SAME_POSE)
         confidence = max(ours.confidence, theirs.confidence)
         if is_apart.all() and (ours.ambiguous or theirs.score > ours.score):
@@ -134,13 +160,19 @@ class Track:
     def result(self, shot: Shot) -> Detection:
         seen, found = self.fit.seen, self.found
         assert found.transform is not None
-        alternatives = found.alternatives
+        alternatives, symmetry = found.alternatives, self.model.symmetry
         if found.ambiguous:
             alternatives = self.pose @ inverse(found.transform) @ alternatives
+        elif len(symmetry.axes) and symmetry.is_exact and seen.pattern < PRINTED:
+            alternatives = self.pose @ symmetry.near[1:]  # it may have spun unnoticed
+            self.found = replace(found, transform=self.pose, alternatives=alternatives)
+        residual = max(seen.residual, self._tolerance["base"] / 10)
+        fit = self.fit.pose, self.fit.information, residual
         return replace(
             found,
             transform=self.pose,
             alternatives=alternatives,
+            covariance=covariance_of_fit(self.model, *fit, shot.to_world, len(alternatives) > 0),
             residual=seen.residual,
             share=seen.inliers * self._silhouette.facing,
             visible_share=seen.inliers / max(self.visible, 1e-6),
@@ -176,12 +208,13 @@ class Track:
         colors = (seen.contrast + 0.4) / (self._contrast + 0.4)
         return min(fit.agreement / self._agreement, colors) * (shown > LEAST_SHOWN)
 
-    def _recovered(self, shot: Shot, last: Poses, verdict: Verdict) -> Poses | None:
+    def _recovered(self, shot: Shot, last: Poses, guess: Poses, verdict: Verdict) -> Poses | None:
         """After a jump, or in another light: as the detector would refine and verify it."""
-        model = self.model
-        if (part := shot.part(window_of(model, shot.frame, last, 0.6))) is None:
+        model, there = self.model, self._silhouette.observe(shot.frame, self._tolerance, guess)
+        window = window_of(model, shot.frame, last, 0.6)
+        if there.occluded + there.outside > 0.6 or (part := shot.part(window)) is None:
             return None
-        image, poses = part.image(model.diameter), np.array([last, last @ self._motion])
+        image, poses = part.image(model.diameter), np.array([last, guess])
         for schedule in (WIDE, FINE):
             poses, _, scores = align(model, image, poses, schedule)
         one = drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), part)
@@ -202,10 +235,3 @@ class Track:
         edges = np.flatnonzero(strip[1:] != strip[:-1]) + columns.start * height
         edges = np.concatenate([[0], edges, [height * width]]).astype(np.int32)
         return Runs((height, width), edges[1:] - edges[:-1])
-
-
-def _slowed(motion: Poses, centre: Vectors) -> Poses:
-    """Only its shift: a turn that no frame shows would otherwise go on for ever."""
-    slowed = np.eye(4)
-    slowed[:3, 3] = INERTIA * (motion[:3, :3] @ centre + motion[:3, 3] - centre)
-    return slowed

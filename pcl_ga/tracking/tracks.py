@@ -1,37 +1,35 @@
 """Which objects are followed, under which ids, and when and where the detector is asked again."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import combinations, count
 
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.transforms import Poses, inverse, norms
+from pcl_ga.core.transforms import Poses, norms
 from pcl_ga.core.voxels import Mask
-from pcl_ga.detection.detector import stages
+from pcl_ga.detection.detector import Search, stages
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.naming import detection_of
 from pcl_ga.detection.results import Detection
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
-from pcl_ga.detection.turns import SAME_POSE
 from pcl_ga.errors import InputError
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.outline import Window, window_of
 from pcl_ga.runtime.workers import Workers
-from pcl_ga.scene.cutouts import grown
 from pcl_ga.tracking.changes import Changes
+from pcl_ga.tracking.glances import glance
 from pcl_ga.tracking.shots import Shot
-from pcl_ga.tracking.track import Track
+from pcl_ga.tracking.track import SURE, Track
 
 PATIENCE = 1800  # frames for which an object that has gone keeps its id: a minute
 PACE = 0.01  # metres a frame that a hidden object may be carried
 SAME_PLACE = 0.6  # the share of their pixels that two tracks of one thing have in common
-LARGE, SUDDEN = 0.3, 0.06  # shares of a scene whose change starts a full search: in all, at once
-PAUSE = 15  # frames between searches of a scene that keeps changing
-GROWTH = 1.2  # by which a thing that is coming into sight earns another glance
+LARGE, MOST = 0.12, 0.5  # shares of a scene whose change starts a full search: at rest, or not
+PAUSE = 30  # frames between full searches of a scene that keeps changing
 CATCH_UP = 4  # frames through which a find is followed to the present
 MARGIN = 0.07  # metres of surroundings that are searched with a region
 
@@ -52,13 +50,13 @@ class Tracks:
     """
 
     def __init__(self, targets: Targets, settings: Settings, workers: Workers) -> None:
-        self._targets, self._settings, self._workers = targets, settings, workers
+        self._means, self._verdict = (targets, settings, workers), targets.verdict
         self._tracks: list[Track] = []
         self._ids, self._frame, self._share = count(1), 0, 0.0
         self._changes: Changes | None = None
         self._searches: list[_Search] = []
         """The last has interrupted the one before"""
-        self._last_full = self._last_thorough = -PAUSE
+        self._last_full = 0
         self.is_searching = False
         """Whether some change has yet to be searched"""
 
@@ -71,7 +69,7 @@ class Tracks:
             return []
         shot = Shot(Frame.of(cloud), cloud_to_world)
         for track in self._tracks:
-            track.follow(shot, self._targets.verdict)
+            track.follow(shot, self._verdict)
         self._part_twins()
         self._look(shot)
         return sorted((track.result(shot) for track in self._seen), key=lambda one: one.id or 0)
@@ -85,7 +83,7 @@ class Tracks:
         for pair in combinations(self._seen, 2):
             if _shared(*pair) > SAME_PLACE:
                 worse = min(pair, key=lambda track: track.fit.agreement + track.found.confidence)
-                worse.age, worse.is_gone = 1, True
+                worse.end()
 
     def _look(self, shot: Shot) -> None:
         """This frame's share of searching."""
@@ -93,7 +91,11 @@ class Tracks:
             return self._search_all(shot)
         changes.compare(shot, self._seen)
         is_due = self._frame >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
-        is_large = is_due and (changes.share > LARGE or changes.share > self._share + SUDDEN)
+        is_large = changes.share > LARGE and (
+            changes.share > self._share + LARGE
+            or (changes.share > MOST and is_due)
+            or changes.is_at_rest(changes.changed)
+        )
         self._share = changes.share
         if is_large:
             with suppress(InputError):  # one odd frame must not end it all
@@ -107,63 +109,75 @@ class Tracks:
                 next(self._searches[-1].steps)
             except StopIteration, InputError:
                 self._searches.pop()
-        self.is_searching = bool(self._searches) or changes.lasting(0) is not None
+        self.is_searching = bool(self._searches) or bool(changes.changed.any())
 
     def _search_all(self, shot: Shot) -> None:
         height, width = shot.frame.camera.shape
-        window, wanted = np.s_[0:height, 0:width], np.ones((height, width), bool)
-        for _ in self._searched(shot.whole(), self._known(window, wanted), [shot], attempts=None):
+        known = self._explained(np.s_[0:height, 0:width])
+        steps = stages(shot.whole(), *self._means, known=known)
+        for _ in self._adopting(steps, [shot]):
             pass
         self._changes, self._searches, self._last_full = Changes(shot), [], self._frame
         self._share, self.is_searching = 0, False
 
     def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
         """First a glance at what arrives, then a second look at what is in doubt, and a thorough
-        search of what stays different."""
-        attempts, doubted = 1, None
-        if (cells := changes.arrival(GROWTH, PAUSE)) is not None:
-            window, wanted = changes.pixels(cells, MARGIN)
-        elif self._searches:
+        search of what has come to rest."""
+        shots = [shot]
+        if arrival := changes.arrival():
+            window, _, region = changes.pixels(arrival[0], MARGIN / 3)
+            region &= ~self._explained(window)
+            expected = [track.model for track in self._tracks if track.age]
+            if part := shot.part(window):
+                steps = glance(part, region, *self._means, expected=expected, turn=arrival[1])
+                return _Search(self._adopting(steps, shots), shots, is_glance=True)
+        if self._searches:
             return None
-        elif doubted := next((t for t in self._seen if t.is_due()), None):
-            window = window_of(doubted.model, shot.frame, doubted.fit.pose, 0.4)
-            wanted = grown(_within(window, doubted), 9)
-            doubted.postpone()
-        elif self._frame >= self._last_thorough + PAUSE and (cells := changes.lasting(5)) is not None:
-            window, wanted = changes.pixels(cells, MARGIN)
-            attempts, self._last_thorough = None, self._frame
-        else:
-            return None
-        if (part := shot.part(window)) is None:
-            return None
-        shots, known = [shot], self._known(window, wanted, doubted)
-        steps = self._searched(part, known, shots, attempts)
-        if attempts is None and cells is not None:
+        if track := next((track for track in self._seen if track.is_due()), None):
+            track.postpone()
+            window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
+            if part := shot.part(window):
+                own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
+                turn = int(track.found.confidence > SURE)
+                steps = glance(part, _within(window, track), *self._means, turn=turn, own=own)
+                return _Search(self._adopting(steps, shots, track), shots, is_glance=False)
+        if self._frame % 3 == 0:
+            changes.pass_over_bare()
+        if (cells := changes.settled()) is not None:
+            window, wanted, _ = changes.pixels(cells, MARGIN)
             changes.searched(cells)
-        return _Search(steps, shots, attempts == 1 and not doubted)
+            if part := shot.part(window):
+                steps = stages(part, *self._means, known=~wanted | self._explained(window))
+                return _Search(self._adopting(steps, shots), shots, is_glance=False)
+        return None
 
-    def _known(self, window: Window, wanted: Mask, doubted: Track | None = None) -> Mask:
-        known = ~wanted
+    def _explained(self, window: Window) -> Mask:
+        mask = np.zeros([span.stop - span.start for span in window], bool)
         for track in self._seen:
-            if track is not doubted:
-                known |= _within(window, track)
-        return known
+            mask |= _within(window, track)
+        return mask
 
-    def _searched(
-        self, frame: Frame, known: Mask, shots: list[Shot], attempts: int | None
+    def _adopting(
+        self, steps: Generator[None, None, Search], shots: list[Shot], judged: Track | None = None
     ) -> Iterator[None]:
-        search = yield from stages(
-            frame, self._targets, self._settings, self._workers, known=known, attempts=attempts
-        )
+        """Those steps, and then a track for each find."""
+        search = yield from steps
+        if judged:
+            judged.judge(search.hypotheses[0].log_odds)
+        frame, workspace = search.layout.frame, search.settings.workspace
         for one in search.accepted:
-            if isinstance(one, PoseHypothesis) and known.take(one.pixels).mean() < SAME_PLACE:
-                found = replace(detection_of(one, search), cloud=None, answer=None, label=0)
-                if found.object is None:
-                    continue
+            if not isinstance(one, PoseHypothesis):
+                continue
+            yield
+            found = detection_of(one, search)
+            assert found.cloud is not None
+            is_inside = workspace.holds(found.cloud.points, found.cloud.viewpoint)
+            if found.object and (judged or 2 * is_inside.sum() >= len(is_inside)):
                 slack = frame.image(one.model.diameter).tolerance(one.model.diameter)
+                found = replace(found, cloud=None, answer=None, label=0)
                 track = Track(one.model, found, shots[0], slack)
                 for shot in shots[1:]:
-                    track.follow(shot, self._targets.verdict)
+                    track.follow(shot, self._verdict)
                 if track.age == 0:
                     self._admit(track)
 
@@ -174,8 +188,8 @@ class Tracks:
             return old.reconsider(new)
         if old:
             if new.found.confidence <= old.found.confidence:
-                return
-            old.age, old.is_gone = 1, True
+                return None
+            old.end()
 
         def gap(track: Track) -> float:
             return float(norms(track.centre - new.centre))

@@ -1,0 +1,99 @@
+"""A search that fits into a few frames: of one region, for the few objects that it resembles."""
+
+from collections.abc import Generator, Sequence
+
+import numpy as np
+
+from pcl_ga.core.voxels import Mask
+from pcl_ga.detection.detector import Search
+from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.detection.layout import Layout
+from pcl_ga.detection.selection import select
+from pcl_ga.detection.settings import Settings
+from pcl_ga.detection.targets import Targets, ranks_of
+from pcl_ga.detection.verifying import verify
+from pcl_ga.pose.alignment import FINE, ROUGH, align
+from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.surfels import COLOR, distinct
+from pcl_ga.pose.voting import vote
+from pcl_ga.runtime.workers import Workers
+
+OBJECTS, REFERENCES = 3, 14  # that are tried, and for each
+PROMISING, OUTDONE = 1.0, 1.5  # ICP's score that is worth verifying, and the lag that is not
+
+
+def glance(
+    frame: Frame,
+    region: Mask,
+    targets: Targets,
+    settings: Settings,
+    workers: Workers,
+    *,
+    expected: Sequence[ObjectModel] = (),
+    turn: int = 0,
+    own: PoseHypothesis | None = None,
+) -> Generator[None, None, Search]:
+    """As the detector's `stages`, but the `region` is taken for the only segment.
+
+    Later `turn`s try objects further down the descriptor's ranking, as a gripper may mislead it.
+    Those that are `expected` move up. With a hypothesis of its `own`, only rivals are proposed.
+    """
+    layout = Layout(
+        frame, np.full(region.shape, np.inf, np.float32), [], region.astype(np.int32), []
+    )
+    scored = []
+    if own is None or turn == 0:
+        for model in _shortlist(layout, targets, expected, turn, own):
+            scored += _best_pose(layout, model, settings)
+    scored.sort(key=lambda pair: -pair[0])
+    least = max([PROMISING] + [score - OUTDONE for score, _ in scored])
+    proposed = [one for score, one in scored[: 1 if own else 2] if score >= least]
+    hypotheses: list[Hypothesis] = []
+    for one in [own, *proposed] if own else proposed:
+        if hypotheses or scored:
+            yield
+        hypotheses += verify(layout, targets, [one], workers)
+    accepted = select(hypotheses, settings.least_log_odds, region.size)
+    return Search(layout, targets, settings, hypotheses, accepted)
+
+
+def _shortlist(
+    layout: Layout,
+    targets: Targets,
+    expected: Sequence[ObjectModel],
+    turn: int,
+    own: PoseHypothesis | None,
+) -> list[ObjectModel]:
+    cloud = layout.as_described(layout.frame.cloud_in(np.flatnonzero(layout.segments)))
+    matches = targets.match(cloud, hidden=True) if len(cloud) else None
+    ranks = ranks_of(matches) + 1.0 if matches else np.arange(1.0, len(targets.objects) + 1)
+    ranks[[targets.objects.index(model.name) for model in expected]] /= 8
+    order = np.argsort(ranks, kind="stable")
+    if own:  # only those that it resembles more, and the next
+        order = order[: order.tolist().index(targets.objects.index(own.object)) + 2]
+    names = (targets.objects[row] for row in np.roll(order, -OBJECTS * turn)[:OBJECTS])
+    return [
+        model
+        for name in names
+        if (model := targets.model(name)) and model is not (own and own.model)
+    ]
+
+
+def _best_pose(
+    layout: Layout, model: ObjectModel, settings: Settings
+) -> list[tuple[float, PoseHypothesis]]:
+    image, samples = layout.image(model.diameter), layout.samples(model.voting_step)
+    if not len(samples):
+        return []
+    chances = np.ones(len(samples))
+    if model.shows_color and image.has_color:
+        chances = model.palette[(samples[COLOR] // 16).astype(int) @ [256, 16, 1]] + 0.01
+    count = max(round(REFERENCES * settings.effort), 3)
+    rows = np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / count * chances.sum())
+    poses = vote(model, image, samples, samples[np.unique(rows)])
+    for schedule in (ROUGH, FINE):
+        poses, _, scores = align(model, image, poses, schedule)
+        poses = poses[np.argsort(-scores, kind="stable")]
+        poses = poses[distinct(poses, model.surfels, model.diameter, 2)]
+    return [(float(scores.max()), PoseHypothesis(model.name, model=model, pose=poses[0]))]
