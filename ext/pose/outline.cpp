@@ -198,6 +198,21 @@ VECTORISED __attribute__((flatten)) Rigid best_step(std::vector<Demand>& demands
   return step;
 }
 
+// Of the points `pitch` apart, all at the depth `middle` in the frame.
+VECTORISED void mark_row(const float* __restrict drawn, Pinhole window, Vec3 first, Vec3 pitch, float middle,
+                         float margin, const float* __restrict readings, int count, uint8_t* __restrict shown) {
+  const float right = window.width - 1, bottom = window.height - 1;
+  for (int i = 0; i < count; ++i) {
+    const float nearness = 1 / (first.z + i * pitch.z);
+    float u = window.fx * (first.x + i * pitch.x) * nearness + window.cx + 0.5f;
+    float v = window.fy * (first.y + i * pitch.y) * nearness + window.cy + 0.5f;
+    u = u > 0 ? u : 0, v = v > 0 ? v : 0;  // the drawing's border is blank
+    u = u < right ? u : right, v = v < bottom ? v : bottom;
+    const float depth = drawn[int(v) * window.width + int(u)] * nearness * middle;
+    shown[i] = (depth > 0) & ((readings[i] == 0) | (std::abs(readings[i] - depth) < margin));
+  }
+}
+
 }  // namespace
 
 Silhouette::Silhouette(Surface model, const double* pose, const float* drawn, Pinhole window)
@@ -283,19 +298,10 @@ void Silhouette::mark(Frame frame, Tolerance tolerance, const double* matrix, in
                       int height, uint8_t* shown) const {
   const Rigid pose = Rigid::read(matrix), back = pose_ * pose.inverse();
   const float middle = pose(centre_).z, margin = kInFront * tolerance.at(middle);
-  const Vec3 pitch = back.turn({middle / frame.camera.fx, 0, 0});
-  const Pinhole window = window_;
-  const float* drawn = drawn_;
   for (int row = 0; row < height; ++row) {
-    const float* readings = frame.depth + (top + row) * frame.camera.width + left;
-    const Vec3 first = back(middle * ray_of(frame.camera, left, top + row));
-    for (int column = 0; column < width; ++column) {
-      const Vec3 point = first + float(column) * pitch;
-      const int at = pixel_of(window, point);
-      if (at < 0 || drawn[at] == 0) continue;
-      const float behind = readings[column] - drawn[at] / point.z * middle;
-      shown[row * width + column] = readings[column] == 0 || std::abs(behind) < margin;
-    }
+    mark_row(drawn_, window_, back(middle * ray_of(frame.camera, left, top + row)),
+             back.turn({middle / frame.camera.fx, 0, 0}), middle, margin,
+             frame.depth + (top + row) * frame.camera.width + left, width, shown + row * width);
   }
 }
 

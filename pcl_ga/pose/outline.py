@@ -39,8 +39,8 @@ class Pass(NamedTuple):
     """Pixels that are judged together. The outline is sought over 5 segments to each side."""
 
 
-NEAR = (Pass(0.012, 3), Pass(0.008, 2), Pass(0, 1), Pass(0, 1))
-FAR = (Pass(0.03, 7), Pass(0.025, 5), Pass(0.02, 4), *NEAR)
+NEAR = (Pass(0.012, 3), Pass(0.006, 2), Pass(0, 1))
+FAR = (Pass(0.03, 7), Pass(0.025, 5), Pass(0.02, 4), Pass(0.015, 3), *NEAR)
 
 
 class Sighting(NamedTuple):

@@ -1,6 +1,7 @@
 """Where a scene differs from how it was when it was searched."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import cv2
@@ -19,7 +20,7 @@ STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres mor
 OTHER_COLOR = 45  # of 255, in some channel
 LEAST_CELLS = 6  # of a region
 GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
-FLICKER, REST, RESTLESS = 4, 10, 150  # frames: that a change may lapse; until it is searched
+FLICKER, REST, OVERDUE = 4, 8, 300  # frames: that a change may lapse; until it is searched
 NOTHING = 1e3  # the depth of a pixel without a reading
 _BLOCK = np.ones((3, 3), np.uint8)
 
@@ -70,13 +71,15 @@ class Changes:
         self._glances[1] += 1
 
     def arrival(self) -> tuple[Mask, int] | None:
-        """The largest thing that has come in front of the scene and is due a glance, and how many
-        it has had since it last grew."""
-        for cells in _regions(self.changed > self._is_farther):
+        """A region that is due a glance, and how many it has had since it last grew: the largest
+        that has come in front of the scene, or else one that lies uncovered."""
+        uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
+        for cells in chain(_regions(self.changed > self._is_farther), uncovered):
             sizes, waits, turns = self._glances[:, self._places[cells]]
             size, last = len(sizes), waits.argmin()
             has_grown = size > GROWTH * sizes[last]
-            if has_grown or waits[last] > min(2 + turns[last], PAUSE):
+            pause = 2 + 3 * turns[last]
+            if has_grown or waits[last] > (pause if self.is_at_rest(cells) else min(pause, PAUSE)):
                 turn = 0 if has_grown else int(turns[last]) + 1
                 size = size if has_grown else min(sizes[last], int(GROWTH * size))
                 self._glances[:, self._kept(_grown(cells, 2))] = [[size], [0], [turn]]
@@ -85,12 +88,17 @@ class Changes:
 
     def is_at_rest(self, cells: Mask) -> bool:
         """What moves has an edge of cells that have only just changed."""
-        ages = self._ages.take(self._places[cells])
-        return bool(np.mean(ages >= REST) > 0.95 or np.mean(ages > RESTLESS) > 0.5)
+        return bool(np.mean(self._ages.take(self._places[cells]) >= REST) > 0.95)
 
-    def settled(self) -> Mask | None:
-        """The largest changed region that has come to rest."""
-        return next(filter(self.is_at_rest, _regions(self.changed)), None)
+    def settled(self, is_calm: bool) -> Mask | None:
+        """The largest region to search thoroughly. That slows some frames, so while anything moves
+        it waits long."""
+        is_calm = is_calm and self.changed.any() and self.is_at_rest(self.changed)
+        if not is_calm and self._ages.max() < OVERDUE:
+            return None
+        ages = self._ages.take(self._places)
+        due = (one for one in _regions(self.changed) if is_calm or np.median(ages[one]) > OVERDUE)
+        return next(due, None)
 
     def pass_over_bare(self) -> None:
         """Takes as searched what has been uncovered, if it only continues the plane around it."""
@@ -139,6 +147,7 @@ class Changes:
 
         near, depth = enlarged(_grown(cells, 2)), frame.depth[window]
         is_other = depth < enlarged(self._low[..., 0] + self._depth - self._now[..., 0])
+        is_other |= enlarged(cells & self._is_farther)
         if frame.picture is not None:
             low, high = (
                 enlarged(one[..., 1:].clip(0, 255).astype(np.uint8))

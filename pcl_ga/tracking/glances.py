@@ -1,5 +1,6 @@
 """A search that fits into a few frames: of one region, for the few objects that it resembles."""
 
+import math
 from collections.abc import Generator, Sequence
 
 import numpy as np
@@ -20,7 +21,13 @@ from pcl_ga.pose.voting import vote
 from pcl_ga.runtime.workers import Workers
 
 OBJECTS, REFERENCES = 3, 14  # that are tried, and for each
+MOST_PIXELS = 12_000
 PROMISING, OUTDONE = 1.0, 1.5  # ICP's score that is worth verifying, and the lag that is not
+
+
+def stride_for(region: Mask) -> int:
+    """A glance at a large region takes every so many rows and columns."""
+    return 1 + math.isqrt(np.count_nonzero(region) // MOST_PIXELS)
 
 
 def glance(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import Poses, inverse
 from pcl_ga.errors import EmptyCloud
@@ -34,13 +36,14 @@ class Shot:
             camera = cloud.camera
         return Frame(cloud, camera, self.frame.distance)
 
-    def part(self, window: Window) -> Frame | None:
+    def part(self, window: Window, stride: int = 1) -> Frame | None:
         """Those pixels as a frame of their own, in the world's; None if none has a reading."""
-        frame, (rows, columns) = self.frame, window
-        lens = frame.camera.intrinsics.cropped(columns.start, rows.start)
-        picture = None if frame.picture is None else frame.picture[window]
+        frame, (rows, columns), shift = self.frame, window, (stride - 1) / 2
+        lens = frame.camera.intrinsics.cropped(columns.start - shift, rows.start - shift)
+        some = np.s_[rows.start : rows.stop : stride, columns.start : columns.stop : stride]
+        picture = None if frame.picture is None else np.ascontiguousarray(frame.picture[some])
         try:
-            cloud = Cloud.from_depth(frame.depth[window], picture, lens, frame.cloud.name)
+            cloud = Cloud.from_depth(frame.depth[some], picture, lens.binned(stride), "a frame")
         except EmptyCloud:
             return None
         part = Frame.of(cloud.transformed(self.to_world))

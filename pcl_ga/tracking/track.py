@@ -28,6 +28,7 @@ PLAUSIBLE = -1.0  # the detector's log-odds that keep an object whose look has c
 IMPLAUSIBLE = -3.0  # those that speak against a track
 SURE = 0.95  # the score from which a second look can wait
 FIRST_PAUSE, LAST_PAUSE = 6, 150  # frames until a second look; each waits three times as long
+STILL = 0.001  # metres a frame
 COASTING = 20  # frames for which a hidden object is expected to move on
 PRINTED = 0.5  # the correlation from which a print holds a round object's turn
 
@@ -74,6 +75,10 @@ class Track:
     @property
     def visible(self) -> float:
         return 1 - self.fit.seen.occluded - self.fit.seen.outside
+
+    @property
+    def is_still(self) -> bool:
+        return bool(norms(self._velocity) < STILL)
 
     def follow(self, shot: Shot, verdict: Verdict) -> None:
         """Each way of finding it costs more than the one before."""

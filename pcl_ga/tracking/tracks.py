@@ -21,7 +21,7 @@ from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.outline import Window, window_of
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.tracking.changes import Changes
-from pcl_ga.tracking.glances import glance
+from pcl_ga.tracking.glances import glance, stride_for
 from pcl_ga.tracking.shots import Shot
 from pcl_ga.tracking.track import SURE, Track
 
@@ -124,26 +124,34 @@ class Tracks:
         """First a glance at what arrives, then a second look at what is in doubt, and a thorough
         search of what has come to rest."""
         shots = [shot]
+        if self._frame % 3 == 0:
+            changes.pass_over_bare()
         if arrival := changes.arrival():
             window, _, region = changes.pixels(arrival[0], MARGIN / 3)
             region &= ~self._explained(window)
             expected = [track.model for track in self._tracks if track.age]
-            if part := shot.part(window):
-                steps = glance(part, region, *self._means, expected=expected, turn=arrival[1])
+            stride = stride_for(region)
+            if part := shot.part(window, stride):
+                steps = glance(
+                    part,
+                    region[::stride, ::stride],
+                    *self._means,
+                    expected=expected,
+                    turn=arrival[1],
+                )
                 return _Search(self._adopting(steps, shots), shots, is_glance=True)
         if self._searches:
             return None
         if track := next((track for track in self._seen if track.is_due()), None):
             track.postpone()
             window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
-            if part := shot.part(window):
+            stride = stride_for(region := _within(window, track))
+            if part := shot.part(window, stride):
                 own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
                 turn = int(track.found.confidence > SURE)
-                steps = glance(part, _within(window, track), *self._means, turn=turn, own=own)
+                steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
                 return _Search(self._adopting(steps, shots, track), shots, is_glance=False)
-        if self._frame % 3 == 0:
-            changes.pass_over_bare()
-        if (cells := changes.settled()) is not None:
+        if (cells := changes.settled(all(t.is_still for t in self._seen))) is not None:
             window, wanted, _ = changes.pixels(cells, MARGIN)
             changes.searched(cells)
             if part := shot.part(window):
