@@ -143,8 +143,7 @@ ALWAYS_INLINE void add_depths(const std::vector<Surfel>& surfels, const Frame& f
 }
 
 // Brightness counts as far as it already correlates, so a plain or repainted model is not misled.
-// Returns that correlation.
-ALWAYS_INLINE float add_shades(const std::vector<Surfel>& met, const Frame& frame, float blur, float metres,
+ALWAYS_INLINE void add_shades(const std::vector<Surfel>& met, const Frame& frame, float blur, float metres,
                               std::vector<Demand>& demands) {
   const Pinhole& camera = frame.camera;
   const size_t first = demands.size();
@@ -174,7 +173,6 @@ ALWAYS_INLINE float add_shades(const std::vector<Surfel>& met, const Frame& fram
     const float miss = (one.miss - a) / ours - (one.weight - b) / theirs;
     one = {one.point, metres / theirs * one.direction, metres * miss, trust / (1 + square(miss))};
   }
-  return correlation;
 }
 
 // Flattened, as a function without AVX would pass vectors in another way.
@@ -310,14 +308,12 @@ Sighting Silhouette::observe(Frame frame, Tolerance tolerance, const double* mat
   const Rigid pose = Rigid::read(matrix);
   float areas[kOutside + 1] = {}, all = 1e-9f, misfit = 0;
   std::vector<int> bins[2];
-  std::vector<Surfel> met;
   for (const Surfel& surfel : surfels_) {
     const Vec3 point = pose(surfel.point);
     const float cosine = -dot(pose.turn(surfel.normal), unit(point)), slack = tolerance.at(point.z);
     const int at = pixel_of(frame.camera, point);
     const State state = at < 0 ? kOutside : state_of(frame.depth[at], point.z, cosine, slack);
     areas[state] += cosine, all += cosine;
-    if (state == kInlier) met.push_back({point, pose.turn(surfel.normal), surfel.color});
     if (state == kInlier) misfit += square(cosine) * std::abs(frame.depth[at] - point.z);
     if (frame.picture && (state == kInlier || state == kMissing)) {
       bins[0].insert(bins[0].end(), 3, bin_of(frame.picture + 3 * at));
@@ -341,11 +337,9 @@ Sighting Silhouette::observe(Frame frame, Tolerance tolerance, const double* mat
   for (int side = 0; side < 2; ++side) {
     for (int bin : bins[side]) chances[side] += (chance_of(known, bin) - 0.5f) / bins[side].size();
   }
-  std::vector<Demand> unused;
-  const float pattern = frame.picture ? add_shades(met, frame, 0.7f * spacing_, 0, unused) : 0;
   return {areas[kInlier] / all,  areas[kClashing] / all, areas[kViolating] / all,
           areas[kOccluded] / all, areas[kMissing] / all,  areas[kOutside] / all,
-          misfit / (areas[kInlier] + 1e-9f), chances[0] - chances[1], pattern};
+          misfit / (areas[kInlier] + 1e-9f), chances[0] - chances[1]};
 }
 
 }  // namespace pcl_ga

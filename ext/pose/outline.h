@@ -15,7 +15,7 @@ struct Pass {
 };
 
 struct Sighting {
-  float inliers, clashing, violating, occluded, missing, outside, misfit, contrast, pattern;
+  float inliers, clashing, violating, occluded, missing, outside, misfit, contrast;
 };
 
 // A point of the outline, in the model's frame.

@@ -183,7 +183,7 @@ def compare(layers, Pinhole window, corner, int stride, const double[::1] seen_f
 
 cdef extern from "pose/outline.h" namespace "pcl_ga" nogil:
     cppclass Sighting:
-        float inliers, clashing, violating, occluded, missing, outside, misfit, contrast, pattern
+        float inliers, clashing, violating, occluded, missing, outside, misfit, contrast
     struct Pass:
         float reach
         int segment
@@ -238,7 +238,7 @@ cdef class Silhouette:
         cdef Sighting s = self.own.observe(
             frame_of(depth, picture, camera), tolerance, &pose[0, 0], &known[0, 0], &out[0, 0])
         return (s.inliers, s.clashing, s.violating, s.occluded, s.missing, s.outside, s.misfit,
-                s.contrast, s.pattern, colors)
+                s.contrast, colors)
 
     def mark(self, depth, Pinhole camera, Tolerance tolerance, const double[:, ::1] pose, int left,
              int top, uint8_t[:, ::1] shown):

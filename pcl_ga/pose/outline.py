@@ -56,8 +56,6 @@ class Sighting(NamedTuple):
     """The inliers' mean distance from the scene, in metres"""
     contrast: float
     """Up to 1: how well the known colours tell the silhouette from its surroundings"""
-    pattern: float
-    """The correlation of the model's brightness and the picture's; near 0 if either is plain"""
     colors: Floats
     """Histograms of the silhouette and its surroundings, in this frame"""
 

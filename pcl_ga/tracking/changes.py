@@ -69,19 +69,20 @@ class Changes:
             self._lulls < FLICKER, self._ages + (self._ages + (self._lulls == 0) > 0), 0
         )
         self._glances[1] += 1
+        self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
 
     def arrival(self) -> tuple[Mask, int] | None:
-        """A region that is due a glance, and how many it has had since it last grew: the largest
+        """A region that is due a glance, and how many it has had at about this size: the largest
         that has come in front of the scene, or else one that lies uncovered."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
         for cells in chain(_regions(self.changed > self._is_farther), uncovered):
             sizes, waits, turns = self._glances[:, self._places[cells]]
             size, last = len(sizes), waits.argmin()
-            has_grown = size > GROWTH * sizes[last]
+            is_new = not sizes[last] / 3 < size <= GROWTH * sizes[last]
             pause = 2 + 3 * turns[last]
-            if has_grown or waits[last] > (pause if self.is_at_rest(cells) else min(pause, PAUSE)):
-                turn = 0 if has_grown else int(turns[last]) + 1
-                size = size if has_grown else min(sizes[last], int(GROWTH * size))
+            if is_new or waits[last] > (pause if self.is_at_rest(cells) else min(pause, PAUSE)):
+                turn = 0 if is_new else int(turns[last]) + 1
+                size = size if is_new else sizes[last]
                 self._glances[:, self._kept(_grown(cells, 2))] = [[size], [0], [turn]]
                 return cells, turn
         return None

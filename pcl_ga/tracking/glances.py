@@ -79,7 +79,8 @@ def _shortlist(
     order = np.argsort(ranks, kind="stable")
     if own:  # only those that it resembles more, and the next
         order = order[: order.tolist().index(targets.objects.index(own.object)) + 2]
-    names = (targets.objects[row] for row in np.roll(order, -OBJECTS * turn)[:OBJECTS])
+    others = np.roll(order[1:], (1 - OBJECTS) * turn)[: OBJECTS - 1]
+    names = (targets.objects[row] for row in [order[0], *others])
     return [
         model
         for name in names

@@ -30,7 +30,9 @@ SURE = 0.95  # the score from which a second look can wait
 FIRST_PAUSE, LAST_PAUSE = 6, 150  # frames until a second look; each waits three times as long
 STILL = 0.001  # metres a frame
 COASTING = 20  # frames for which a hidden object is expected to move on
-PRINTED = 0.5  # the correlation from which a print holds a round object's turn
+SLIPPERY = 0.009  # the grip under which an object may spin unnoticed
+SMALL = 0.06  # metres across, under which noise loosens the grip
+REASSESSING = 4  # frames between new covariances
 
 
 class Fit(NamedTuple):
@@ -67,6 +69,7 @@ class Track:
         self._place(shot)
         self._pause, self._waited, self._looked_at = FIRST_PAUSE, 0, self.fit
         self._is_doubted = False
+        self._assessed: Detection | None = None
 
     @property
     def centre(self) -> Vectors:
@@ -93,7 +96,8 @@ class Track:
         fit = self._fitted(shot, guess, NEAR)
         if self._merit(fit) < USUAL or norms(self.model.centres(fit.pose - guess)) > JUMP:
             start = guess if self.age % 3 else last  # it may have stopped, while it was hidden
-            fit = max(fit, self._fitted(shot, start, FAR), key=self._merit)
+            wider = self._fitted(shot, start, FAR)
+            fit = wider if self._merit(wider) > self._merit(fit) + 0.02 else fit
         if self._merit(fit) >= (CREDIBLE if self.age == 1 else RETURNED):
             self._learn(fit)
         elif self.age == 1 and (pose := self._recovered(shot, last, guess, verdict)) is not None:
@@ -139,20 +143,15 @@ class Track:
     def reconsider(self, other: Track) -> None:
         """In the light of a second find of the same object in the same place."""
         ours, theirs = self.found, other.found
-        assert ours.transform is not None and theirs.transform is not None
-        turns = (
-            other.pose
-            @ inverse(theirs.transform)
-            @ np.array([theirs.transform, *theirs.alternatives])
-        )
+        turns = np.array([other.pose, *other._alternatives])
         is_apart = self.model.are_apart(turns, self.pose, SAME_POSE)
         confidence = max(ours.confidence, theirs.confidence)
         if is_apart.all() and (ours.ambiguous or theirs.score > ours.score):
-            vars(self).update(vars(other), _pause=FIRST_PAUSE)
+            vars(self).update(vars(other))
             self.found = replace(theirs, id=ours.id, confidence=confidence)
             return
-        # A turn that was settled stays so while it is followed, unless the shape is round.
-        is_open = ours.ambiguous or is_apart.all() or len(self.model.symmetry.axes)
+        # A turn that was settled stays so while it is followed.
+        is_open = ours.ambiguous or is_apart.all()
         others = np.delete(turns, is_apart.argmin(), 0) if not is_apart.all() else turns
         self.found = replace(
             max(ours, theirs, key=lambda one: one.score),
@@ -163,27 +162,43 @@ class Track:
         )
 
     def result(self, shot: Shot) -> Detection:
-        seen, found = self.fit.seen, self.found
-        assert found.transform is not None
-        alternatives, symmetry = found.alternatives, self.model.symmetry
-        if found.ambiguous:
-            alternatives = self.pose @ inverse(found.transform) @ alternatives
-        elif len(symmetry.axes) and symmetry.is_exact and seen.pattern < PRINTED:
-            alternatives = self.pose @ symmetry.near[1:]  # it may have spun unnoticed
-            self.found = replace(found, transform=self.pose, alternatives=alternatives)
-        residual = max(seen.residual, self._tolerance["base"] / 10)
-        fit = self.fit.pose, self.fit.information, residual
+        if self._waited % REASSESSING == 0 or self.found is not self._assessed:
+            self._assess(shot)
+        seen = self.fit.seen
         return replace(
-            found,
+            self.found,
             transform=self.pose,
-            alternatives=alternatives,
-            covariance=covariance_of_fit(self.model, *fit, shot.to_world, len(alternatives) > 0),
+            alternatives=self._alternatives,
             residual=seen.residual,
             share=seen.inliers * self._silhouette.facing,
             visible_share=seen.inliers / max(self.visible, 1e-6),
             visible=self.visible,
             runs=self._runs(shot),
         )
+
+    @property
+    def _alternatives(self) -> Poses:
+        found = self.found
+        assert found.transform is not None
+        return (
+            self.pose @ inverse(found.transform) @ found.alternatives
+            if found.ambiguous
+            else found.alternatives
+        )
+
+    def _assess(self, shot: Shot) -> None:
+        """How well the frame holds it."""
+        model, (pose, information, seen), others = self.model, self.fit, self._alternatives
+        if not len(others) and _grip(information, model.diameter) < SLIPPERY:
+            others = self.pose @ model.symmetry.near[1:]
+        residual = max(seen.residual, self._tolerance["base"] / 10)
+        spread = covariance_of_fit(
+            model, pose, information, residual, shot.to_world, len(others) > 0
+        )
+        self.found = replace(
+            self.found, transform=self.pose, alternatives=others, covariance=spread
+        )
+        self._assessed = self.found
 
     def _fitted(self, shot: Shot, guess: Poses, passes: tuple[Pass, ...]) -> Fit:
         scene = shot.frame, self._tolerance
@@ -240,3 +255,11 @@ class Track:
         edges = np.flatnonzero(strip[1:] != strip[:-1]) + columns.start * height
         edges = np.concatenate([[0], edges, [height * width]]).astype(np.int32)
         return Runs((height, width), edges[1:] - edges[:-1])
+
+
+def _grip(information: Vectors, diameter: float) -> float:
+    """How firmly a fit holds the loosest turn, at the rim, over how firmly it holds the place."""
+    turn, both, shift = information[:3, :3], information[:3, 3:], information[3:, 3:]
+    alone = turn - both @ np.linalg.solve(shift + 1e-6 * np.eye(3), both.T)
+    radius = max(diameter, SMALL) / 2
+    return float(np.linalg.eigvalsh(alone)[0] / (np.trace(shift) + 1e-6) / radius**2)
