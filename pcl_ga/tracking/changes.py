@@ -1,7 +1,7 @@
 """Where a scene differs from how it was when it was searched."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import cv2
@@ -18,7 +18,7 @@ CELL = 0.009  # metres between the pixels that are compared
 MOST_CELLS = 6000
 STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres more at 1 m
 OTHER_COLOR = 45  # of 255, in some channel
-LEAST_CELLS = 6  # of a region
+LEAST_CELLS = 4  # of a region
 GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
 FLICKER, REST, OVERDUE = 4, 8, 300  # frames: that a change may lapse; until it is searched
 NOTHING = 1e3  # the depth of a pixel without a reading
@@ -72,20 +72,22 @@ class Changes:
         self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
 
     def arrival(self) -> tuple[Mask, int] | None:
-        """A region that is due a glance, and how many it has had at about this size: the largest
-        that has come in front of the scene, or else one that lies uncovered."""
+        """Of the regions that are due a glance, the one that has waited longest, and how many it has
+        had at about this size. It has come in front of the scene, or lies uncovered."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
+        due = []
         for cells in chain(_regions(self.changed > self._is_farther), uncovered):
-            sizes, waits, turns = self._glances[:, self._places[cells]]
-            size, last = len(sizes), waits.argmin()
-            is_new = not sizes[last] / 3 < size <= GROWTH * sizes[last]
-            pause = 2 + 3 * turns[last]
-            if is_new or waits[last] > (pause if self.is_at_rest(cells) else min(pause, PAUSE)):
-                turn = 0 if is_new else int(turns[last]) + 1
-                size = size if is_new else sizes[last]
-                self._glances[:, self._kept(_grown(cells, 2))] = [[size], [0], [turn]]
-                return cells, turn
-        return None
+            own = self._glances[:, self._places[cells]]
+            size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
+            if not before / 3 < size <= GROWTH * before:
+                due += [(waited, cells, size, 0)] * (waited > 1)
+            elif waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells)):
+                due.append((waited, cells, before, turn + 1))
+        if not due:
+            return None
+        _, cells, size, turn = max(due, key=lambda one: one[0])
+        self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
+        return cells, turn
 
     def is_at_rest(self, cells: Mask) -> bool:
         """What moves has an edge of cells that have only just changed."""
@@ -102,21 +104,20 @@ class Changes:
         return next(due, None)
 
     def pass_over_bare(self) -> None:
-        """Takes as searched what has been uncovered, if it only continues the plane around it."""
-        for cells in _regions(self.changed & self._is_farther):
+        """Takes as searched what has been uncovered, as far as it continues a plane around it."""
+        for cells in islice(_regions(self.changed & self._is_farther), 3):
             around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
-            rows, columns = np.nonzero(cells)
-            terms = np.column_stack([rows, columns, np.ones(len(rows))])
-            down, right, rest = np.linalg.lstsq(terms, 1 / self._depth[cells])[0]
-            plane = np.add.outer(
-                *(k * np.arange(n) for k, n in zip((down, right), cells.shape, strict=True))
-            )
-            is_on = (
-                np.abs((plane + rest) * self._depth - 1) < STEP / self._depth + RIPPLE * self._depth
-            )
-            if is_on[cells].mean() > 0.9 and np.count_nonzero(
-                is_on[around]
-            ) > 0.3 * np.count_nonzero(around):
+            places = np.argwhere(cells | around)
+            depths, is_own = self._depth[*places.T], cells[*places.T]
+            # Over a plane, inverse depth is linear. Some triples of cells suggest planes.
+            terms = np.column_stack([places, np.ones(len(places))])
+            triples = np.random.default_rng(0).integers(len(places), size=(12, 3))
+            planes = np.linalg.pinv(terms[triples]) @ (1 / depths[triples])[..., None]
+            misses = np.abs(planes[..., 0] @ terms.T * depths - 1)
+            lie_on = misses < STEP / depths + RIPPLE * depths / 2
+            is_on = lie_on[lie_on.sum(axis=1).argmax()]
+            if np.count_nonzero(is_on > is_own) > 0.3 * np.count_nonzero(around):
+                cells[*places.T] = is_on & is_own
                 self.searched(cells)
 
     def searched(self, cells: Mask) -> None:
@@ -209,16 +210,22 @@ def _grown(cells: Mask, steps: int) -> Mask:
     return cv2.dilate(cells.view(np.uint8), _BLOCK, iterations=steps).view(bool)
 
 
+def _labelled(cells: Mask) -> tuple[Indices, Indices]:
+    """Each cell's region or 0, and their sizes. Gaps are bridged, as a thin thing leaves many."""
+    bridged = cv2.dilate(cells.view(np.uint8), _BLOCK[:2, :2])
+    labels = cv2.connectedComponents(bridged)[1] * cells
+    return labels, np.bincount(labels[cells], minlength=1)
+
+
 def _solid(cells: Mask) -> Mask:
     """Without specks."""
-    _, labels, facts, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
-    return cells & (facts[:, cv2.CC_STAT_AREA] >= LEAST_CELLS).take(labels)
+    labels, sizes = _labelled(cells)
+    return (sizes >= LEAST_CELLS).take(labels)
 
 
 def _regions(cells: Mask) -> Iterable[Mask]:
     """Largest first."""
     if cells.any():
-        labels = cv2.connectedComponents(cells.view(np.uint8))[1]
-        sizes = np.bincount(labels[cells])
+        labels, sizes = _labelled(cells)
         for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= LEAST_CELLS)]:
             yield labels == label

@@ -12,7 +12,8 @@ from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.selection import select
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets, ranks_of
-from pcl_ga.detection.verifying import verify
+from pcl_ga.detection.turns import drawn
+from pcl_ga.detection.verifying import HOPELESS, verify
 from pcl_ga.pose.alignment import FINE, ROUGH, align
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
@@ -37,25 +38,32 @@ def glance(
     settings: Settings,
     workers: Workers,
     *,
-    expected: Sequence[ObjectModel] = (),
+    absent: Sequence[tuple[str, bool]] = (),
     turn: int = 0,
     own: PoseHypothesis | None = None,
 ) -> Generator[None, None, Search]:
     """As the detector's `stages`, but the `region` is taken for the only segment.
 
     Later `turn`s try objects further down the descriptor's ranking, as a gripper may mislead it.
-    Those that are `expected` move up. With a hypothesis of its `own`, only rivals are proposed.
+    `absent` ones move up, to the top if they were last seen here.
+    A track's `own` hypothesis is verified first; after turn 0, alone.
     """
     layout = Layout(
         frame, np.full(region.shape, np.inf, np.float32), [], region.astype(np.int32), []
     )
     scored = []
     if own is None or turn == 0:
-        for model in _shortlist(layout, targets, expected, turn, own):
+        for model in _shortlist(layout, targets, absent, turn, own):
             scored += _best_pose(layout, model, settings)
     scored.sort(key=lambda pair: -pair[0])
     least = max([PROMISING] + [score - OUTDONE for score, _ in scored])
-    proposed = [one for score, one in scored[: 1 if own else 2] if score >= least]
+    proposed = [
+        one
+        for score, one in scored[:2]
+        if score >= least
+        and not (own and own.model is one.model and not own.model.are_apart(one.pose, own.pose))
+        and targets.verdict.name(drawn(one, frame).cues) > HOPELESS
+    ]
     hypotheses: list[Hypothesis] = []
     for one in [own, *proposed] if own else proposed:
         if hypotheses or scored:
@@ -68,24 +76,21 @@ def glance(
 def _shortlist(
     layout: Layout,
     targets: Targets,
-    expected: Sequence[ObjectModel],
+    absent: Sequence[tuple[str, bool]],
     turn: int,
     own: PoseHypothesis | None,
 ) -> list[ObjectModel]:
     cloud = layout.as_described(layout.frame.cloud_in(np.flatnonzero(layout.segments)))
     matches = targets.match(cloud, hidden=True) if len(cloud) else None
     ranks = ranks_of(matches) + 1.0 if matches else np.arange(1.0, len(targets.objects) + 1)
-    ranks[[targets.objects.index(model.name) for model in expected]] /= 8
+    for name, was_near in absent:
+        ranks[targets.objects.index(name)] /= 1000 if was_near else 8
     order = np.argsort(ranks, kind="stable")
     if own:  # only those that it resembles more, and the next
         order = order[: order.tolist().index(targets.objects.index(own.object)) + 2]
     others = np.roll(order[1:], (1 - OBJECTS) * turn)[: OBJECTS - 1]
     names = (targets.objects[row] for row in [order[0], *others])
-    return [
-        model
-        for name in names
-        if (model := targets.model(name)) and model is not (own and own.model)
-    ]
+    return [model for name in names if (model := targets.model(name))]
 
 
 def _best_pose(

@@ -109,7 +109,9 @@ class Track:
             self.is_gone |= there.violating > SEEN_THROUGH or is_bare
             return
         before, self.pose = self.centre, shot.to_world @ self.fit.pose
-        self._velocity += ((self.centre - before) / self.age - self._velocity) / 2
+        self._velocity += ((self.centre - before) / self.age - self._velocity) * self.visible**2 / 2
+        if self.age > 2:  # it may have been caught in another pose
+            self._pause, self._waited, self._is_doubted = FIRST_PAUSE, 0, False
         self.age, self.is_gone = 0, False
         self._place(shot)
 
@@ -146,7 +148,7 @@ class Track:
         turns = np.array([other.pose, *other._alternatives])
         is_apart = self.model.are_apart(turns, self.pose, SAME_POSE)
         confidence = max(ours.confidence, theirs.confidence)
-        if is_apart.all() and (ours.ambiguous or theirs.score > ours.score):
+        if is_apart.all() and (ours.ambiguous or theirs.score > min(ours.score, 0.8)):
             vars(self).update(vars(other))
             self.found = replace(theirs, id=ours.id, confidence=confidence)
             return

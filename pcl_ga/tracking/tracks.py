@@ -129,14 +129,14 @@ class Tracks:
         if arrival := changes.arrival():
             window, _, region = changes.pixels(arrival[0], MARGIN / 3)
             region &= ~self._explained(window)
-            expected = [track.model for track in self._tracks if track.age]
+            absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
             stride = stride_for(region)
             if part := shot.part(window, stride):
                 steps = glance(
                     part,
                     region[::stride, ::stride],
                     *self._means,
-                    expected=expected,
+                    absent=absent,
                     turn=arrival[1],
                 )
                 return _Search(self._adopting(steps, shots), shots, is_glance=True)
@@ -148,7 +148,7 @@ class Tracks:
             stride = stride_for(region := _within(window, track))
             if part := shot.part(window, stride):
                 own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
-                turn = int(track.found.confidence > SURE)
+                turn = int(min(track.found.confidence, track.found.score) > SURE)
                 steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
                 return _Search(self._adopting(steps, shots, track), shots, is_glance=False)
         if (cells := changes.settled(all(t.is_still for t in self._seen))) is not None:
@@ -227,9 +227,13 @@ def _within(window: Window, track: Track) -> Mask:
     return mask
 
 
+def _meet(a: Window, b: Window) -> bool:
+    return all(s.start < t.stop and t.start < s.stop for s, t in zip(a, b, strict=True))
+
+
 def _shared(a: Track, b: Track) -> float:
     """The share of the smaller one's pixels that the other has too."""
-    if any(s.stop <= t.start or t.stop <= s.start for s, t in zip(a.window, b.window, strict=True)):
+    if not _meet(a.window, b.window):
         return 0
     fewest = min(np.count_nonzero(a.mask), np.count_nonzero(b.mask))
     return float(np.count_nonzero(a.mask & _within(a.window, b)) / max(fewest, 1))
