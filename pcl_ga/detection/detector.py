@@ -1,8 +1,9 @@
 """The detector: propose, refine, verify, select."""
 
 from collections import Counter
+from collections.abc import Generator
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +33,17 @@ class Search(NamedTuple):
     accepted: list[Hypothesis]
 
 
-def detect(
+def detect(*arguments: Any, **options: Any) -> Search:
+    """All the `stages` at once."""
+    steps = stages(*arguments, **options)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def stages(
     frame: Frame,
     targets: Targets,
     settings: Settings,
@@ -41,22 +52,26 @@ def detect(
     *,
     known: Mask | None = None,
     first_only: bool = False,
-) -> Search:
+) -> Generator[None, None, Search]:
     """Attempts go on while they find more, and each spends its effort on what is unexplained.
 
-    `known` pixels need no explanation. With `first_only`, one sure find ends the search.
+    `known` pixels need no explanation. With `first_only`, one sure find ends the search. It pauses
+    between stages, so that a tracker can spread it over frames.
     """
     whole = layout = Layout.of(frame, targets, settings.workspace, workers)
     hypotheses = verify_segments(layout, targets, workers)
     accepted: list[Hypothesis] = []
     piled: set[str] = set()
     for attempt in count():
+        yield
         explained = _explained(frame, accepted, SURE if attempt < 2 else -np.inf)
         explained |= False if known is None else known
         layout = layout.without(explained, targets, workers)
         proposals = propose(layout, targets, explained, attempt, piled, settings, workers)
         proposals += [] if attempt or guess is None else near(layout, targets, guess)
+        yield
         refined = refine(layout, proposals, explained, settings, workers)
+        yield
         hypotheses += verify(layout, targets, refined, workers)
         before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
         if first_only and guess is None and any(one.log_odds > SURE for one in accepted):
