@@ -96,6 +96,12 @@ void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedu
 // The first `keep` poses that each put the surfels over `gap` from where an earlier one does.
 std::vector<int> distinct(Surface model, const double* poses, int count, int keep, float gap);
 
+// For each of `count` places of the flat `maps`, the greatest sum under any template, and which one
+// that is. A template is `points` offsets. Sums and templates must fit in a byte.
+constexpr int kTemplateRun = 128;  // `count` is a multiple of it
+void match_templates(const uint8_t* maps, const int* offsets, int templates, int points, int count,
+                     uint8_t* best, uint8_t* winners);
+
 // A model as the frame's camera would see it, through a window whose pixels join `stride` × `stride`
 // of the frame's.
 struct Drawing {

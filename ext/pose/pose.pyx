@@ -52,6 +52,9 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
     void c_align "pcl_ga::align"(
         Surface, DepthImage, Tolerance, Schedule, int, double*, Overlap*, double*) except +
     vector[int] c_distinct "pcl_ga::distinct"(Surface, const double*, int, int, float) except +
+    const int kTemplateRun
+    void c_match_templates "pcl_ga::match_templates"(
+        const uint8_t*, const int*, int, int, int, uint8_t*, uint8_t*)
     Evidence c_compare "pcl_ga::compare"(
         Drawing, Vec3, Frame, DepthImage, Tolerance, Observation) except +
     cppclass CPairTable "pcl_ga::PairTable":
@@ -140,6 +143,18 @@ def distinct(const float[:, ::1] surfels, const double[:, :, ::1] poses, int kee
     with nogil:
         rows = c_distinct(surface(surfels, 0), &poses[0, 0, 0], poses.shape[0], keep, gap)
     return as_array(rows)
+
+
+def match_templates(const uint8_t[::1] maps, const int[:, ::1] offsets, int count):
+    cdef int whole = count + -count % kTemplateRun
+    if np.min(offsets) < 0 or np.max(offsets) + whole > maps.shape[0]:
+        raise ValueError("a template reaches beyond the maps")
+    found = np.zeros((2, whole), np.uint8)
+    cdef uint8_t[:, ::1] out = found
+    with nogil:
+        c_match_templates(&maps[0], &offsets[0, 0], offsets.shape[0], offsets.shape[1], whole,
+                          &out[0, 0], &out[1, 0])
+    return found[:, :count]
 
 
 def likenesses(const uint8_t[:, ::1] ours, const uint8_t[:, ::1] theirs):

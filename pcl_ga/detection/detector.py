@@ -13,7 +13,7 @@ from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import near, propose
 from pcl_ga.detection.refinement import refine
-from pcl_ga.detection.selection import select
+from pcl_ga.detection.selection import apart, select
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.verifying import verify, verify_segments
@@ -79,7 +79,7 @@ def stages(
         is_dry = attempt > 0 and len(accepted) <= len(before) + (attempt == 1)
         if is_dry and (piled or not (piled := _with_copies(accepted))):
             break
-    return Search(whole, targets, settings, hypotheses, accepted)
+    return Search(whole, targets, settings, hypotheses, apart(accepted))
 
 
 def _with_copies(accepted: list[Hypothesis]) -> set[str]:

@@ -1,6 +1,7 @@
 """What the detector's stages pass on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,12 +36,22 @@ class Hypothesis:
     dropped_by: str = ""
     """The stage that refused it"""
 
+    def is_near(self, other: Hypothesis) -> bool:
+        """Whether they may share pixels, as far as their first and last ones tell."""
+        return self._span[0] <= other._span[1] and other._span[0] <= self._span[1]
+
+    @cached_property
+    def _span(self) -> tuple[int, int]:
+        return int(self.pixels.min(initial=1 << 30)), int(self.pixels.max(initial=0))
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PoseHypothesis(Hypothesis):
     model: ObjectModel
     pose: Poses
     """To the camera"""
+    by_outline: bool = False
+    """Whether its outline holds it, so that depth alone would only let it slide"""
     comparison: Comparison | None = None
     turns: tuple[Turn, ...] = ()
     """Its own first"""

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.planes import Plane, find_planes
+from pcl_ga.core.transforms import unit
 from pcl_ga.core.voxels import Mask, connected_components, depth_noise
 from pcl_ga.detection.targets import Targets
 from pcl_ga.pose.frame import DepthImage, Frame
@@ -20,8 +23,9 @@ from pcl_ga.scene.segmentation.survey import Survey
 from pcl_ga.scene.workspace import Workspace
 
 GRID = 0.0035  # metres between the points that are segmented
-LEAST_PIXELS = 60  # of a segment
+LEAST_PIXELS = 60  # of a segment, or of a pose that can be judged
 MAX_GROUPS = 120  # that are described in a frame
+LEAST_SUPPORT = 0.015  # m² in sight, of a floor on which flat things are sought
 STEPS_ACROSS = 18  # a model of that many voting steps
 
 
@@ -39,8 +43,7 @@ class Layout:
     frame: Frame
     plane_areas: Floats
     """For each pixel, the m² of the plane that it lies on; infinite outside the workspace"""
-    planes: list[float]
-    """The area of each"""
+    survey: Survey
     segments: Labels
     """For each pixel, its segment or 0"""
     groups: list[Group]
@@ -56,11 +59,10 @@ class Layout:
         cloud, areas = grid.cloud, np.zeros(len(grid.cloud), np.float32)
         survey = Survey.of(cloud if targets.gallery else _Grid(frame, 2 * grid.stride).cloud)
         noise = depth_noise(cloud.points, cloud.viewpoint)
-        planes = [float(np.float32(plane.outline.area)) for plane in survey.planes if plane.outline]
-        for plane, area in zip(survey.planes, planes, strict=True):
-            areas[plane.within(cloud.points, noise, 1.1)] = area
+        for plane in survey.planes:
+            areas[plane.within(cloud.points, noise, 1.1)] = _area_of(plane)
         areas[~workspace.holds(cloud.points, cloud.viewpoint)] = np.inf
-        layout = cls(frame, grid.image(areas), planes, np.zeros(frame.camera.shape, np.int32), [])
+        layout = cls(frame, grid.image(areas), survey, np.zeros(frame.camera.shape, np.int32), [])
         if not targets.gallery:
             return layout
 
@@ -85,10 +87,20 @@ class Layout:
         """Each segment's pixels."""
         return np.bincount(self.segments[self.segments > 0], minlength=1)
 
+    @cached_property
+    def supports(self) -> list[Plane]:
+        """The fullest planes that face the camera, however crowded they are."""
+        eye = self.frame.cloud.viewpoint
+        planes = islice(find_planes(self.survey.voxels, eye, LEAST_SUPPORT), 4)
+        facing = [one for one in planes if one.normal @ unit(eye - one.origin) > 0.4]
+        others = [one for one in facing if abs(facing[0].heights(one.origin)) > 0.05]
+        return facing[:1] + others[:1]
+
     def image(self, diameter: float) -> DepthImage:
         """The frame's, with its bare planes lowered: those too large for an object of that size."""
         image = self.frame.image(diameter)
-        least = min((area for area in self.planes if area > diameter**2 / 2), default=np.inf)
+        large = (area for area in map(_area_of, self.survey.planes) if area > diameter**2 / 2)
+        least = min(large, default=np.inf)
         if (image, least) not in self._images:
             size = round(self.frame.camera.intrinsics.fx / image.camera.intrinsics.fx)
             rows, columns = (
@@ -169,6 +181,10 @@ class Layout:
         parts = connected_components(pairs, count)
         larger = [np.flatnonzero(parts == part) for part in np.flatnonzero(np.bincount(parts) > 2)]
         return [tuple(group.tolist()) for group in [*larger, *pairs[:most]] if len(group) < 9]
+
+
+def _area_of(plane: Plane) -> float:
+    return float(np.float32(plane.outline.area if plane.outline else plane.area))
 
 
 class _Grid:

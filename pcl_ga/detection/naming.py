@@ -9,6 +9,7 @@ from pcl_ga.core.cloud import Indices
 from pcl_ga.core.transforms import Poses
 from pcl_ga.detection.detector import Search
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.detection.picking import with_pick_order
 from pcl_ga.detection.results import Detection, Runs
 from pcl_ga.detection.selection import shared_with
 from pcl_ga.detection.turns import drawn, settled
@@ -26,19 +27,22 @@ LEAST_REMAINDER = 0.4  # with less of a segment left by found objects, it is the
 def detections(search: Search, workers: Workers, preferred: Poses | None = None) -> list[Detection]:
     """The named objects, surest first, and then the segments that stay unknown."""
     named = workers.each(detection_of, search.accepted, search, preferred)
-    everything = sorted(named, key=lambda one: (one.object is None, -one.confidence))
-    everything += _unknown(search)
+    order = sorted(range(len(named)), key=lambda i: (named[i].object is None, -named[i].confidence))
+    everything = [named[row] for row in order] + _unknown(search)
     # Two objects that were one segment can't both have its label.
     labels, spare = {0}, count(len(search.layout.sizes))
     for row, one in enumerate(everything):
         everything[row] = replace(one, label=next(spare)) if one.label in labels else one
         labels.add(one.label)
-    return everything
+    sources = [search.accepted[row] for row in order]
+    return (
+        with_pick_order(everything[: len(named)], sources, search.layout) + everything[len(named) :]
+    )
 
 
 def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None) -> Detection:
     layout, targets, settings = search.layout, search.targets, search.settings
-    weighed = [other for other in search.hypotheses if not other.dropped_by]
+    weighed = [other for other in search.hypotheses if not other.dropped_by and other.is_near(one)]
     shares = shared_with(one.pixels, weighed, layout.segments.size)
     odds, pixels, posed = {one.object: one.log_odds}, one.pixels, []
     for other, (of_ours, of_theirs) in zip(weighed, shares, strict=True):

@@ -2,26 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from pcl_ga.core.cloud import Floats
+from pcl_ga.core.planes import Plane
 from pcl_ga.core.transforms import Poses
 from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets, ranks_of
-from pcl_ga.pose.alignment import WIDE, align
+from pcl_ga.pose.alignment import GLANCE, WIDE, align
 from pcl_ga.pose.matching import match_poses
 from pcl_ga.pose.model import COLOR_CUBE, ObjectModel
-from pcl_ga.pose.surfels import COLOR, POINT, Surfels
+from pcl_ga.pose.surfels import COLOR, POINT, Surfels, distinct
 from pcl_ga.pose.voting import vote
 from pcl_ga.runtime.workers import Workers
 
 MAX_OBJECTS = 64  # of a larger gallery, those that the segments resemble most
 FEWEST_REFERENCES = 3  # for an object to be tried at all
 ANY_COLOR = 0.1  # the likeness of a colour to a stranger's, or to a plain model's
+THIN = 8  # tolerances, under which a thing that lies on a plane is sought by its outline too
+MAX_OUTLINES = 30  # that are refined in one attempt
 TASK = 100  # references
 
 
@@ -47,6 +51,7 @@ class Proposals(NamedTuple):
     poses: Poses
     priors: Floats
     """For each segment, the descriptor's chance that it shows this object"""
+    by_outline: bool = False
 
 
 def propose(
@@ -88,7 +93,52 @@ def propose(
     poses = defaultdict(list)
     for (model, _), found in zip(tasks, workers.each(voted, tasks), strict=True):
         poses[model].append(found)
-    return [Proposals(model, np.concatenate(own), priors[model]) for model, own in poses.items()]
+    voted_for = [
+        Proposals(model, np.concatenate(own), priors[model]) for model, own in poses.items()
+    ]
+    if attempt == 1 or piled:
+        return voted_for + _resting(layout, priors, explained, settings.effort, workers)
+    return voted_for
+
+
+def _resting(
+    layout: Layout,
+    priors: dict[ObjectModel, Floats],
+    explained: Mask,
+    effort: float,
+    workers: Workers,
+) -> list[Proposals]:
+    """The best matches of outlines, for the models whose thickness the depth hardly shows."""
+    frame, flat = layout.frame, defaultdict(list)
+    if frame.picture is None:
+        return []
+    from pcl_ga.pose.resting import EdgeMaps, cell_for, rests_of, thickness
+
+    for model in priors:
+        slack = frame.image(model.diameter).slack(model.diameter, frame.distance)
+        if rests_of(model) and thickness(model) < THIN * slack:
+            flat[cell_for(model)].append(model)
+
+    def matched(task: tuple[Plane, float]) -> list[tuple[ObjectModel, Poses, float]]:
+        maps, found = EdgeMaps.of(frame, *task, ignored), []
+        for model in flat[maps.cell]:
+            poses, shares = maps.match(model)
+            poses = frame.from_cloud @ poses
+            if len(poses):
+                seen = align(model, frame.image(model.diameter), poses, GLANCE).overlap
+                shares = shares - seen.violating - seen.occluded / 2
+                rows = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 0.6)]
+                rows = rows[distinct(poses[rows], model.surfels, model.diameter, len(rows))]
+                found += [(model, poses[row], shares[row]) for row in rows]
+        return found
+
+    ignored = explained | np.isinf(layout.plane_areas)
+    tasks = [(plane, cell) for cell in flat for plane in layout.supports]
+    found = sorted(chain(*workers.each(matched, tasks)), key=lambda one: -one[2])
+    return [
+        Proposals(model, pose[None], priors[model], by_outline=True)
+        for model, pose, _ in found[: int(MAX_OUTLINES * effort)]
+    ]
 
 
 def near(layout: Layout, targets: Targets, guess: Poses) -> list[Proposals]:

@@ -13,6 +13,7 @@ from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import Proposals
 from pcl_ga.detection.settings import Settings
 from pcl_ga.pose.alignment import FINE, GLANCE, ROUGH, Schedule, align, color_gain, plausible_turns
+from pcl_ga.pose.outline import align_outline
 from pcl_ga.pose.surfels import distinct
 from pcl_ga.runtime.workers import Workers
 
@@ -40,9 +41,24 @@ def refine(
     settings: Settings,
     workers: Workers,
 ) -> list[PoseHypothesis]:
-    """Those that the last round passes on, and those that it drops, marked so."""
-    if not (proposals := [one for one in proposals if len(one.poses)]):
-        return []
+    """Those that are worth drawing, and those that were dropped last, marked so."""
+
+    def by_outline(one: Proposals) -> PoseHypothesis:
+        pose, _ = align_outline(one.model, layout.frame, one.poses[0])
+        return PoseHypothesis(one.model.name, model=one.model, pose=pose, by_outline=True)
+
+    found = workers.each(by_outline, [one for one in proposals if one.by_outline])
+    others = [one for one in proposals if len(one.poses) and not one.by_outline]
+    return found + (_by_depth(layout, others, explained, settings, workers) if others else [])
+
+
+def _by_depth(
+    layout: Layout,
+    proposals: list[Proposals],
+    explained: Mask,
+    settings: Settings,
+    workers: Workers,
+) -> list[PoseHypothesis]:
     poses = np.concatenate([one.poses for one in proposals])
     owners: Indices = np.repeat(np.arange(len(proposals)), [len(one.poses) for one in proposals])
     passed, total = np.ones(len(poses), bool), len(poses)

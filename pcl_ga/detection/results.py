@@ -85,6 +85,10 @@ class Detection:
     answer: Answer | None = None
     """With a gallery, the nearest objects by the descriptor"""
     runs: Runs | None = None
+    covered_by: tuple[int, ...] = ()
+    """The `label` of each detection that hides a part of it"""
+    pick_order: int | None = None
+    """From 1, among those that are `found`: free ones first, from the top down"""
     covariance: Vectors | None = None
     """6 × 6, as in ROS: of the error of `position`, and of a turn about the scene's x, y and z"""
     frame_id: str = "scene"
@@ -129,6 +133,8 @@ class Detection:
             **{name: getattr(self, name) for name in plain + shares},
             **{name: None if (a := getattr(self, name)) is None else a.tolist() for name in arrays},
             "mask": runs,
+            "covered_by": list(self.covered_by),
+            "pick_order": self.pick_order,
         }
 
     def __repr__(self) -> str:

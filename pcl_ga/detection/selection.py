@@ -1,14 +1,18 @@
 """Select: non-maximum suppression, so that each pixel is explained once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
 from pcl_ga.core.cloud import Indices
-from pcl_ga.detection.hypothesis import Hypothesis
+from pcl_ga.core.transforms import dot, inverse, norms, transform_points
+from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.pose.surfels import NORMAL, POINT
 
 MAX_SHARED = 0.3  # of its pixels, that a hypothesis may share with better ones
+MAX_WITHIN = 0.12  # of its surface, that may lie inside a better one
 
 
 def best_first[Kind: Hypothesis](hypotheses: Iterable[Kind]) -> list[Kind]:
@@ -35,3 +39,27 @@ def select(hypotheses: Iterable[Hypothesis], least_log_odds: float, size: int) -
             taken[one.pixels] = True
             chosen.append(one)
     return chosen
+
+
+def apart(accepted: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """Without those that reach into a better one: two things can't fill the same space."""
+    solids = [one for one in accepted if isinstance(one, PoseHypothesis) and one.model.mesh]
+    centres = np.reshape([one.model.centres(one.pose) for one in solids], (-1, 3))
+    radii, is_kept = (
+        np.array([one.model.diameter / 2 for one in solids]),
+        np.ones(len(solids), bool),
+    )
+    for row, one in enumerate(solids):
+        is_near = norms(centres[:row] - centres[row]) < 0.8 * (radii[:row] + radii[row])
+        rivals = compress(solids, is_near & is_kept[:row])
+        is_kept[row] = all(_share_within(one, other) < MAX_WITHIN for other in rivals)
+    refused = set(compress(solids, ~is_kept))
+    return [one for one in accepted if one not in refused]
+
+
+def _share_within(one: PoseHypothesis, other: PoseHypothesis) -> float:
+    """Of one's surface, what lies deeper in the other than their poses may be off."""
+    points = transform_points(inverse(other.pose) @ one.pose, one.model.points[:100])
+    nearest = other.model.surfels[other.model.tree.nearest(points, 3)[0]]
+    depths = dot(nearest[POINT] - points[:, None], nearest[NORMAL]).min(axis=1)
+    return float(np.mean(depths > (one.comparison.slack if one.comparison else 0) / 2))

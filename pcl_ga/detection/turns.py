@@ -4,12 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcl_ga.core.transforms import Poses, inverse, rotation_degrees
+from pcl_ga.core.transforms import (
+    Poses,
+    inverse,
+    rigid_transforms,
+    rotation_degrees,
+    rotations_from_vectors,
+)
 from pcl_ga.detection.cues import cues_of_drawing
 from pcl_ga.detection.hypothesis import PoseHypothesis, Turn
 from pcl_ga.detection.verdict import Verdict
 from pcl_ga.pose.alignment import FINAL, FINE, align, plausible_turns
 from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import distinct
 from pcl_ga.pose.verification import compare
 
@@ -34,7 +41,7 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
     starts = np.concatenate([one.pose[None], poses])
     rows = distinct(starts, model.surfels, model.diameter, 1 + DRAWN_TURNS)[1:]
     rivals = align(model, image, starts[rows], FINE).poses if len(rows) else poses[:0]
-    tried = [*alike, *(drawn(replace(one, pose=pose), frame) for pose in rivals)]
+    tried = [*alike, *(drawn(replace(one, pose=pose, by_outline=False), frame) for pose in rivals)]
     scores = np.array([verdict.turn(turn.cues) for turn in tried])
     order = np.argsort(-scores, kind="stable")
     best_first = np.array([tried[row].pose for row in order])
@@ -69,7 +76,10 @@ def settled(one: PoseHypothesis, frame: Frame, preferred: Poses | None) -> tuple
     if is_open and is_free:
         tied = poses[merits > UNLIKELY / 2]
         best = tied[rotation_degrees(tied @ inverse(wanted)).argmin()]
-    best = align(model, frame.image(model.diameter), best[None], FINAL).poses[0]
+    if not one.by_outline:
+        best = align(model, frame.image(model.diameter), best[None], FINAL).poses[0]
+    if len(symmetry.axes) == 1 and not is_open and "print" in one.cues:
+        best = _rolled(model, frame, best)
     if not is_open:
         return best, poses[:0]
     if is_free and len(symmetry.axes):  # ICP rolls a round shape at random
@@ -77,3 +87,15 @@ def settled(one: PoseHypothesis, frame: Frame, preferred: Poses | None) -> tuple
         best = best if model.are_apart(unrolled, best, SAME_POSE) else unrolled
     poses = np.concatenate([best[None], poses[merits > UNLIKELY]])
     return best, poses[distinct(poses, model.surfels, model.diameter / 2, len(poses))[1:]]
+
+
+def _rolled(model: ObjectModel, frame: Frame, pose: Poses) -> Poses:
+    """About its round axis, to where the print correlates best. ICP sees too little of a print."""
+    centre, axis = model.symmetry.centre, model.symmetry.axes[0]
+    best = compare(model, frame, pose).evidence.texture
+    for degrees in (8, 8, 4):
+        turns = rotations_from_vectors(np.radians([[degrees], [-degrees]]) * axis)
+        for other in pose @ rigid_transforms(centre, centre, turns):
+            if (texture := compare(model, frame, other).evidence.texture) > best:
+                pose, best = other, texture
+    return pose

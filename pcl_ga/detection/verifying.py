@@ -11,7 +11,7 @@ from pcl_ga.core.transforms import norms
 from pcl_ga.core.voxels import Mask
 from pcl_ga.detection import cues
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
-from pcl_ga.detection.layout import Group, Layout
+from pcl_ga.detection.layout import LEAST_PIXELS, Group, Layout
 from pcl_ga.detection.selection import MAX_SHARED, best_first
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.turns import best_turn, drawn
@@ -74,7 +74,8 @@ def verify_segments(layout: Layout, targets: Targets, workers: Workers) -> list[
 def _finalists(hypotheses: list[PoseHypothesis], size: int) -> list[PoseHypothesis]:
     crowd, leads, chosen = np.zeros(size, np.int8), np.full(size, -99, np.int8), []
     taken: dict[str, Mask] = defaultdict(lambda: np.zeros(size, bool))
-    for one in best_first(one for one in hypotheses if one.log_odds > HOPELESS and len(one.pixels)):
+    hopeful = [one for one in hypotheses if one.log_odds > HOPELESS]
+    for one in best_first(one for one in hopeful if len(one.pixels) >= LEAST_PIXELS):
         some, own = one.pixels[::5], taken[one.object]
         is_outdone = np.mean(leads[some] > one.log_odds + OUTDONE) > 0.7
         is_open = crowd[some].mean() < FINALISTS - 0.5 and own[some].mean() < 2 * MAX_SHARED

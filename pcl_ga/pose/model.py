@@ -159,6 +159,10 @@ class ObjectModel:
         return Mesh(corners.reshape(-1, 3), faces.reshape(-1, 3).astype(np.int32), colors)
 
     @cached_property
+    def tree(self) -> KdTree:
+        return KdTree(self.points)
+
+    @cached_property
     def extremes(self) -> Floats:
         """Its outermost points."""
         return self.points[(as_floats(sphere_directions(40)) @ self.points.T).argmax(axis=1)]
@@ -231,9 +235,7 @@ class ObjectModel:
         if self.symmetry.is_exact or self.is_one_sided:
             return None
         some = self.surfels[:1500]
-        _, squared = KdTree(self.points).nearest(
-            transform_points(motions, some[POINT]).reshape(-1, 3)
-        )
+        _, squared = self.tree.nearest(transform_points(motions, some[POINT]).reshape(-1, 3))
         is_off = squared.reshape(len(motions), -1) > (self.spacing + 0.03 * self.diameter) ** 2
         some = some[is_off.mean(axis=0) > 0.7]
         return replace(self, surfels=some, mesh=None) if len(some) >= MIN_SURFELS / 2 else None

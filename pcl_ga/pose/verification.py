@@ -99,9 +99,21 @@ class Comparison:
 
     @cached_property
     def pixels(self) -> Indices:
-        """Those of the frame, flat."""
+        """Those of the frame that may show the model, flat."""
+        return self.pixels_of(self.is_shown & ~self.is_hidden)
+
+    @cached_property
+    def is_hidden(self) -> Mask:
+        """Where the sensor saw something clearly in front, if only a thin part."""
+        is_before = (self.states == State.CLASHING) & (
+            self.depth < self.drawing.depth - 1.5 * self.slack
+        )
+        return is_before | (self.states == State.OCCLUDED)
+
+    def pixels_of(self, mask: Mask) -> Indices:
+        """The frame's, flat, from a mask of the window."""
         (left, top), (height, width) = self.corner, self.frame.camera.shape
-        shown = self.is_shown.repeat(self.stride, axis=0).repeat(self.stride, axis=1)
+        shown = mask.repeat(self.stride, axis=0).repeat(self.stride, axis=1)
         shown = shown[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
         rows, columns = np.nonzero(shown)
         return (rows + max(top, 0)) * width + (columns + max(left, 0))
