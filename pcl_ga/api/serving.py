@@ -4,9 +4,9 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, ValidationError
+from pydantic import BaseModel, ConfigDict, StrictInt, StrictStr, ValidationError
 
 from pcl_ga.api import detecting
 from pcl_ga.api.placing import trajectory_of
@@ -24,7 +24,7 @@ class Request(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    scene: Annotated[StrictStr, Field(min_length=1)]
+    scene: StrictStr
     request: StrictInt | StrictStr | None = None
     camera_pose: Any = None
     intrinsics: Any = None
@@ -82,6 +82,8 @@ def _answers(
             tag = fields.get("request") if isinstance(fields.get("request"), int | str) else None
             given = {key: value for key, value in kind(**fields) if value is not None}
             scene, _ = given.pop("scene"), given.pop("request", None)
+            if not scene:
+                raise InputError("the request names no scene; send a frame's path")
             reply = answer(number, scene, given).to_dict()
             text = json.dumps(reply | {"request": tag}, allow_nan=False)
         except Exception as problem:  # whatever it was, a robot is waiting for its line
