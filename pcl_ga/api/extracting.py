@@ -8,8 +8,11 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
+from pcl_ga.api.placing import Bounds, Placing, trajectory_of, workspace_of
+from pcl_ga.api.scenes import SceneOptions
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.transforms import inverse
 from pcl_ga.datasets.folders import as_recording_name
 from pcl_ga.datasets.frames import Frame, read_frames
 from pcl_ga.datasets.sources import Clouds
@@ -17,13 +20,12 @@ from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
 from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.io.atomic_folders import folder_written_whole
-from pcl_ga.runtime.options import Options, RunOptions, open_workers
+from pcl_ga.runtime.options import RunOptions, open_workers
 from pcl_ga.scene.extraction import cut_out_object
 from pcl_ga.scene.pointing import Pointer
-from pcl_ga.scene.workspace import Workspace
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts(Bounds, Placing, ReadOptions, RunOptions)
 def extract(
     frames: Clouds,
     name: str,
@@ -33,10 +35,8 @@ def extract(
     recording: str | None = None,
     pixel: ArrayLike | None = None,
     pixel_box: ArrayLike | None = None,
-    depth_range: ArrayLike | None = None,
-    box: ArrayLike | None = None,
     every: int = 1,
-    **options: Unpack[Options],
+    **options: Unpack[SceneOptions],
 ) -> list[Path]:
     """Cut the object `name` out of each frame, and file the views in `out` as a new recording.
 
@@ -45,8 +45,7 @@ def extract(
     - `pixel`: (column, row) on the object, or one on each of its parts. `pixel_box` is (left, top,
       right, bottom) around it. Either holds for all frames. Without them, the object is the one
       that stands out in the middle.
-    - `depth_range`, (near, far) in metres from the sensor, and `box`, two opposite corners in the
-      frames' coordinates: only points within them count.
+    - Only points within the workspace count. Views stay in their cameras' frames.
 
     Frames that show no single object are skipped, with a warning. Returns the files written.
     """
@@ -60,17 +59,21 @@ def extract(
         raise InputError(
             f"{folder} exists already; name another `recording=`, or none for the next"
         )
-    workspace, pointer = Workspace.of(box, depth_range), Pointer.of(pixel, pixel_box)
+    workspace, pointer = workspace_of(options), Pointer.of(pixel, pixel_box)
     require_between("`every=`", every, 1, 1e9)
-    chosen = islice(read_frames(frames, **only(ReadOptions, options)), 0, None, every)
+    trajectory, recorded = trajectory_of(options), read_frames(frames, **only(ReadOptions, options))
+    chosen = islice(enumerate(recorded), 0, None, every)
 
-    def cut(frame: Frame) -> Cloud | InputError:
+    def cut(numbered: tuple[int, Frame]) -> Cloud | InputError:
+        number, frame = numbered
+        pose = trajectory.at(frame.name, number, frame.seconds) if trajectory else None
+        within = workspace if pose is None else workspace.transformed(inverse(pose))
         try:
             cloud = frame.load()
         except EmptyCloud as problem:
             return problem
         try:
-            return cut_out_object(cloud, workspace, pointer)
+            return cut_out_object(cloud, within, pointer)
         except InputError as problem:
             return problem
 

@@ -38,7 +38,7 @@ class Tracker:
     def __init__(self, gallery: GalleryLike, **options: Unpack[_Options]) -> None:
         settings, workers = settings_of(options), Workers(options.get("jobs"))
         fixed = trajectory_of(options)
-        self._camera_pose = fixed and fixed.at("a tracker")
+        self._camera_pose = fixed.at("a tracker") if fixed else None
         self.gallery = as_gallery(gallery, options)
         self._reading = only(ReadOptions, options)
         self._tracks = Tracks(Targets.of(self.gallery), settings, workers)
@@ -100,7 +100,7 @@ def track(
         for number, frame in enumerate(read_frames(frames, **only(ReadOptions, options))):
             cloud, pose, error = None, None, None
             try:
-                pose = trajectory and trajectory.at(frame.name, number, frame.seconds)
+                pose = trajectory.at(frame.name, number, frame.seconds) if trajectory else None
                 cloud, has_read = frame.load(), True
             except EmptyCloud:
                 has_read = True

@@ -117,7 +117,8 @@ class Detection:
 
     def to_dict(self) -> dict[str, Any]:
         """With the same keys from every verb, as schema.json lists them."""
-        document = header(self.frame_id) | dict.fromkeys(_OPTIONAL) | {"candidates": []}
+        document: dict[str, Any] = dict.fromkeys(_OPTIONAL)
+        document |= header(self.frame_id) | {"candidates": []}
         if self.cloud is not None and len(self.cloud):
             document |= placement(self.label, self.cloud) | {"file": self.cloud.name}
         document |= self.answer.to_dict() if self.answer else {}

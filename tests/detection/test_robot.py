@@ -19,6 +19,7 @@ from things import BOX, CAN, EYE, STEPS, is_near, on_table
 
 import pcl_ga
 from pcl_ga.core.transforms import inverse, quaternion_of
+from pcl_ga.datasets.bop import read_bop
 from pcl_ga.simulation.camera import turned
 
 # The table stands off the robot's base, and is tilted, so that no axis is shared by chance.
@@ -106,21 +107,31 @@ def test_quaternions_are_scipys_also_at_half_turns():
         assert quaternion[3] >= 0 and abs(quaternion @ turn.as_quat()) == pytest.approx(1)
 
 
-def error_of(one, truth):
+def square_of(one, truth):
+    """Mahalanobis's distance, squared: χ² of 6, whose median is 5.3, and 95% point 12.6."""
     turn = Rotation.from_matrix(one.transform[:3, :3] @ truth[:3, :3].T).as_rotvec()
-    return np.append(one.position - truth[:3, 3], turn)
+    error = np.append(one.position - truth[:3, 3], turn)
+    return error @ np.linalg.solve(one.covariance, error)
 
 
-def test_the_covariance_is_about_as_large_as_true_errors_wherever_the_origin_is(meshes):
-    offset, squares = turned(30, 0.2, -0.1, 0.3), []
-    mesh = meshes["steps"]
-    model = pcl_ga.load_model(mesh.transformed(offset))
-    for seed in range(12):
-        frame, (pose,) = on_table((mesh, 30 * seed, 0.02 * seed - 0.1, 0), seed=seed)
-        one = pcl_ga.locate(model, frame, camera_pose=CAMERA)
-        error = error_of(one, CAMERA @ pose @ inverse(offset))
-        squares.append(error @ np.linalg.solve(one.covariance, error))
-    assert 0.2 < np.median(squares) < 8 and max(squares) < 22.5  # χ² of 6: 5.3, and 99.9%
+def test_the_covariance_rates_an_error_alike_in_any_frame_of_model_and_scene(meshes):
+    mesh, offset = meshes["steps"], turned(30, 0.5, -0.3, 0.4)
+    frame, (pose,) = on_table((mesh, *WANTED))
+    plain = pcl_ga.locate(mesh, frame)
+    moved = pcl_ga.locate(mesh.transformed(offset), frame, camera_pose=CAMERA)
+    assert square_of(plain, pose) < 12.6
+    for nudge in np.eye(6) * np.repeat([0.02, 0.005], 3):
+        motion = RigidTransform.from_exp_coords(nudge).as_matrix()
+        expected = square_of(plain, plain.transform @ motion)
+        truth = moved.transform @ offset @ motion @ inverse(offset)
+        assert 0.6 * expected < square_of(moved, truth) < 1.6 * expected
+
+
+def test_the_covariance_is_as_large_as_errors_from_published_poses(real_data):
+    frames = read_bop(real_data / "linemod").frames
+    model = pcl_ga.load_model(frames[0].instances[0].model.mesh)
+    squares = [square_of(pcl_ga.locate(model, f.load()), f.instances[0].pose) for f in frames]
+    assert 1.5 < np.median(squares) < 12.6
 
 
 def test_a_cans_turn_about_its_axis_is_stated_as_unknown_and_its_tilt_is_not():
