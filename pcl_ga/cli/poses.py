@@ -153,21 +153,24 @@ def fit(
                 "--shape, --half-axes and a workspace choose among objects; add --scene."
             )
         solid = pcl_ga.fit(file, picture=picture, **options)
-        document = {"shape": solid.shape} | _plain(solid)
-        return Output(document, printing.fields(document))
+        document = _plain(solid)
+        return Output(bounding.header() | document, printing.fields(document))
     size = numbers(half_axes, "--half-axes") if half_axes else None
     fitted = pcl_ga.fit_scene(
         file, shape=shape, half_axes=size, tolerance=tolerance, picture=picture, **options
     )
     found = [
-        placement(label, piece) | {"shape": solid.shape} | _plain(solid)
+        bounding.header() | placement(label, piece) | _plain(solid)
         for label, piece, solid in fitted
     ]
     return Output(found, printing.records(found, "label", "shape", "half_axes", "centroid"))
 
 
-def _plain(result: object) -> dict[str, Any]:
-    fields = vars(result).items()
+def _plain(solid: pcl_ga.Superquadric) -> dict[str, Any]:
+    from pcl_ga.core.transforms import quaternion_of
+
+    pose = {"position": solid.transform[:3, 3], "quaternion": quaternion_of(solid.transform)}
+    fields = ({"shape": solid.shape} | vars(solid) | pose).items()
     return {key: value.tolist() if hasattr(value, "tolist") else value for key, value in fields}
 
 

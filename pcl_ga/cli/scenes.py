@@ -25,6 +25,11 @@ class Bounding:
         str | None, Option(help="Turns and shifts --box; written as --camera-pose.")
     ] = None
 
+    def header(self) -> dict[str, Any]:
+        from pcl_ga.detection.results import frame_id_of, header
+
+        return header(frame_id_of(self.camera_pose))
+
     def options(self) -> dict[str, Any]:
         flags = {"depth_range": "--depth-range", "box": "--box"}
         poses = {"camera_pose": self.camera_pose, "box_pose": self.box_pose}
@@ -71,7 +76,7 @@ def segment(
         printing.fields(document)
         + f"\n\n{printing.records(objects, 'label', 'points', 'centroid')}"
     )
-    return Output(document | {"objects": objects}, text)
+    return Output(bounding.header() | document | {"objects": objects}, text)
 
 
 @command

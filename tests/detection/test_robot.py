@@ -220,9 +220,10 @@ def test_the_ros_node_takes_and_gives_real_message_types(known, frame, monkeypat
     motion = types.Transform(types.Vector3(*numbers[:3]), types.Quaternion(*numbers[3:]))
     camera_pose = sent(types.TransformStamped(header, "camera", motion))
     ros.Buffer().lookup_transform.side_effect = [LookupError("no TF yet"), camera_pose]
-    fields = [types.PointField(name, 4 * place, 7, 1) for place, name in enumerate("xyz")]
-    data, count = frame.points.view(np.uint8).ravel(), len(frame)
-    cloud = sent(types.PointCloud2(header, 1, count, fields, False, 12, 12 * count, data, True))
+    fields = [types.PointField(name, 4 * at, 7, 1) for at, name in enumerate([*"xyz", "rgb"])]
+    packed = (frame.colors @ [1 << 16, 1 << 8, 1]).astype(np.uint32).view(np.float32)
+    data, count = np.column_stack([frame.points, packed]).view(np.uint8).ravel(), len(frame)
+    cloud = sent(types.PointCloud2(header, 1, count, fields, False, 16, 16 * count, data, True))
     for _ in range(2):
         ros.node.create_subscription.call_args.args[2](cloud)
 
