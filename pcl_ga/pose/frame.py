@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pcl_ga._native import pose as native
+from pcl_ga._native.points import put_depths
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, as_floats
 from pcl_ga.core.mesh import looking_at, pinhole
@@ -17,6 +18,7 @@ from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
 
 PIXEL = 0.003  # metres that a pixel of a depth image covers, for an object that a hand holds
 PIXELS_ACROSS = (16, 120)  # the fewest and the most, for small and large objects
+CLOSE_LOOK, QUIET = 45, 0.25  # pixels across that a part gets, if noise is under that of a pixel
 MAX_PIXELS = 2_500_000
 WIDEST_TANGENT = 3.0  # 72° off its axis, a virtual camera sees more than any depth camera
 POINTS_PER_PIXEL = 1.6  # with fewer, a virtual camera's image has holes
@@ -148,8 +150,13 @@ class Frame:
             size //= 2
         while size * pitch * most < diameter and 4 * size < min(self.camera.shape):
             size *= 2
+        image, finer = self._image(size), max(2 * size // 3, 1)
+        is_quiet = image.noise * self.distance**2 < QUIET * finer * pitch
+        return self._image(finer) if is_quiet and size * pitch * CLOSE_LOOK > diameter else image
+
+    def _image(self, size: int) -> DepthImage:
         if size not in self._images:
-            camera = _binned(self.camera, size)
+            camera, pitch = _binned(self.camera, size), self.distance / self.camera.intrinsics.fx
             pixels, _, noise = self._project(camera)
             self._images[size] = DepthImage(pixels, camera, noise, size * pitch, self.has_color)
         return self._images[size]
@@ -191,7 +198,9 @@ class Frame:
         cloud, shape, picture = self.cloud, self.camera.shape, None
         if self._shows_source and (places := cloud.source_index) is not None:
             depth, row = np.zeros(shape, np.float32), self.from_cloud[2].astype(np.float32)
-            depth.ravel()[places] = cloud.points @ row[:3] + row[3]
+            put_depths(
+                as_floats(cloud.points), np.require(places, np.int32, "C"), row, depth.ravel()
+            )
             if cloud.colors is not None and (picture := cloud.picture) is None:
                 picture = np.zeros((*shape, 3), np.uint8)
                 picture.reshape(-1, 3)[places] = cloud.colors

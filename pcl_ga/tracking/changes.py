@@ -1,0 +1,231 @@
+"""Where a scene differs from how it was when it was searched."""
+
+from collections.abc import Iterable
+from itertools import chain, islice
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.voxels import Mask
+from pcl_ga.pose.outline import Window
+from pcl_ga.tracking.shots import Shot
+from pcl_ga.tracking.track import Track
+
+CELL = 0.009  # metres between the pixels that are compared
+MOST_CELLS = 6000
+STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres more at 1 m
+OTHER_COLOR = 45  # of 255, in some channel
+LEAST_CELLS = 4  # of a region
+GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
+FLICKER, REST, OVERDUE = 4, 8, 300  # frames: that a change may lapse; until it is searched
+NOTHING = 1e3  # the depth of a pixel without a reading
+_BLOCK = np.ones((3, 3), np.uint8)
+
+
+class Changes:
+    """Keeps a few thousand of a frame's pixels, as cells. A later frame's are looked up there
+    through the camera's pose, so a camera that tells how it moves changes little."""
+
+    def __init__(self, shot: Shot) -> None:
+        frame = shot.frame
+        self._camera, self._from_world = frame.camera, shot.from_world
+        fewest = int(np.sqrt(frame.depth.size / MOST_CELLS) + 0.9)
+        self.stride = min(max(frame.pixels_for(CELL), fewest), *frame.camera.shape)
+        self._scene = self._sampled(shot)
+        self._bounds = _bounds(self._scene)
+        self._lookup = np.arange(self._scene[..., 0].size).reshape(self._scene.shape[:2])
+        # The last of these is for all that the first camera could not see.
+        self._ages, self._lulls = np.zeros((2, self._lookup.size + 1), np.int32)
+        """For each cell, the frames since it first differed, and since it last did"""
+        self._glances = np.zeros((3, len(self._ages)), np.int32)
+        """For each, of the last glance at it: its region's size, the frames since, and the turn"""
+
+    def compare(self, shot: Shot, tracks: Iterable[Track]) -> None:
+        """Finds the frame's cells that are `changed` and unexplained, and their `share`."""
+        self._shot, self._now = shot, (now := self._sampled(shot))
+        depth, self._depth = now[..., 0], now[..., 0].copy()
+        has_reading, self._places = depth < NOTHING, self._looked_up(shot, depth)
+        low, high = (one.take(self._places, axis=0) for one in self._bounds)
+        # Exposure changes all colours alike.
+        exposure = float(np.median((now - (low + high) / 2)[::5, ::5, 2]))
+        slack = np.array([STEP, *[OTHER_COLOR] * 3], np.float32)
+        shift = np.array([0, *[exposure] * 3], np.float32)
+        self._low, self._high = (
+            low + (shift - slack),
+            high + (shift + slack),
+        )
+        ripple = RIPPLE * np.where(has_reading, depth, 0) ** 2
+        self._low[..., 0] -= ripple
+        self._high[..., 0] += ripple
+        is_other = cv2.inRange(now, self._low, self._high) == 0
+        self.changed = _solid((has_reading & is_other) > self._explained(tracks))
+        self._is_farther = depth > self._high[..., 0]
+        self.share = np.count_nonzero(self.changed) / max(np.count_nonzero(has_reading), 1)
+        self._lulls = np.where(self._kept(self.changed), 0, self._lulls + 1)
+        self._ages = np.where(
+            self._lulls < FLICKER, self._ages + (self._ages + (self._lulls == 0) > 0), 0
+        )
+        self._glances[1] += 1
+        self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
+
+    def arrival(self) -> tuple[Mask, int] | None:
+        """Of the regions that are due a glance, the one that has waited longest, and how many it has
+        had at about this size. It has come in front of the scene, or lies uncovered."""
+        uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
+        due = []
+        for cells in chain(_regions(self.changed > self._is_farther), uncovered):
+            own = self._glances[:, self._places[cells]]
+            size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
+            if not before / 3 < size <= GROWTH * before:
+                due += [(waited, cells, size, 0)] * (waited > 1)
+            elif waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells)):
+                due.append((waited, cells, before, turn + 1))
+        if not due:
+            return None
+        _, cells, size, turn = max(due, key=lambda one: one[0])
+        self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
+        return cells, turn
+
+    def is_at_rest(self, cells: Mask) -> bool:
+        """What moves has an edge of cells that have only just changed."""
+        return bool(np.mean(self._ages.take(self._places[cells]) >= REST) > 0.95)
+
+    def settled(self, is_calm: bool) -> Mask | None:
+        """The largest region to search thoroughly. That slows some frames, so while anything moves
+        it waits long."""
+        is_calm = is_calm and self.changed.any() and self.is_at_rest(self.changed)
+        if not is_calm and self._ages.max() < OVERDUE:
+            return None
+        ages = self._ages.take(self._places)
+        due = (one for one in _regions(self.changed) if is_calm or np.median(ages[one]) > OVERDUE)
+        return next(due, None)
+
+    def pass_over_bare(self) -> None:
+        """Takes as searched what has been uncovered, as far as it continues a plane around it."""
+        for cells in islice(_regions(self.changed & self._is_farther), 3):
+            around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
+            places = np.argwhere(cells | around)
+            depths, is_own = self._depth[*places.T], cells[*places.T]
+            # Over a plane, inverse depth is linear. Some triples of cells suggest planes.
+            terms = np.column_stack([places, np.ones(len(places))])
+            triples = np.random.default_rng(0).integers(len(places), size=(12, 3))
+            planes = np.linalg.pinv(terms[triples]) @ (1 / depths[triples])[..., None]
+            misses = np.abs(planes[..., 0] @ terms.T * depths - 1)
+            lie_on = misses < STEP / depths + RIPPLE * depths / 2
+            is_on = lie_on[lie_on.sum(axis=1).argmax()]
+            if np.count_nonzero(is_on > is_own) > 0.3 * np.count_nonzero(around):
+                cells[*places.T] = is_on & is_own
+                self.searched(cells)
+
+    def searched(self, cells: Mask) -> None:
+        """The scene is from now on as this frame shows it there."""
+        self.changed &= ~cells
+        cells = cells & (self._places >= 0)
+        self._ages[self._places[cells]] = 0
+        self._scene.reshape(-1, 4)[self._places[cells]] = self._now[cells]
+        self._bounds = _bounds(self._scene)
+
+    def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask, Mask]:
+        """A window that goes so many metres beyond those cells, its pixels at or by them, and
+        those of these that differ."""
+        frame, stride = self._shot.frame, self.stride
+        more = margin * frame.camera.intrinsics.fx / float(np.median(self._depth[cells]))
+        rows, columns = window = tuple(
+            slice(
+                max(int(stride * own.min() - more), 0),
+                min(int(stride * own.max() + more) + stride, size),
+            )
+            for own, size in zip(np.nonzero(cells), frame.camera.shape, strict=True)
+        )
+
+        def enlarged(layer: NDArray[Any]) -> NDArray[Any]:
+            for axis, span in enumerate(window):
+                nearest = (np.arange(span.start, span.stop) + stride // 2) // stride
+                layer = layer.take(nearest, axis, mode="clip")
+            return layer
+
+        near, depth = enlarged(_grown(cells, 2)), frame.depth[window]
+        is_other = depth < enlarged(self._low[..., 0] + self._depth - self._now[..., 0])
+        is_other |= enlarged(cells & self._is_farther)
+        if frame.picture is not None:
+            low, high = (
+                enlarged(one[..., 1:].clip(0, 255).astype(np.uint8))
+                for one in (self._low, self._high)
+            )
+            is_other |= cv2.inRange(frame.picture[window], low, high) == 0
+        return (rows, columns), near, near & is_other
+
+    def _sampled(self, shot: Shot) -> Floats:
+        """(rows, columns, 4): depth and colour."""
+        frame, every = shot.frame, np.s_[:: self.stride]
+        depth = frame.depth[every, every]
+        cells = np.zeros((*depth.shape, 4), np.float32)
+        cells[..., 0] = np.where(depth > 0, depth, NOTHING)
+        if frame.picture is not None:
+            cells[..., 1:] = frame.picture[every, every]
+        return cells
+
+    def _looked_up(self, shot: Shot, depth: Floats) -> Indices:
+        """For each of the frame's cells a kept one, or −1. Its `depth` becomes that from there."""
+        motion, camera = self._from_world @ shot.to_world, shot.frame.camera
+        is_same = (camera.intrinsics, camera.shape) == (self._camera.intrinsics, self._camera.shape)
+        if is_same and np.abs(motion - np.eye(4)).max() < 1e-4:
+            return self._lookup
+        rights, downs = (one[:: self.stride] for one in camera.intrinsics.slopes(camera.shape))
+        x, y, z = ((a * rights + (b * downs + c)[:, None]) * depth + d for a, b, c, d in motion[:3])
+        np.copyto(depth, z := np.maximum(z, 1e-3), where=depth < NOTHING)
+        lens, (height, width) = self._camera.intrinsics, self._lookup.shape
+        columns = np.rint((lens.fx * x / z + lens.cx) / self.stride)
+        rows = np.rint((lens.fy * y / z + lens.cy) / self.stride)
+        is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+        return np.where(is_inside, rows * width + columns, -1).astype(int)
+
+    def _kept(self, cells: Mask) -> Mask:
+        """The kept cells that those of the frame fall in."""
+        kept = np.zeros(len(self._ages), bool)
+        kept[self._places[cells]] = True
+        return kept
+
+    def _explained(self, tracks: Iterable[Track]) -> Mask:
+        cells, stride = np.zeros(self._now.shape[:2], bool), self.stride
+        for track in tracks:
+            top, left = (-(-span.start // stride) for span in track.window)
+            own = track.mask[tuple(np.s_[-span.start % stride :: stride] for span in track.window)]
+            part = cells[top : top + len(own), left : left + own.shape[1]]
+            part |= own[: len(part), : part.shape[1]]
+        return _grown(cells, 1)
+
+
+def _bounds(scene: Floats) -> tuple[Floats, Floats]:
+    """The least and the most around each cell, as edges flicker; then those of an unseen place."""
+    low, high = (spread(scene, _BLOCK).reshape(-1, 4) for spread in (cv2.erode, cv2.dilate))
+    unseen = np.array([[0, 0, 0, 0], [0, 255, 255, 255]], np.float32)
+    return np.vstack([low, unseen[:1]]), np.vstack([high, unseen[1:]])
+
+
+def _grown(cells: Mask, steps: int) -> Mask:
+    return cv2.dilate(cells.view(np.uint8), _BLOCK, iterations=steps).view(bool)
+
+
+def _labelled(cells: Mask) -> tuple[Indices, Indices]:
+    """Each cell's region or 0, and their sizes. Gaps are bridged, as a thin thing leaves many."""
+    bridged = cv2.dilate(cells.view(np.uint8), _BLOCK[:2, :2])
+    labels = cv2.connectedComponents(bridged)[1] * cells
+    return labels, np.bincount(labels[cells], minlength=1)
+
+
+def _solid(cells: Mask) -> Mask:
+    """Without specks."""
+    labels, sizes = _labelled(cells)
+    return (sizes >= LEAST_CELLS).take(labels)
+
+
+def _regions(cells: Mask) -> Iterable[Mask]:
+    """Largest first."""
+    if cells.any():
+        labels, sizes = _labelled(cells)
+        for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes >= LEAST_CELLS)]:
+            yield labels == label
