@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
-from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of, workspace_of
+from pcl_ga.api.placing import Bounds, Placing, trajectory_of, workspace_of
 from pcl_ga.api.scenes import OutPath
 from pcl_ga.core.closure import is_closed
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import as_pose
+from pcl_ga.core.transforms import as_pose, inverse
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.detection.detector import detect
 from pcl_ga.detection.explanation import Explanation, places_of
@@ -195,7 +195,11 @@ def _searched(
         cloud = scene_or_none(scene, reading)
     if cloud is None:
         return Explanation([], [])
-    cloud = placed(cloud, trajectory)
+    # The search stays in the scene's own frame, so that a camera pose changes nothing but numbers.
+    to_robot = trajectory.at(cloud.name) if trajectory else None
+    if to_robot is not None:
+        settings = replace(settings, workspace=settings.workspace.transformed(inverse(to_robot)))
+        guess = None if guess is None else inverse(to_robot) @ guess
     frame = Frame.of(replace(cloud, colors=None) if options.get("shape_only") else cloud)
     guess = None if guess is None else frame.from_cloud @ guess
     with open_workers(only(RunOptions, options)) as workers:
@@ -207,13 +211,14 @@ def _searched(
     if first_only:
         tried = max(search.hypotheses, key=lambda one: one.log_odds, default=None)
         found = found[:1] or ([detection_of(tried, search, guess)] if tried else [])
-    found = [replace(one, frame_id=frame_id_of(trajectory)) for one in found]
     result = Explanation(found, places_of(search) if explained else [])
     if picture is not None:
         from pcl_ga.report.poses import plot_poses
 
         plot_poses(frame, found, picture, result.places)
-    return result
+    if to_robot is None:
+        return result
+    return replace(result, detections=[one.transformed(to_robot) for one in found])
 
 
 def lone_model(model: ModelLike, options: Mapping[str, Any]) -> ObjectModel:

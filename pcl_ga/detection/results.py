@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -114,6 +114,18 @@ class Detection:
     def location(self) -> Detection:
         """Itself: it has all that tells where it is."""
         return self
+
+    def transformed(self, camera_pose: Poses) -> Detection:
+        """In the robot's frame, to which that 4 × 4 `camera_pose` leads."""
+        turn = np.kron(np.eye(2), camera_pose[:3, :3])
+        return replace(
+            self,
+            transform=None if self.transform is None else camera_pose @ self.transform,
+            alternatives=camera_pose @ self.alternatives,
+            covariance=None if self.covariance is None else turn @ self.covariance @ turn.T,
+            cloud=None if self.cloud is None else self.cloud.transformed(camera_pose),
+            frame_id=frame_id_of(camera_pose),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """With the same keys from every verb, as schema.json lists them."""

@@ -77,6 +77,17 @@ def test_only_the_part_in_a_turned_bin_is_placed_in_the_robots_frame(route, know
     SCHEMA.validate(json.loads(json.dumps(one.to_dict())))
 
 
+def test_a_camera_pose_moves_results_and_guesses_and_changes_nothing_else(known, meshes, frame):
+    plain = pcl_ga.recognize_scene(known, frame)
+    moved = pcl_ga.recognize_scene(known, frame, camera_pose=CAMERA)
+    assert [one.score for one in moved] == [one.score for one in plain]
+    assert moved[0].transform == pytest.approx(CAMERA @ plain[0].transform)
+    assert [*moved[0].cloud.centroid, 1] == pytest.approx(CAMERA @ [*plain[0].cloud.centroid, 1])
+    for truth in (TRUTH, TABLE @ turned(*OTHER)):
+        one = pcl_ga.locate(meshes["steps"], frame, camera_pose=CAMERA, initial_guess=truth)
+        assert is_near(one.transform, truth, STEPS.centre)
+
+
 def test_segments_fits_and_views_keep_to_the_bin_too(frame, tmp_path):
     middle, options = (TRUTH @ [0, 0, 0.04, 1])[:3], {"camera_pose": CAMERA, **BIN}
     (piece,) = pcl_ga.segment(frame, **options).objects().values()
