@@ -50,6 +50,8 @@ def pour(
         speeds.clip(-limits, limits, out=speeds)
         if step * TIME_STEP > falling and np.abs(speeds[:, :3]).max() < AT_REST:
             break
+    if not np.abs(places).max() < 10 * MAX_PARTS:
+        raise InputError("the pile's physics became unstable; try another `seed=`")
     poses = [quaternion_pose(np.roll(place[3:], -1), size * place[:3]) for place in places]
     for pose, part in zip(poses, parts, strict=True):
         pose[:3, 3] -= pose[:3, :3] @ part.centre
