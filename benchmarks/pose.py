@@ -63,33 +63,41 @@ def real(data: Path) -> None:
     )
 
 
+def by_peers(model: pcl_ga.ObjectModel, scene: pcl_ga.Cloud, copies: int = 1, steps=PEERS):
+    """Each one's name, poses and seconds on one core. They get our normals, and no planes."""
+    image = Layout.of(Frame.of(scene), Targets.of(model), EVERYWHERE, Workers(1)).image(
+        model.diameter
+    )
+    things = transform_surfels(image.camera.pose, image.surfels[image.surfels[:, 5] != 0])
+    script = Path(__file__).parent / "plain" / "pose_peers.py"
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        arrays = {"model": model.surfels.astype(float), "scene": things.astype(float)}
+        np.savez(file.name, diameter=model.diameter, **arrays)
+        for peer, step in ((peer, step) for peer in steps for step in steps[peer]):
+            command = [
+                "taskset",
+                1,
+                os.environ["PEERS_PYTHON"],
+                script,
+                file.name,
+                peer,
+                step,
+                copies,
+            ]
+            output = subprocess.check_output(list(map(str, command)))
+            poses, seconds = json.loads(output.splitlines()[-1])
+            yield f"{peer}, step {step}", np.reshape(poses, (-1, 4, 4)), seconds
+
+
 def peers(data: Path) -> None:
-    results, script = defaultdict(list), Path(__file__).parent / "plain" / "pose_peers.py"
+    results = defaultdict(list)
     present = [(one.known, *one.load()) for one in trials.with_one_model(data, absent=0)]
-    for model, scene, truths in [one for one in present if one[2]][::2]:
+    for model, scene, truths in [one for one in present if one[2]][::3]:
         pose = pcl_ga.locate(model, scene).transform  # and the model's table is built
         seconds = min(seconds_of(pcl_ga.locate, model, scene, jobs=1) for _ in range(3))
         results["pcl_ga"].append((*marks(model, pose, truths), seconds))
-        layout = Layout.of(Frame.of(scene), Targets.of(model), EVERYWHERE, Workers(1))
-        image = layout.image(model.diameter)
-        things = transform_surfels(image.camera.pose, image.surfels[image.surfels[:, 5] != 0])
-        with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-            arrays = {"model": model.surfels.astype(float), "scene": things.astype(float)}
-            np.savez(file.name, diameter=model.diameter, **arrays)
-            for peer, step in ((peer, step) for peer, steps in PEERS.items() for step in steps):
-                command = [
-                    "taskset",
-                    "1",
-                    os.environ["PEERS_PYTHON"],
-                    script,
-                    file.name,
-                    peer,
-                    str(step),
-                ]
-                pose, seconds = json.loads(subprocess.check_output(command).splitlines()[-1])
-                results[f"{peer}, step {step}"].append(
-                    (*marks(model, np.array(pose), truths), seconds)
-                )
+        for name, poses, seconds in by_peers(model, scene):
+            results[name].append((*marks(model, [*poses, np.eye(4)][0], truths), seconds))
     print_table(
         "Method | Trials | Misses by ADD | Misses by ADD-S | Median seconds",
         (

@@ -14,6 +14,7 @@ EXPECTED = {
     "camera_loop": "frame 19: #1",
     "compare_with_pcl": "pfhrgb: object error",
     "image_network": "dinov2_small: object error",
+    "next_part": "Take part 1 of",
     "pcl_from_numpy": "pooled to (500,)",
     "reuse_cache": "6 generations",
     "scene_to_grasp": "sure: open to",

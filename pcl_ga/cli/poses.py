@@ -16,7 +16,7 @@ from pcl_ga.cli.options import Computing, Output, Picture, Reading, command, num
 from pcl_ga.cli.scenes import Bounding
 
 STANDARD_INPUT = Path("-")
-POSE_COLUMNS = ("found", "score", "ambiguous", "transform")
+POSE_COLUMNS = ("found", "score", "ambiguous", "pick_order", "transform")
 Explain = Annotated[
     bool, Option("--explain", help="Say what was refused in each place, and draw it in --picture.")
 ]

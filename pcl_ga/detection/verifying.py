@@ -46,7 +46,7 @@ def verify(
     centres = np.reshape([one.model.centres(one.pose) for one in others], (-1, 3))
     return [
         *workers.each(finished, finalists),
-        *(replace(one, dropped_by="verify") for one in others),
+        *(replace(one, dropped_by="verify", comparison=None) for one in others),
         *(one for one in hypotheses if one.dropped_by),
     ]
 

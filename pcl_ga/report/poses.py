@@ -43,7 +43,7 @@ def plot_poses(
     tints = distinct_colors(len(detections))
     image, boxes = outlined(frame, detections, 255 * tints, SCENE_SIZE)
     tags = [
-        (box, shortened(str(one.object), 32) + "?" * (not one.found), tint)
+        (box, shortened(str(one.object).rpartition("/")[2], 32) + "?" * (not one.found), tint)
         for one, box, tint in zip(detections, boxes, tints, strict=True)
         if box and one.object
     ]
