@@ -223,6 +223,7 @@ def _eight_bit(channels: NDArray[Any], name: str) -> Colors:
         brightest = channels.max()
         if not (channels.min() >= 0 and brightest <= 255):
             raise InputError(f"{name}: colours must run from 0 to 255, or from 0 to 1 as floats")
-        are_fractions = channels.dtype.kind == "f" and brightest < 2
-        channels = np.rint(np.minimum(channels, 1) * 255.0 if are_fractions else channels)
+        if channels.dtype.kind == "f" and brightest < 2:
+            channels = 255.0 * channels.clip(max=1)
+        channels = np.rint(channels)
     return np.ascontiguousarray(channels, np.uint8)
