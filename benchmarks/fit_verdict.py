@@ -27,7 +27,8 @@ from pcl_ga.detection.selection import best_first
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.turns import settled
-from pcl_ga.detection.verdict import Cues
+from pcl_ga.detection.verdict import Cues, Weights
+from pcl_ga.detection.cues import COLOR, PAINT
 from pcl_ga.pose.frame import Frame
 from pcl_ga.runtime.workers import Workers
 
@@ -35,24 +36,34 @@ SCENES, PILES = 60, 28
 VERDICT = Path(pcl_ga.__file__).parent / "detection" / "verdict.toml"
 TRIALS: list[trials.Trial] = []
 REAL_WEIGHT = 4  # beside 1 for a simulated hypothesis
+# Of the plain verdict, what counts in the coloured one. Left to itself, a fit leans on colour
+# alone, which the simulator renders too truly, and then refuses a new camera's objects.
+SHAPE_SHARE = 0.35
 # Each cue may speak only one way: with free signs, a fit learns the simulator's quirks.
 FOR, AGAINST = (0, None), (None, 0)
 CUES = {
-    "name": {
-        **dict.fromkeys(("seen", "size", "relief", "poor model", "outline", "region"), FOR),
-        **dict.fromkeys(("print", "color", "likeness", "recognition"), FOR),
-        **dict.fromkeys(("violating", "seamless", "lacks print", "tint gap"), AGAINST),
-        **dict.fromkeys(("look gap", "shape gap"), AGAINST),
+    "plain": {
+        **dict.fromkeys(("seen", "size", "visible", "relief", "steps"), FOR),
+        **dict.fromkeys(("outline", "region", "paint"), FOR),
+        **dict.fromkeys(("objects", "violating", "residual", "seamless", "paint gap"), AGAINST),
+    },
+    "colored": {
+        **dict.fromkeys(("relief", "poor model", "region"), FOR),
+        **dict.fromkeys(("print", "likeness", "recognition"), FOR),
+        **dict.fromkeys(("lacks print", "tint gap", "look gap"), AGAINST),
     },
     "segment": {
         **dict.fromkeys(("recognition", "poor model", "region"), FOR),
         **dict.fromkeys(("parts", "cut off", "palette gap"), AGAINST),
     },
     "turn": {
-        **dict.fromkeys(("seen", "size", "outline", "texture", "color"), FOR),
+        **dict.fromkeys(("seen", "size", "outline", "steps", "texture", "color"), FOR),
         **dict.fromkeys(("violating", "misfit", "seamless"), AGAINST),
     },
-    "pose": {**dict.fromkeys(("size", "texture"), FOR), "violating": AGAINST},
+    "pose": {
+        **dict.fromkeys(("size", "visible", "outline", "texture"), FOR),
+        **dict.fromkeys(("violating", "residual"), AGAINST),
+    },
 }
 
 
@@ -108,7 +119,9 @@ def _pose_examples(one: PoseHypothesis, truth: trials.Truth, frame: Frame) -> It
     yield "pose", [one.cues], [any(map(truth.is_placed_by, poses))]
 
 
-def logistic(rows: Sequence[Example], signs: dict[str, tuple]) -> dict:
+def logistic(
+    rows: Sequence[Example], signs: dict[str, tuple], known: np.ndarray | float = 0
+) -> dict:
     """With a light ridge. Cues that are absent together get an offset, which sets their neutral
     values: so an absent cue counts as zero."""
     values = np.array([[one.cues[0].get(name, np.nan) for name in signs] for one in rows])
@@ -119,7 +132,7 @@ def logistic(rows: Sequence[Example], signs: dict[str, tuple]) -> dict:
     design = np.column_stack([np.nan_to_num((values - centres) / scales), groups])
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = design @ weights
+        odds = design @ weights + known
         total = costs @ (np.logaddexp(0, odds) - odds * truths) + weights @ weights
         return total, (costs * (expit(odds) - truths)) @ design + 2 * weights
 
@@ -159,14 +172,40 @@ def _table(prior: float, names, weights: np.ndarray, neutrals: np.ndarray) -> di
     return {"prior": round(float(prior), 3)} | {name: pair for name, pair in pairs if pair[0]}
 
 
+def _as_painted(one: Example) -> Example | None:
+    """A scan without a print stands in for a CAD model of one colour."""
+    if "print" in (cues := one.cues[0]) or cues["poor model"] or one.camera == "HOTS":
+        return None
+    return one._replace(
+        cues=[cues | {paint: cues[color] for paint, color in zip(PAINT, COLOR, strict=True)}]
+    )
+
+
+def _with_shape(rows: Sequence[Example], plain: dict) -> dict:
+    """One table of a share of the plain one, and what colour adds to that."""
+    shape = {name: pair for name, pair in plain.items() if name not in ("prior", *PAINT)}
+    known = [SHAPE_SHARE * Weights(0, shape)(one.cues[0]) for one in rows]
+    color = logistic(rows, CUES["colored"], np.array(known))
+    prior, names = color.pop("prior"), list(shape | color)
+    pairs = np.array([[table.get(name, (0, 0)) for name in names] for table in (shape, color)])
+    shares = pairs[..., 0] * [[SHAPE_SHARE], [1]]
+    return _table(prior, names, shares.sum(axis=0), np.average(pairs[..., 1], 0, shares))
+
+
 def save(rows: Sequence[Example], path: Path) -> None:
     lines = [
         f"# Written by benchmarks/{Path(__file__).name}. A cue has a weight and a neutral value."
     ]
-    for part, signs in CUES.items():
-        fit = softmax if part == "turn" else logistic
-        table = fit([one for one in rows if one.part == part], signs)
-        lines += [f"\n[{part}]", *(f'"{name}" = {value}' for name, value in table.items())]
+    parts = {part: [one for one in rows if one.part == part] for part in CUES}
+    parts["plain"] += filter(None, map(_as_painted, parts["colored"]))
+    tables = {
+        part: (softmax if part == "turn" else logistic)(parts[part], CUES[part])
+        for part in CUES
+        if part != "colored"
+    }
+    tables["colored"] = _with_shape(parts["colored"], tables["plain"])
+    for part in CUES:
+        lines += [f"\n[{part}]", *(f'"{name}" = {value}' for name, value in tables[part].items())]
     path.parent.mkdir(exist_ok=True)
     path.write_text("\n".join(lines) + "\n")
 

@@ -16,28 +16,21 @@ from pcl_ga.pose.verification import Comparison
 LEAST_POINTS = 20  # that a descriptor needs
 PLAIN, PRINTED = 6, 25  # contrasts of a drawing: from which it has a texture, and a print
 CLEAR = 0.3  # the correlation of a texture that is surely there
+COLOR, PAINT = ("color", "tint gap"), ("paint", "paint gap")
 PALETTE_VIEWS = 24
 _palettes: WeakKeyDictionary[ObjectModel, Floats] = WeakKeyDictionary()
 
 
 def cues_of_drawing(model: ObjectModel, comparison: Comparison) -> Cues:
     seen, frame = comparison.evidence, comparison.frame
-    slack = comparison.slack
     cues = {
         "seen": math.log(seen.area / model.area + 0.01),
         "size": math.log(len(comparison.pixels) + 1),
+        "visible": seen.visible,
         "violating": seen.violating / seen.exposed,
         "misfit": seen.misfit,
-        "logviolating": math.log(seen.violating / seen.exposed + 0.003),
-        "conflict": math.log(
-            (seen.violating + seen.clashing - seen.covered) / seen.exposed + 0.005
-        ),
-        "covered": math.sqrt(seen.covered / seen.exposed),
-        "missing": seen.missing / seen.exposed,
-        "visible": seen.visible,
+        "residual": math.log(seen.misfit * comparison.slack / model.diameter + 0.001),
         "steps": seen.steps,
-        "residual": math.log(seen.misfit * slack / model.diameter + 0.001),
-        "slack": math.log(slack / model.diameter),
         "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
         "seamless": math.sqrt(seen.seamless),
         "poor model": float(model.is_poor),
@@ -53,18 +46,19 @@ def cues_of_drawing(model: ObjectModel, comparison: Comparison) -> Cues:
             printed = min(max((seen.contrast - PRINTED) / 30, 0), 1)
             cues["print"] = min(seen.texture, 0.45)
             cues["lacks print"] = printed * max(CLEAR - seen.texture, 0)
-        cues["color"] = math.log(seen.color)
-        cues["tint gap"] = math.log1p(seen.tint_gap)
+        names = PAINT if model.is_painted else COLOR
+        cues |= zip(names, (math.log(seen.color), math.log1p(seen.tint_gap)), strict=True)
     return cues
 
 
 def cues_of_descriptor(model: ObjectModel, comparison: Comparison, targets: Targets) -> Cues:
     """The observed pixels against the drawn ones and, in a gallery, against its views."""
-    with_color = comparison.frame.has_color and model.shows_color
-    drawn, observed = comparison.clouds(with_color)
+    if not (comparison.frame.has_color and model.shows_color) or model.is_painted:
+        return {}
+    drawn, observed = comparison.clouds()
     if len(drawn) < LEAST_POINTS:
         return {}
-    if with_color and (compared := targets.compare(drawn, observed)):
+    if compared := targets.compare(drawn, observed):
         likeness, matches = compared
         log_odds = matches.log_odds[0, targets.objects.index(model.name)]
         # No allowance is made for a poor model here, as its segment can name it instead.
@@ -72,8 +66,7 @@ def cues_of_descriptor(model: ObjectModel, comparison: Comparison, targets: Targ
     ours, theirs = targets.signature(drawn), targets.signature(observed)
     if ours is None or theirs is None:
         return {}
-    gap = math.log(norms(np.sqrt(ours) - np.sqrt(theirs)) + 0.1)
-    return {"look gap" if with_color else "shape gap": gap}
+    return {"look gap": math.log(norms(np.sqrt(ours) - np.sqrt(theirs)) + 0.1)}
 
 
 def cues_of_segments(group: Group, number: int, layout: Layout, targets: Targets) -> Cues:

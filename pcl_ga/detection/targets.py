@@ -92,13 +92,13 @@ class Targets:
 
     def signature(self, cloud: Cloud) -> Floats | None:
         with suppress(InputError):  # too few points
-            return _extractor("shape" if cloud.colors is None else "default")(cloud)
+            return _extractor()(cloud)
         return None
 
 
 @cache
-def _extractor(preset: str) -> SignatureExtractor:
-    return SignatureExtractor(load_recipe(preset))
+def _extractor() -> SignatureExtractor:
+    return SignatureExtractor(load_recipe("default"))
 
 
 def ranks_of(matches: Matches) -> np.ndarray:

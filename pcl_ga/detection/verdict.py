@@ -31,7 +31,7 @@ class Verdict:
     colored: Weights
     """The log-odds that a pose shows its object, if both model and frame have colour"""
     plain: Weights
-    """The same if one has none, so that shape must tell all"""
+    """The same if one has none or is only painted, so that shape must tell all"""
     segment: Weights
     """The same for segments, without a pose"""
     turn: Weights

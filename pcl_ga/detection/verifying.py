@@ -1,5 +1,7 @@
 """Verify: draw each hypothesis, find the turn of the best ones, and weigh what speaks for them."""
 
+import math
+from pcl_ga.detection.proposals import MAX_OBJECTS
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +29,7 @@ def verify(
     """All of them, with their log-odds. Those that were no finalists are marked as dropped."""
 
     def weighed(one: PoseHypothesis, with_descriptor: bool = False) -> PoseHypothesis:
-        found = one.cues
+        found = one.cues | {"objects": math.log(min(len(targets.objects), MAX_OBJECTS))}
         if with_descriptor and one.comparison:
             found = found | cues.cues_of_descriptor(one.model, one.comparison, targets)
         return replace(one, cues=found, log_odds=targets.verdict.name(found))

@@ -130,10 +130,14 @@ class ObjectModel:
     def shows_color(self) -> bool:
         """Whether its colours tell how it looks. An exporter's even grey does not, nor does paint
         on a cloud, which no camera would give."""
-        colors = self.surfels[COLOR]
-        if not self.has_color or np.ptp(colors, axis=0).max() > 2:
+        if not self.is_painted:
             return self.has_color
-        return self.mesh is not None and not is_default_color(colors)
+        return self.mesh is not None and not is_default_color(self.surfels[COLOR])
+
+    @cached_property
+    def is_painted(self) -> bool:
+        """Whether it has one even colour, as a CAD model may."""
+        return self.has_color and bool(np.ptp(self.surfels[COLOR], axis=0).max() <= 2)
 
     @cached_property
     def palette(self) -> Floats:

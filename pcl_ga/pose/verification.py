@@ -118,13 +118,13 @@ class Comparison:
         rows, columns = np.nonzero(shown)
         return (rows + max(top, 0)) * width + (columns + max(left, 0))
 
-    def clouds(self, with_color: bool) -> tuple[Cloud, Cloud]:
+    def clouds(self) -> tuple[Cloud, Cloud]:
         """The model's points and the frame's, in the pixels where they meet."""
         rows = np.flatnonzero((self.states == State.INLIER) | (self.states == State.CLASHING))
 
         def cloud(depth: Floats, colors: Colors) -> Cloud:
             points = self.lens.back_project(depth).reshape(-1, 3).take(rows, axis=0)
-            return Cloud(points, colors.reshape(-1, 3).take(rows, axis=0) if with_color else None)
+            return Cloud(points, colors.reshape(-1, 3).take(rows, axis=0))
 
         return cloud(self.drawing.depth, self.drawing.albedo), cloud(self.depth, self.colors)
 
