@@ -13,8 +13,7 @@ from pcl_ga.core.transforms import unit
 from pcl_ga.core.voxels import Mask, connected_components, depth_noise
 from pcl_ga.detection.targets import Targets
 from pcl_ga.pose.frame import DepthImage, Frame
-from pcl_ga.pose.surfels import POINT, Surfels
-from pcl_ga.pose.voting import voters
+from pcl_ga.pose.surfels import POINT, Surfels, voters
 from pcl_ga.recognition.classifier import Matches
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.scene.segmentation.pipeline import segment

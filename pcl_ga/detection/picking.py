@@ -10,13 +10,15 @@ from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.results import Detection
 
 LEAST_COVER = 0.015  # of a silhouette; less is the blur of an outline
+SAFE = 0.8  # the score under which a pose comes after all surer ones
 FREE = 0.95  # the visible share from which nothing unknown is taken to lie on an object
 
 
 def with_pick_order(
     found: Sequence[Detection], hypotheses: Sequence[Hypothesis], layout: Layout
 ) -> list[Detection]:
-    """Free objects come first, from the top down; then the others, the least hidden first."""
+    """Free objects come first, from the top down; then the others, the least hidden first.
+    Doubtful poses come last."""
     owners = np.zeros(layout.segments.size, np.int32)
     for result, one in reversed(list(zip(found, hypotheses, strict=True))):
         owners[one.pixels] = result.label
@@ -31,7 +33,8 @@ def with_pick_order(
             results[row] = replace(result, covered_by=tuple(covers))
             if result.found:
                 is_free = not covers and result.visible >= FREE
-                keys[row] = (not is_free, -_height(one, layout) if is_free else -result.visible)
+                merit = _height(one, layout) if is_free else result.visible
+                keys[row] = (result.score < SAFE, not is_free, -merit)
     for place, row in enumerate(sorted(keys, key=keys.__getitem__), 1):
         results[row] = replace(results[row], pick_order=place)
     return results

@@ -12,7 +12,7 @@ from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import Proposals
 from pcl_ga.detection.settings import Settings
-from pcl_ga.pose.alignment import FINE, GLANCE, ROUGH, Schedule, align, color_gain, plausible_turns
+from pcl_ga.pose.alignment import FINE, GLANCE, ROUGH, Schedule, align, plausible_turns, shows_print
 from pcl_ga.pose.outline import align_outline
 from pcl_ga.pose.surfels import distinct
 from pcl_ga.runtime.workers import Workers
@@ -103,7 +103,7 @@ def _aligned(
         model = proposals[owners[rows[0]]].model
         image = layout.image(model.diameter)
         own, seen, scores = align(model, image, poses[rows], schedule)
-        if schedule is FINE and color_gain(model, image) and len(model.symmetry.near) > 1:
+        if schedule is FINE and shows_print(model, image) and len(model.symmetry.near) > 1:
             scores += 5 * np.maximum(0.15 - seen.pattern, 0)  # another turn may show its print
         kept = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > -np.inf)]
         if schedule.steps:
@@ -136,9 +136,9 @@ def _ranks_in_place(points: Vectors, scores: Vectors, groups: Indices | int) -> 
 
 def _best_turned(one: PoseHypothesis, layout: Layout) -> PoseHypothesis:
     """Votes can't tell which way round a can or a box lies, and a wrong turn has wrong colours."""
-    if one.dropped_by:
-        return one
     model, image = one.model, layout.image(one.model.diameter)
+    if one.dropped_by or not shows_print(model, image):
+        return one
     best = plausible_turns(model, image, one.pose)[0][:1]
     if not model.are_apart(best, one.pose).any():
         return one

@@ -14,7 +14,7 @@ from pcl_ga.core.transforms import (
 from pcl_ga.detection.cues import cues_of_drawing
 from pcl_ga.detection.hypothesis import PoseHypothesis, Turn
 from pcl_ga.detection.verdict import Verdict
-from pcl_ga.pose.alignment import FINAL, FINE, align, plausible_turns
+from pcl_ga.pose.alignment import FINAL, FINE, align, plausible_turns, shows_print
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import distinct
@@ -56,6 +56,11 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
         turns += [
             Turn(pose, usual + lag, {}) for pose, lag in zip(poses[is_new], lags, strict=True)
         ]
+    if not shows_print(model, image):
+        likely = [turn for turn in turns if turn.merit > UNLIKELY]
+        turns += [
+            Turn(t.pose @ same, t.merit, {}) for t in likely for same in model.shape_turns[1][1:]
+        ]
     return replace(tried[order[0]], turns=tuple(turns))
 
 
@@ -75,6 +80,8 @@ def settled(one: PoseHypothesis, frame: Frame, preferred: Poses | None) -> tuple
     best, wanted = one.pose, frame.from_cloud if preferred is None else preferred
     if is_open and is_free:
         tied = poses[merits > UNLIKELY / 2]
+        if preferred is None and not model.is_one_sided:
+            tied = best @ model.shape_turns[1]
         best = tied[rotation_degrees(tied @ inverse(wanted)).argmin()]
     if not one.by_outline:
         best = align(model, frame.image(model.diameter), best[None], FINAL).poses[0]

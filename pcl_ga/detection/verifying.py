@@ -1,7 +1,6 @@
 """Verify: draw each hypothesis, find the turn of the best ones, and weigh what speaks for them."""
 
 import math
-from pcl_ga.detection.proposals import MAX_OBJECTS
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from pcl_ga.core.voxels import Mask
 from pcl_ga.detection import cues
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import LEAST_PIXELS, Group, Layout
+from pcl_ga.detection.proposals import MAX_OBJECTS
 from pcl_ga.detection.selection import MAX_SHARED, best_first
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.turns import best_turn, drawn
@@ -35,7 +35,7 @@ def verify(
         return replace(one, cues=found, log_odds=targets.verdict.name(found))
 
     def finished(one: PoseHypothesis) -> PoseHypothesis:
-        is_near = norms(centres - one.model.centres(one.pose)) < 0.15 * one.model.diameter
+        is_near = norms(centres - one.model.centres(one.pose)) < 0.25 * one.model.diameter
         alike = [other for other in compress(others, is_near) if other.model is one.model]
         return weighed(
             best_turn([one, *alike], layout.frame, targets.verdict), with_descriptor=True

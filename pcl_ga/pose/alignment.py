@@ -109,7 +109,8 @@ def plausible_turns(
 ) -> tuple[Poses, Floats]:
     """Those of the model's turns from that pose which its points can't rule out, best first, and
     the logarithm of each one's chance over the best one's."""
-    poses, seen, _ = align(model, image, pose @ model.turns, TURNED._replace(steps=steps))
+    turns = model.turns if shows_print(model, image) else model.shape_turns[0]
+    poses, seen, _ = align(model, image, pose @ turns, TURNED._replace(steps=steps))
     merits = (
         6 * (seen.inliers + seen.missing + seen.area)
         - 12 * seen.violating
@@ -122,6 +123,11 @@ def plausible_turns(
     merits = np.nan_to_num(merits - merits.max())
     order = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > -6)]
     return poses[order], merits[order]
+
+
+def shows_print(model: ObjectModel, image: DepthImage) -> bool:
+    """Whether colour may tell its symmetric poses apart."""
+    return bool(color_gain(model, image)) and not model.is_painted
 
 
 def color_gain(model: ObjectModel, image: DepthImage) -> float:

@@ -31,8 +31,9 @@ from pcl_ga.pose.surfels import (
     down_sample,
     shuffled,
     surfels_of,
+    voters,
 )
-from pcl_ga.pose.symmetry import Symmetry, find_symmetry
+from pcl_ga.pose.symmetry import IDENTICAL, Symmetry, find_symmetry, partial_overlays
 
 MIN_SURFELS = 30
 SURFELS = 5000  # about so many show a printed pattern
@@ -41,6 +42,7 @@ VOTING_SURFELS, FINEST_VOTING_STEP = 400, 0.005  # the table grows with the squa
 PAIRS_PER_KEY = 64  # a more crowded key, such as a plane's, is sampled
 MAX_FACES, TEXELS = 30_000, 256**2  # that are drawn
 TILE = 0.95  # spacings from a drawn surfel to its corners, which leaves few holes
+PAINT_LEVELS = (45, 235)  # no real surface is as pure as a CAD model's colour may be
 ENOUGH_VIEWS = 12
 NORMAL_RADIUS = 0.007  # metres; a depth camera's noise spoils normals from less
 AREA_PER_SURFEL = 1.45  # squared spacings, as `down_sample` packs them
@@ -70,6 +72,8 @@ class ObjectModel:
         """In the frame of the `mesh`."""
         spacing = spacing_for(float(norms(mesh.face_areas).sum()), mesh.diameter)
         surfels = surfels_of(*mesh.surface(spacing / 1.5))
+        if np.ptp(colors := surfels[COLOR], axis=0).max() <= 2 and not is_default_color(colors):
+            colors.clip(*PAINT_LEVELS, out=colors)
         return replace(cls.from_surfels(surfels, spacing, mesh.has_color, mesh.name), mesh=mesh)
 
     @classmethod
@@ -149,6 +153,8 @@ class ObjectModel:
         """What is drawn: its mesh, or a tile for each surfel."""
         if self.mesh is not None:
             mesh = self.mesh.simplified(MAX_FACES)
+            if self.is_painted and (colors := self.colors) is not None:
+                return Mesh(mesh.vertices, mesh.faces, np.tile(colors[0], (len(mesh.vertices), 1)))
             return mesh if mesh.texture is None else replace(mesh, texture=_reduced(mesh.texture))
         sides, turns = unit(np.cross(self.normals, (0.26, 0.53, 0.81))), np.arange(6) * np.pi / 3
         sides = np.stack([sides, np.cross(self.normals, sides)], axis=1) * TILE * self.spacing
@@ -224,13 +230,31 @@ class ObjectModel:
 
     @cached_property
     def turns(self) -> Poses:
-        """The motions that a view of it may hardly show: its symmetries, and its flips."""
+        """The motions that a view of it may hardly show: its symmetries, its flips, and those
+        that lay much of it on itself, as a quarter turn does with two arms of a tee."""
         axes = np.linalg.eigh(np.cov(self.points.T))[1].T
         middle = axes.T @ np.mean([f(self.points @ axes.T, axis=0) for f in (np.min, np.max)], 0)
         flips = rigid_transforms(middle, middle, rotations_from_vectors(np.pi * axes))
-        motions = np.concatenate([self.symmetry.near, flips])
+        motions = np.concatenate([self.symmetry.near, flips, self._overlays()])
         is_new = distinct(motions, self.surfels, self.diameter, len(motions))
         return motions[np.union1d(is_new, np.arange(len(self.symmetry.near)))]
+
+    def _overlays(self) -> Poses:
+        if self.is_poor or len(self.symmetry.axes):
+            return np.empty((0, 4, 4))
+        samples = voters(self.surfels, self.voting_step)
+        motions = self.pair_table.vote(samples, self.surfels[:24], 4, 0)
+        return partial_overlays(self.surfels, self.spacing, self.diameter, motions)
+
+    @cached_property
+    def shape_turns(self) -> tuple[Poses, Poses]:
+        """Those of its turns that change its shape's place, each once; and those that don't."""
+        same = self.symmetry.near[self.symmetry.overlaps >= IDENTICAL]
+        kept = [np.eye(4)]
+        for turn in self.turns:
+            if all(self.are_apart(turn @ same, other).all() for other in kept):
+                kept.append(turn)
+        return np.array(kept), same
 
     @cached_property
     def telling_part(self) -> ObjectModel | None:

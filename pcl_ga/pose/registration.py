@@ -29,9 +29,18 @@ from pcl_ga.pose.alignment import FINE, WIDE, Overlap, Schedule, align, best_ali
 from pcl_ga.pose.frame import DepthImage, Frame
 from pcl_ga.pose.model import MIN_SURFELS, ObjectModel, diameter_of, spacing_for
 from pcl_ga.pose.pose_graph import Link, relax
-from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels, distinct, shuffled, transform_surfels
+from pcl_ga.pose.surfels import (
+    COLOR,
+    NORMAL,
+    POINT,
+    Surfels,
+    distinct,
+    shuffled,
+    transform_surfels,
+    voters,
+)
 from pcl_ga.pose.symmetry import round_axes
-from pcl_ga.pose.voting import SAMPLES_PER_REFERENCE, vote, voters
+from pcl_ga.pose.voting import SAMPLES_PER_REFERENCE, vote
 
 LEAST_QUALITY = 0.3  # under which a view is not placed; see `_qualities`
 GOOD_QUALITY = 0.6  # from which the expected motion is taken without a search

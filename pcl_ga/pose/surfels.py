@@ -28,6 +28,12 @@ def down_sample(surfels: Surfels, spacing: float) -> Surfels:
     return native.thin(as_floats(surfels), spacing)[0] if len(surfels) else surfels
 
 
+def voters(surfels: Surfels, step: float) -> Surfels:
+    """Samples about `step` apart, in the order that `vote` needs."""
+    even = down_sample(surfels, step)
+    return even[np.argsort(even[:, 0], kind="stable")]
+
+
 def shuffled(surfels: Surfels) -> Surfels:
     """So that the first few stand for all."""
     return surfels[np.random.default_rng(0).permutation(len(surfels))]

@@ -12,6 +12,7 @@ from pcl_ga.core.transforms import (
     dot,
     rigid_transforms,
     rotate_vectors,
+    rotation_degrees,
     rotations_from_vectors,
     transform_points,
     unit,
@@ -21,6 +22,7 @@ from pcl_ga.pose.surfels import NORMAL, POINT, Surfels, distinct
 ROUND = 0.035  # of the radius: how far a turn of a radian may lift a round surface off itself
 NOISY_ROUND = 0.08  # the same for one view, whose normals are rougher
 EXACT, NEAR = 0.95, 0.7  # the shares of the surface that must land on itself
+IDENTICAL, PARTIAL = 0.985, 0.5  # the same, for no view to tell, and for some views not to
 STEPS = 24  # in which a round shape's turns are listed
 SAMPLES, MAX_MOTIONS = 160, 40
 
@@ -82,6 +84,22 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
             if len(new := distinct(products, surfels, diameter, MAX_MOTIONS)) > len(motions):
                 motions = itself.best_of(products[new])
     return Symmetry(motions, itself.overlaps(motions), centre, axes)
+
+
+def partial_overlays(surfels: Surfels, spacing: float, diameter: float, rough: Poses) -> Poses:
+    """The best of these motions that turn the surface and lay half of it on itself, refined."""
+    itself = _Overlay(surfels, spacing, diameter)
+    motions = rough[rotation_degrees(rough) > 30]
+    for least, samples in ((0.6 * PARTIAL, SAMPLES // 4), (PARTIAL, SAMPLES)):
+        if not len(motions):
+            break
+        shares = itself.overlaps(motions, samples)
+        rows = np.argsort(-shares, kind="stable")
+        motions = motions[rows[(shares[rows] >= least) & (shares[rows] < EXACT)]]
+        motions = motions[distinct(motions, surfels, 2 * diameter, MAX_MOTIONS // 3)]
+        for _ in range(2 * (least < PARTIAL and len(motions) > 0)):
+            motions = itself.step(motions) @ motions
+    return motions
 
 
 class _Overlay:

@@ -6,15 +6,9 @@ from pcl_ga.core.transforms import Poses
 from pcl_ga.pose.alignment import color_gain
 from pcl_ga.pose.frame import DepthImage
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.pose.surfels import Surfels, down_sample
+from pcl_ga.pose.surfels import Surfels
 
 SAMPLES_PER_REFERENCE = 5  # which makes some 30 references on a whole object
-
-
-def voters(surfels: Surfels, step: float) -> Surfels:
-    """Samples about `step` apart, in the order that `vote` needs."""
-    even = down_sample(surfels, step)
-    return even[np.argsort(even[:, 0], kind="stable")]
 
 
 def vote(
