@@ -77,14 +77,14 @@ def stages(
         if first_only and guess is None and any(one.log_odds > SURE for one in accepted):
             break
         is_dry = attempt > 0 and len(accepted) <= len(before) + (attempt == 1)
-        if is_dry and (piled or not (piled := _with_copies(accepted))):
+        if is_dry and (piled or not (piled := _with_copies(accepted, 1 if targets.lone and not first_only else PILE))):
             break
     return Search(whole, targets, settings, hypotheses, apart(accepted))
 
 
-def _with_copies(accepted: list[Hypothesis]) -> set[str]:
+def _with_copies(accepted: list[Hypothesis], least: int) -> set[str]:
     counts = Counter(one.object for one in accepted if isinstance(one, PoseHypothesis))
-    return {name for name, copies in counts.items() if copies >= PILE}
+    return {name for name, copies in counts.items() if copies >= least}
 
 
 def _explained(frame: Frame, accepted: list[Hypothesis], least_log_odds: float) -> Mask:

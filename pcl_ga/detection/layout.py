@@ -24,7 +24,7 @@ from pcl_ga.scene.workspace import Workspace
 GRID = 0.0035  # metres between the points that are segmented
 LEAST_PIXELS = 60  # of a segment, or of a pose that can be judged
 MAX_GROUPS = 120  # that are described in a frame
-LEAST_SUPPORT = 0.015  # m² in sight, of a floor on which flat things are sought
+LEAST_SUPPORT = 0.008  # m² in sight, of a floor on which flat things are sought
 STEPS_ACROSS = 18  # a model of that many voting steps
 
 

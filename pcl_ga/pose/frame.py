@@ -18,7 +18,8 @@ from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
 
 PIXEL = 0.003  # metres that a pixel of a depth image covers, for an object that a hand holds
 PIXELS_ACROSS = (16, 120)  # the fewest and the most, for small and large objects
-CLOSE_LOOK, QUIET = 45, 0.25  # pixels across that a part gets, if noise is under that of a pixel
+CLOSE_LOOK = (26, 45)  # pixels across, under which a part gets finer ones; more if they are quiet
+QUIET = 0.25  # noise, in pixels
 MAX_PIXELS = 2_500_000
 WIDEST_TANGENT = 3.0  # 72° off its axis, a virtual camera sees more than any depth camera
 POINTS_PER_PIXEL = 1.6  # with fewer, a virtual camera's image has holes
@@ -74,7 +75,7 @@ class DepthImage:
         depth = as_floats(self.pixels[..., 2])
         filled = np.where(depth > 0, depth, cv2.dilate(depth, np.ones((9, 9))))
         steps = cv2.dilate(filled, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) - filled
-        rows = np.flatnonzero(steps > 4 * self.pixel_size + 3 * self.noise * depth**2)
+        rows = np.flatnonzero(steps > 3 * self.pixel_size + 3 * self.noise * depth**2)
         surfels = self.surfels[rows := rows[self.has_reading[rows]]]
         right, down = (cv2.Sobel(filled, -1, *d, ksize=5).take(rows) for d in ((1, 0), (0, 1)))
         x, y, z = surfels[POINT].T
@@ -152,7 +153,7 @@ class Frame:
             size *= 2
         image, finer = self._image(size), max(2 * size // 3, 1)
         is_quiet = image.noise * self.distance**2 < QUIET * finer * pitch
-        return self._image(finer) if is_quiet and size * pitch * CLOSE_LOOK > diameter else image
+        return self._image(finer) if size * pitch * CLOSE_LOOK[int(is_quiet)] > diameter else image
 
     def _image(self, size: int) -> DepthImage:
         if size not in self._images:

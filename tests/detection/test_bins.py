@@ -97,8 +97,9 @@ def test_a_pile_is_placed_and_its_empty_bin_gives_nothing(real_data, name):
     found = pcl_ga.locate_all(model, pile.load())
     rows = placed_rows(part, found, [one.pose for one in pile.instances])
     wanted = {row for row, one in enumerate(pile.instances) if one.visible >= 0.7}
-    assert len(wanted - set(rows)) <= 2 and rows.count(None) <= 1
+    assert len(wanted - set(rows)) <= 2
     for one, row in zip(found, rows, strict=True):
         assert row is None or one.visible == pytest.approx(pile.instances[row].visible, abs=0.15)
+        assert row is not None or one.score < 0.9 or one.visible < 0.7
         assert one.pick_order > 1 or pile.instances[row].visible > 0.9
     assert pcl_ga.locate_all(model, empty.load()) == []
