@@ -71,9 +71,10 @@ class Changes:
         self._glances[1] += 1
         self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
 
-    def arrival(self) -> tuple[Mask, int] | None:
+    def arrival(self, *, again: bool) -> tuple[Mask, int] | None:
         """Of the regions that are due a glance, the one that has waited longest, and how many it has
-        had at about this size. It has come in front of the scene, or lies uncovered."""
+        had at about this size. It has come in front of the scene, or lies uncovered. Without
+        `again`, only one that is new or has grown is due."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
         due = []
         for cells in chain(_regions(self.changed > self._is_farther), uncovered):
@@ -81,7 +82,9 @@ class Changes:
             size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
             if not before / 3 < size <= GROWTH * before:
                 due += [(waited, cells, size, 0)] * (waited > 1)
-            elif waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells)):
+            elif again and (
+                waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells))
+            ):
                 due.append((waited, cells, before, turn + 1))
         if not due:
             return None
@@ -130,7 +133,7 @@ class Changes:
 
     def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask, Mask]:
         """A window that goes so many metres beyond those cells, its pixels at or by them, and
-        those of these that differ."""
+        all its pixels that differ."""
         frame, stride = self._shot.frame, self.stride
         more = margin * frame.camera.intrinsics.fx / float(np.median(self._depth[cells]))
         rows, columns = window = tuple(
@@ -156,7 +159,7 @@ class Changes:
                 for one in (self._low, self._high)
             )
             is_other |= cv2.inRange(frame.picture[window], low, high) == 0
-        return (rows, columns), near, near & is_other
+        return (rows, columns), near, is_other
 
     def _sampled(self, shot: Shot) -> Floats:
         """(rows, columns, 4): depth and colour."""

@@ -39,18 +39,19 @@ def glance(
     workers: Workers,
     *,
     absent: Sequence[tuple[str, bool]] = (),
+    raised: Mask | None = None,
     turn: int = 0,
     own: PoseHypothesis | None = None,
 ) -> Generator[None, None, Search]:
-    """As the detector's `stages`, but the `region` is taken for the only segment.
+    """As the detector's `stages`, but the `region` is taken for the only segment, and all
+    that is not `raised` for a bare plane.
 
     Later `turn`s try objects further down the descriptor's ranking, as a gripper may mislead it.
     `absent` ones move up, to the top if they were last seen here.
     A track's `own` hypothesis is verified first; after turn 0, alone.
     """
-    layout = Layout(
-        frame, np.full(region.shape, np.inf, np.float32), [], region.astype(np.int32), []
-    )
+    areas = np.where(region if raised is None else raised, np.float32(0), np.float32(np.inf))
+    layout = Layout(frame, areas, [], region.astype(np.int32), [])
     scored = []
     if own is None or turn == 0:
         for model in _shortlist(layout, targets, absent, turn, own):
@@ -96,7 +97,8 @@ def _shortlist(
 def _best_pose(
     layout: Layout, model: ObjectModel, settings: Settings
 ) -> list[tuple[float, PoseHypothesis]]:
-    image, samples = layout.image(model.diameter), layout.samples(model.voting_step)
+    image = layout.image(model.diameter)
+    samples = layout.unexplained(model.voting_step, layout.segments == 0)
     if not len(samples):
         return []
     chances = np.ones(len(samples))

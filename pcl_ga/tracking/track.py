@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
@@ -31,6 +32,7 @@ FIRST_PAUSE, LAST_PAUSE = 6, 150  # frames until a second look; each waits three
 STILL = 0.001  # metres a frame
 COASTING = 20  # frames for which a hidden object is expected to move on
 SLIPPERY = 0.009  # the grip under which an object may spin unnoticed
+ROUND = 12  # near symmetries, with more of which it may
 SMALL = 0.06  # metres across, under which noise loosens the grip
 REASSESSING = 4  # frames between new covariances
 
@@ -62,13 +64,15 @@ class Track:
         """Frames since it was seen"""
         self.is_gone = False
         """Whether a frame has shown its place without it"""
-        self._velocity = np.zeros(3)
+        self._velocity = np.zeros((2, 3))
+        """A frame's shift of its centre, and turn about that"""
         pose = shot.from_world @ self.pose
         self._silhouette = Silhouette(model, pose)
         self._start(self._afresh(shot, pose))
         self._place(shot)
         self._pause, self._waited, self._looked_at = FIRST_PAUSE, 0, self.fit
         self._is_doubted = False
+        self._slips = 0
         self._assessed: Detection | None = None
 
     @property
@@ -81,17 +85,14 @@ class Track:
 
     @property
     def is_still(self) -> bool:
-        return bool(norms(self._velocity) < STILL)
+        return bool(norms(self._velocity[0]) < STILL)
 
     def follow(self, shot: Shot, verdict: Verdict) -> None:
         """Each way of finding it costs more than the one before."""
         self.age, self._waited = self.age + 1, self._waited + 1
         if self.is_gone and self.age > COASTING:
             return
-        last = shot.from_world @ self.pose
-        guess = last.copy()
-        # Without its turning: one that no frame shows would go on for ever.
-        guess[:3, 3] += shot.from_world[:3, :3] @ self._velocity * (self.age <= COASTING) * self.age
+        last, guess = shot.from_world @ self.pose, shot.from_world @ self._expected()
         self._silhouette = self._silhouette.at(guess)
         fit = self._fitted(shot, guess, NEAR)
         if self._merit(fit) < USUAL or norms(self.model.centres(fit.pose - guess)) > JUMP:
@@ -108,8 +109,11 @@ class Track:
             is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
             self.is_gone |= there.violating > SEEN_THROUGH or is_bare
             return
-        before, self.pose = self.centre, shot.to_world @ self.fit.pose
-        self._velocity += ((self.centre - before) / self.age - self._velocity) * self.visible**2 / 2
+        before, self.pose = self.pose, shot.to_world @ self.fit.pose
+        turn = cv2.Rodrigues(self.pose[:3, :3] @ before[:3, :3].T)[0]
+        # A turn that no frame shows must not go on for ever.
+        motion = [self.model.centres(self.pose - before), turn[:, 0] * (0 if self._slips else 0.8)]
+        self._velocity += (np.array(motion) / self.age - self._velocity) * self.visible**2 / 2
         if self.age > 2:  # it may have been caught in another pose
             self._pause, self._waited, self._is_doubted = FIRST_PAUSE, 0, False
         self.age, self.is_gone = 0, False
@@ -191,7 +195,11 @@ class Track:
     def _assess(self, shot: Shot) -> None:
         """How well the frame holds it."""
         model, (pose, information, seen), others = self.model, self.fit, self._alternatives
-        if not len(others) and _grip(information, model.diameter) < SLIPPERY:
+        is_round = len(model.symmetry.near) > ROUND
+        self._slips = (self._slips + 1) * (
+            is_round and _grip(information, model.diameter) < SLIPPERY
+        )
+        if self._slips > 2 and not len(others):
             others = self.pose @ model.symmetry.near[1:]
         residual = max(seen.residual, self._tolerance["base"] / 10)
         spread = covariance_of_fit(
@@ -201,6 +209,13 @@ class Track:
             self.found, transform=self.pose, alternatives=others, covariance=spread
         )
         self._assessed = self.found
+
+    def _expected(self) -> Poses:
+        shift, turn = self._velocity * self.age * (self.age <= COASTING)
+        pose = self.pose.copy()
+        pose[:3, :3] = cv2.Rodrigues(turn)[0] @ pose[:3, :3]
+        pose[:3, 3] += shift + self.model.centres(self.pose - pose)
+        return pose
 
     def _fitted(self, shot: Shot, guess: Poses, passes: tuple[Pass, ...]) -> Fit:
         scene = shot.frame, self._tolerance
@@ -226,7 +241,8 @@ class Track:
     def _merit(self, fit: Fit) -> float:
         """Its depth and its colours, over what is usual: the worse of the two."""
         seen = fit.seen
-        shown = seen.inliers + seen.missing * (seen.contrast > 0.3)
+        # Colours stand in for missing depth, unless that is only an occluder's shadow.
+        shown = seen.inliers + seen.missing * (seen.contrast > 0.3 > seen.occluded)
         colors = (seen.contrast + 0.4) / (self._contrast + 0.4)
         return min(fit.agreement / self._agreement, colors) * (shown > LEAST_SHOWN)
 

@@ -30,6 +30,8 @@ PACE = 0.01  # metres a frame that a hidden object may be carried
 SAME_PLACE = 0.6  # the share of their pixels that two tracks of one thing have in common
 LARGE, MOST = 0.12, 0.5  # shares of a scene whose change starts a full search: at rest, or not
 PAUSE = 30  # frames between full searches of a scene that keeps changing
+IDLE = 6  # frames without a glance, after which a stranger gets another
+EFFORT = 0.3  # of a full search, for one region
 CATCH_UP = 4  # frames through which a find is followed to the present
 MARGIN = 0.07  # metres of surroundings that are searched with a region
 
@@ -56,7 +58,7 @@ class Tracks:
         self._changes: Changes | None = None
         self._searches: list[_Search] = []
         """The last has interrupted the one before"""
-        self._last_full = 0
+        self._last_full = self._last_glance = 0
         self.is_searching = False
         """Whether some change has yet to be searched"""
 
@@ -126,18 +128,17 @@ class Tracks:
         shots = [shot]
         if self._frame % 3 == 0:
             changes.pass_over_bare()
-        if arrival := changes.arrival():
-            window, _, region = changes.pixels(arrival[0], MARGIN / 3)
-            region &= ~self._explained(window)
+        is_missing = any(0 < track.age < PAUSE for track in self._tracks)
+        if arrival := changes.arrival(again=is_missing or self._frame > self._last_glance + IDLE):
+            window, near, is_other = changes.pixels(arrival[0], MARGIN / 3)
+            explained, self._last_glance = self._explained(window), self._frame
+            region = (near & is_other) > explained
             absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
-            stride = stride_for(region)
-            if part := shot.part(window, stride):
+            every = np.s_[:: stride_for(region)]
+            if part := shot.part(window, every.step):
+                region, raised = region[every, every], (is_other | explained)[every, every]
                 steps = glance(
-                    part,
-                    region[::stride, ::stride],
-                    *self._means,
-                    absent=absent,
-                    turn=arrival[1],
+                    part, region, *self._means, absent=absent, raised=raised, turn=arrival[1]
                 )
                 return _Search(self._adopting(steps, shots), shots, is_glance=True)
         if self._searches:
@@ -155,7 +156,10 @@ class Tracks:
             window, wanted, _ = changes.pixels(cells, MARGIN)
             changes.searched(cells)
             if part := shot.part(window):
-                steps = stages(part, *self._means, known=~wanted | self._explained(window))
+                targets, settings, workers = self._means
+                settings = replace(settings, effort=max(EFFORT * settings.effort, 0.1))
+                known = ~wanted | self._explained(window)
+                steps = stages(part, targets, settings, workers, known=known)
                 return _Search(self._adopting(steps, shots), shots, is_glance=False)
         return None
 
