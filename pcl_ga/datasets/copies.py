@@ -5,6 +5,7 @@ from collections import Counter
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.shelf import Shelved
 from pcl_ga.errors import InputError
 
 
@@ -37,7 +38,7 @@ def two_names(original: View, copy: View) -> InputError:
 
 
 def _size(view: View) -> int:
-    if isinstance(view.source, Cloud):
+    if isinstance(view.source, Cloud | Shelved):
         return len(view.source)
     try:
         return view.source.stat().st_size

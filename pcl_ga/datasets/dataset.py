@@ -15,6 +15,7 @@ from pcl_ga import io
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses
+from pcl_ga.datasets.shelf import Shelved
 from pcl_ga.errors import InputError
 from pcl_ga.io.calibration import calibration_file
 from pcl_ga.io.source import FormatError, content_of
@@ -24,7 +25,7 @@ from pcl_ga.io.source import FormatError, content_of
 class View:
     """One cloud of one object. A file is read when it is needed, and not kept."""
 
-    source: Path | Cloud
+    source: Path | Cloud | Shelved
     object: str = ""
     category: str = ""
     recording: str = ""
@@ -36,16 +37,18 @@ class View:
 
     @property
     def name(self) -> str:
-        return self.source.name if isinstance(self.source, Cloud) else str(self.source)
+        return self.source.name if isinstance(self.source, Cloud | Shelved) else str(self.source)
 
     def load(self) -> Cloud:
-        return io.as_cloud(self.source, **self.reading)
+        source = self.source.load() if isinstance(self.source, Shelved) else self.source
+        return io.as_cloud(source, **self.reading)
 
     def digest(self) -> bytes:
         """A hash of the content as it is now, whatever the file's name or date."""
         hashed = hashlib.sha256()
-        if isinstance(self.source, Cloud):
-            for array in (self.source.points, self.source.colors, self.source.viewpoint):
+        if isinstance(self.source, Cloud | Shelved):
+            cloud = self.source if isinstance(self.source, Cloud) else self.source.load()
+            for array in (cloud.points, cloud.colors, cloud.viewpoint):
                 hashed.update(b"none" if array is None else array.tobytes())
         else:
             given: dict[str, Any] = {k: v for k, v in self.reading.items() if v is not None}

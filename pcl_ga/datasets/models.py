@@ -1,16 +1,21 @@
 """Meshes among a user's files, and the labelled views that stand for them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.rendered import render_views
+from pcl_ga.datasets.shelf import Shelf
 from pcl_ga.errors import InputError
 from pcl_ga.io.meshes import is_whole_model, read_mesh
+
+HELD_MODELS = 8  # whose views stay in memory, at about 7 MB each
 
 Labelled = tuple[Mesh | Path, str, str]
 """A model, its object and its category"""
@@ -52,5 +57,17 @@ def rendered_views(models: Sequence[Labelled], unit: str | None = None) -> list[
     # Read in this thread: readers mute warnings, and two at once would leave them muted for good.
     meshes = (one if isinstance(one, Mesh) else read_mesh(one, unit=unit) for one, *_ in models)
     with ThreadPoolExecutor(2) as pool:  # most of a render holds the GIL
-        each = pool.map(lambda mesh, model: render_views(mesh, *model[1:]), meshes, models)
-        return [view for views in each for view in views]
+        each = pool.map(
+            lambda mesh, model: render_views(mesh, *model[1:]), meshes, models, buffersize=3
+        )
+        views = (view for own in each for view in own)
+        return list(views) if len(models) <= HELD_MODELS else list(_shelved(views))
+
+
+def _shelved(views: Iterable[View]) -> Iterator[View]:
+    shelf = None
+    for view in views:
+        with suppress(OSError):  # without room on the disk, it stays in memory
+            shelf = shelf or Shelf()
+            view = replace(view, source=shelf.put(view.load()))
+        yield view

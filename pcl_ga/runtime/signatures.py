@@ -13,6 +13,7 @@ import numpy as np
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.geometry import PCL_VERSION
 from pcl_ga.datasets.dataset import View
+from pcl_ga.datasets.shelf import Shelved
 from pcl_ga.descriptors import appearance
 from pcl_ga.descriptors.custom import Custom, DescriptorLike, custom_recipe, is_custom, plan_for
 from pcl_ga.descriptors.engine import ALGORITHM_VERSION, no_color, nothing_to_describe
@@ -191,8 +192,9 @@ class SignatureSource:
                 continue
             if self.views[row].object:
                 require_one_object(whole)
-            self._room -= BYTES_PER_POINT * len(cloud)
-            kept = cloud if self._room > 0 else None
+            is_shelved = isinstance(self.views[row].source, Shelved)  # and so quick to read again
+            self._room -= 0 if is_shelved else BYTES_PER_POINT * len(cloud)
+            kept = cloud if self._room > 0 and not is_shelved else None
             seconds = time.thread_time() - started
             self._loaded[row] = _Loaded(kept, len(cloud), cloud.colors is not None, seconds)
         return problems

@@ -6,6 +6,7 @@ import pcl_ga
 from pcl_ga.api.tracking import Tracker
 from pcl_ga.core.transforms import inverse
 from pcl_ga.simulation import camera, solids
+from pcl_ga.simulation.scenes import video
 
 SCREEN = solids.moved(solids.box((0.12, 0.005, 0.15)), (0, 0, 0.15))
 
@@ -75,3 +76,102 @@ def test_empty_frames_lose_no_id_and_a_bad_camera_pose_is_refused(known, meshes)
     assert ids(tracker.update(frame)) == first == {"box": 1}
     with pytest.raises(pcl_ga.InputError, match="camera_pose"):
         tracker.update(frame, np.eye(3))
+
+
+def followed(known, frames, **options):
+    """For each frame, its objects and whether a search was unfinished."""
+    tracker = Tracker(known, **options)
+    return [(tracker.update(frame), tracker.searching) for frame in frames]
+
+
+def test_two_copies_side_by_side_get_a_track_each(known, meshes):
+    scenes = [
+        on_table((meshes["box"], 90, -0.032 + x, 0), (meshes["box"], 90, 0.032 + x, 0))
+        for x in (0, 0.004, 0.008)
+    ]
+    for (seen, _), (_, poses) in zip(followed(known, [s[0] for s in scenes]), scenes, strict=True):
+        assert [one.id for one in seen] == [1, 2]
+        centres = sorted((one.transform @ [*BOX.centre, 1])[0] for one in seen)
+        assert centres == pytest.approx([(pose @ [*BOX.centre, 1])[0] for pose in poses], abs=0.003)
+
+
+def test_a_gripper_that_hides_half_does_not_lose_its_object(known, meshes):
+    frames = list(video([meshes["steps"]], 40, seed=1, count=1, speed=3, gripper=True)[12:])
+    truths = [frame.objects[0] for frame in frames]
+    assert truths[0].visible > 0.9 and 0.35 < truths[-1].visible < 0.65
+    for (seen, _), truth in zip(followed(known, [f.cloud for f in frames]), truths, strict=True):
+        if truth.visible > 0.35:
+            assert [one.id for one in seen] == [1]
+            assert is_near(seen[0].transform, truth.pose, STEPS.centre, 6, 0.006)
+            assert seen[0].visible == pytest.approx(truth.visible, abs=0.2)
+
+
+def test_an_object_is_followed_when_its_colours_change(known, meshes):
+    repainted = solids.tinted(STEPS, (0.3, 0.5, 0.7))
+    scenes = [
+        on_table((repainted if step > 1 else meshes["steps"], 3 * step, 0.004 * step, 0))
+        for step in range(6)
+    ]
+    for (seen, _), (_, poses) in zip(followed(known, [s[0] for s in scenes]), scenes, strict=True):
+        assert ids(seen) == {"steps": 1} and is_near(seen[0].transform, poses[0], STEPS.centre)
+
+
+def test_a_copy_does_not_take_the_id_of_one_that_is_hidden(known, meshes):
+    can, screen = meshes["red can"], (SCREEN, 0, -0.2, -0.1)
+    hidden, copy = (can, 0, -0.22, 0), (can, 0, 0.3, 0.05)
+    scenes = [(hidden,), (hidden, screen), (hidden, screen, copy), (hidden, copy)]
+    frames = [on_table(*scene)[0] for scene in scenes]
+    results = followed(known, [frames[0], *2 * [frames[1]], *6 * [frames[2]], frames[3]])
+    assert [[one.id for one in results[row][0]] for row in (2, 8, 9)] == [[], [2], [1, 2]]
+    assert results[9][0][0].position[0] < 0 < results[9][0][1].position[0]
+
+
+def test_a_still_scene_is_searched_once_and_a_newcomer_within_five_frames(known, meshes):
+    box, can = (meshes["box"], 0, -0.15, 0), (meshes["green can"], 0, 0.1, 0)
+    frames = [on_table(box, seed=seed)[0] for seed in range(4)] + 6 * [on_table(box, can)[0]]
+    results = followed(known, frames)
+    assert [is_searching for _, is_searching in results[:5]] == [False] * 4 + [True]
+    assert ids(results[8][0]) == {"box": 1, "green can": 2}
+    assert not results[9][1]
+
+
+def test_the_next_bin_is_searched_in_full_at_once(known, meshes):
+    first = on_table((meshes["box"], 0, -0.15, 0))[0]
+    others = (meshes["steps"], 30, -0.1, 0), (meshes["red can"], 0, 0.15, 0.05)
+    second = on_table(*others, eye=EYE @ camera.turned(0, 0, 0, 0.06))[0]
+    seen, is_searching = followed(known, [first, first, second])[-1]
+    assert sorted(ids(seen)) == ["red can", "steps"] and not is_searching
+
+
+def test_a_camera_that_tells_its_motion_starts_no_search(known, meshes):
+    tracker = Tracker(known)
+    for step in range(4):
+        eye = EYE @ camera.turned(step, 0, 0, 0.01 * step)
+        seen = tracker.update(on_table((meshes["steps"], 0, 0, 0), eye=eye)[0], inverse(eye))
+        assert ids(seen) == {"steps": 1} and not tracker.searching
+
+
+def test_a_newcomer_outside_the_workspace_is_left_out(known, meshes):
+    cans = (meshes["green can"], 0, 0.15, 0), (meshes["red can"], 0, -0.15, 0)
+    frames = [on_table()[0], *9 * [on_table(*cans)[0]]]
+    assert list(ids(followed(known, frames, box=[0, -1, 0, 1, 1, 2])[-1][0])) == ["green can"]
+
+
+@pytest.mark.parametrize("with_color", [True, False])
+def test_bare_points_are_followed_and_masked(known, meshes, with_color):
+    scenes = [on_table((meshes["steps"], 4 * step, 0.006 * step, 0)) for step in range(3)]
+    clouds = [
+        pcl_ga.Cloud.from_arrays(frame.points, frame.colors if with_color else None)
+        for frame, _ in scenes
+    ]
+    ((seen,), _), pose = followed(known, clouds)[-1], scenes[-1][1][0]
+    assert seen.id == 1 and is_near(seen.transform, pose, STEPS.centre)
+    heights = clouds[-1].transformed(inverse(EYE)).points[:, 2]
+    assert seen.mask[heights > 0.01].mean() > 0.9 and seen.mask[heights < 0.003].mean() < 0.01
+
+
+def test_a_track_s_mask_covers_its_pixels_at_the_image_s_border(known, meshes):
+    scenes = [on_table((meshes["box"], 0, x, 0)) for x in np.arange(0.3, 0.385, 0.012)]
+    (seen,), _ = followed(known, [frame for frame, _ in scenes])[-1]
+    truth = meshes["box"].depth_image(scenes[-1][1][0], camera.KINECT, camera.VGA) > 0
+    assert truth[:, -1].any() and (seen.mask & truth).sum() > 0.9 * (seen.mask | truth).sum()
