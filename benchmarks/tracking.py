@@ -102,6 +102,7 @@ def followed(gallery: pcl_ga.Gallery, frames, is_gripped: bool, times: list[floa
                 total.update(present=1, right=bool(ids), held=is_held, kept=is_held and bool(ids))
                 waiting[placed.label] += is_new and not ids
         total.update(reported=len(seen), wrong=len(seen) - len(right))
+        total["ambiguous"] += sum(one.ambiguous for one in seen)
     total["changes"] = 2 * len(owners) - sum(len(set(side)) for side in zip(*owners, strict=True))
     total.update(objects=len(waiting), prompt=sum(wait <= 5 for wait in waiting.values()))
     times += own_times[1:]
@@ -119,14 +120,15 @@ def videos(data: Path) -> None:
         rows.append((
             name,
             f"{total['right'] / total['present']:.1%}{held}",
+            f"{total['ambiguous'] / total['reported']:.0%}",
             f"{total['wrong'] / total['reported']:.1%}",
             f"{total['prompt']} of {total['objects']}",
             total["changes"],
             *np.quantile(times, [0.5, 0.99]),
         ))  # fmt: skip
     print_table(
-        "Simulated videos | Right | Wrong reports | Found within 5 frames | Changes of id "
-        "| Median ms | 99%",
+        "Simulated videos | Right | Marked ambiguous | Wrong reports | Found within 5 frames "
+        "| Changes of id | Median ms | 99%",
         rows,
     )
 

@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import weakref
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from pcl_ga.core.cloud import Cloud
@@ -15,7 +16,7 @@ class Shelf:
 
     def __init__(self) -> None:
         self.file, path = tempfile.mkstemp()
-        os.unlink(path)
+        Path(path).unlink()
         weakref.finalize(self, os.close, self.file)
         self._end = 0
 

@@ -199,7 +199,7 @@ class Frame:
         if self._shows_source and (places := cloud.source_index) is not None:
             depth, row = np.zeros(shape, np.float32), self.from_cloud[2].astype(np.float32)
             put_depths(
-                as_floats(cloud.points), np.require(places, np.int32, "C"), row, depth.ravel()
+                as_floats(cloud.points), np.ascontiguousarray(places, np.int32), row, depth.ravel()
             )
             if cloud.colors is not None and (picture := cloud.picture) is None:
                 picture = np.zeros((*shape, 3), np.uint8)

@@ -138,7 +138,7 @@ def window_of(model: ObjectModel, frame: Frame, pose: Poses, margin: float) -> W
 
 
 def align_outline(
-    model: ObjectModel, frame: Frame, pose: Poses, rounds: int = 2, passes: Sequence[Pass] = NEAR
+    model: ObjectModel, frame: Frame, pose: Poses, rounds: int = 4, passes: Sequence[Pass] = NEAR
 ) -> tuple[Poses, Sighting]:
     """From one frame alone: each round learns the colours at the pose so far, and fits to them."""
     tolerance = frame.image(model.diameter).tolerance(model.diameter)

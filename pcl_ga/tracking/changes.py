@@ -31,7 +31,7 @@ class Changes:
 
     def __init__(self, shot: Shot) -> None:
         frame = shot.frame
-        self._camera, self._from_world = frame.camera, shot.from_world
+        self._shot, self._camera, self._from_world = shot, frame.camera, shot.from_world
         fewest = int(np.sqrt(frame.depth.size / MOST_CELLS) + 0.9)
         self.stride = min(max(frame.pixels_for(CELL), fewest), *frame.camera.shape)
         self._scene = self._sampled(shot)
@@ -45,6 +45,7 @@ class Changes:
 
     def compare(self, shot: Shot, tracks: Iterable[Track]) -> None:
         """Finds the frame's cells that are `changed` and unexplained, and their `share`."""
+        is_camera_still = np.abs(shot.to_world - self._shot.to_world).max() < 3e-4
         self._shot, self._now = shot, (now := self._sampled(shot))
         depth, self._depth = now[..., 0], now[..., 0].copy()
         has_reading, self._places = depth < NOTHING, self._looked_up(shot, depth)
@@ -64,6 +65,8 @@ class Changes:
         self.changed = _solid((has_reading & is_other) > self._explained(tracks))
         self._is_farther = depth > self._high[..., 0]
         self.share = np.count_nonzero(self.changed) / max(np.count_nonzero(has_reading), 1)
+        self.is_new_view = is_camera_still and (self._places[self.changed] < 0).any()
+        """Whether the camera has stopped where it sees more than the cells hold"""
         self._lulls = np.where(self._kept(self.changed), 0, self._lulls + 1)
         self._ages = np.where(
             self._lulls < FLICKER, self._ages + (self._ages + (self._lulls == 0) > 0), 0
@@ -72,8 +75,8 @@ class Changes:
         self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
 
     def arrival(self, *, again: bool) -> tuple[Mask, int] | None:
-        """Of the regions that are due a glance, the one that has waited longest, and how many it has
-        had at about this size. It has come in front of the scene, or lies uncovered. Without
+        """Of the regions that are due a glance, the one that has waited longest, and how many it
+        has had at about this size. It has come in front of the scene, or lies uncovered. Without
         `again`, only one that is new or has grown is due."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
         due = []

@@ -109,6 +109,9 @@ class Track:
             is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
             self.is_gone |= there.violating > SEEN_THROUGH or is_bare
             return
+        if self._slips and self.found.ambiguous and self.model.symmetry.is_exact:
+            # Noise rolls a round shape at random.
+            self.fit = self.fit._replace(pose=self.model.symmetry.nearest_turn(self.fit.pose, last))
         before, self.pose = self.pose, shot.to_world @ self.fit.pose
         turn = cv2.Rodrigues(self.pose[:3, :3] @ before[:3, :3].T)[0]
         # A turn that no frame shows must not go on for ever.

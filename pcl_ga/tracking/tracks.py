@@ -90,7 +90,8 @@ class Tracks:
     def _look(self, shot: Shot) -> None:
         """This frame's share of searching."""
         if (changes := self._changes) is None:
-            return self._search_all(shot)
+            self._search_all(shot)
+            return
         changes.compare(shot, self._seen)
         is_due = self._frame >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
         is_large = changes.share > LARGE and (
@@ -99,9 +100,10 @@ class Tracks:
             or changes.is_at_rest(changes.changed)
         )
         self._share = changes.share
-        if is_large:
+        if is_large or changes.is_new_view:
             with suppress(InputError):  # one odd frame must not end it all
-                return self._search_all(shot)
+                self._search_all(shot)
+                return
         for search in self._searches:
             search.shots[1:] = [*search.shots[1:][1 - CATCH_UP :], shot]
         if not (self._searches and self._searches[-1].is_glance):
@@ -197,7 +199,8 @@ class Tracks:
         """In the place of a track of the same thing, with the id of one that it may be, or anew."""
         old = next((track for track in self._seen if _shared(track, new) > SAME_PLACE), None)
         if old and old.model is new.model:
-            return old.reconsider(new)
+            old.reconsider(new)
+            return
         if old:
             if new.found.confidence <= old.found.confidence:
                 return None

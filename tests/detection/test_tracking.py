@@ -96,7 +96,7 @@ def test_two_copies_side_by_side_get_a_track_each(known, meshes):
 
 
 def test_a_gripper_that_hides_half_does_not_lose_its_object(known, meshes):
-    frames = list(video([meshes["steps"]], 40, seed=1, count=1, speed=3, gripper=True)[12:])
+    frames = list(video([meshes["steps"]], 36, seed=1, count=1, speed=3, gripper=True)[15:])
     truths = [frame.objects[0] for frame in frames]
     assert truths[0].visible > 0.9 and 0.35 < truths[-1].visible < 0.65
     for (seen, _), truth in zip(followed(known, [f.cloud for f in frames]), truths, strict=True):
@@ -143,12 +143,22 @@ def test_the_next_bin_is_searched_in_full_at_once(known, meshes):
     assert sorted(ids(seen)) == ["red can", "steps"] and not is_searching
 
 
-def test_a_camera_that_tells_its_motion_starts_no_search(known, meshes):
+@pytest.mark.parametrize("is_told", [True, False])
+def test_a_camera_that_tells_its_approach_starts_no_search(known, meshes, is_told):
     tracker = Tracker(known)
-    for step in range(4):
-        eye = EYE @ camera.turned(step, 0, 0, 0.01 * step)
-        seen = tracker.update(on_table((meshes["steps"], 0, 0, 0), eye=eye)[0], inverse(eye))
-        assert ids(seen) == {"steps": 1} and not tracker.searching
+    for step in range(3):
+        eye = camera.turned(0, 0, 0, -0.012 * step) @ EYE
+        frame, _ = on_table((meshes["steps"], 0, 0, 0), eye=eye)
+        assert ids(tracker.update(frame, inverse(eye) if is_told else None)) == {"steps": 1}
+    assert tracker.searching != is_told
+
+
+def test_what_a_camera_pans_to_is_searched_when_it_stops(known, meshes):
+    tracker = Tracker(known)
+    for x in (0.12, 0.08, 0.04, 0, -0.04, -0.04):
+        eye = camera.turned(0, x) @ EYE
+        seen = tracker.update(on_table((meshes["red can"], 0, 0.36, 0), eye=eye)[0], inverse(eye))
+    assert ids(seen) == {"red can": 1} and not tracker.searching
 
 
 def test_a_newcomer_outside_the_workspace_is_left_out(known, meshes):
@@ -157,13 +167,9 @@ def test_a_newcomer_outside_the_workspace_is_left_out(known, meshes):
     assert list(ids(followed(known, frames, box=[0, -1, 0, 1, 1, 2])[-1][0])) == ["green can"]
 
 
-@pytest.mark.parametrize("with_color", [True, False])
-def test_bare_points_are_followed_and_masked(known, meshes, with_color):
+def test_points_without_a_camera_are_followed_and_masked(known, meshes):
     scenes = [on_table((meshes["steps"], 4 * step, 0.006 * step, 0)) for step in range(3)]
-    clouds = [
-        pcl_ga.Cloud.from_arrays(frame.points, frame.colors if with_color else None)
-        for frame, _ in scenes
-    ]
+    clouds = [pcl_ga.Cloud.from_arrays(frame.points, frame.colors) for frame, _ in scenes]
     ((seen,), _), pose = followed(known, clouds)[-1], scenes[-1][1][0]
     assert seen.id == 1 and is_near(seen.transform, pose, STEPS.centre)
     heights = clouds[-1].transformed(inverse(EYE)).points[:, 2]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from things import STEPS, is_near, on_table, standing
@@ -46,3 +48,12 @@ def test_a_pose_out_of_sight_or_at_the_camera_finds_nothing(shift):
     start = camera.turned(0, *shift) @ pose
     found, seen = align_outline(ObjectModel.from_mesh(STEPS), Frame.of(cloud), start)
     assert np.isfinite(found).all() and seen.inliers == 0
+
+
+def test_without_a_picture_the_depth_shows_the_outline():
+    """Of a lone face, along which the points alone could slide."""
+    tile = solids.moved(solids.box((0.05, 0.03, 0.0005)), (0, 0, 0.05))
+    cloud, (pose,) = on_table((tile, 25, 0.05, 0))
+    frame, start = Frame.of(replace(cloud, colors=None)), pose @ camera.turned(4, 0.006, -0.005)
+    found, _ = align_outline(ObjectModel.from_mesh(tile), frame, start)
+    assert is_near(found, pose, tile.centre, 1.5, 0.0015)
