@@ -64,7 +64,7 @@ class Changes:
         is_other = cv2.inRange(now, self._low, self._high) == 0
         self.changed = _solid((has_reading & is_other) > self._explained(tracks))
         self._is_farther = depth > self._high[..., 0]
-        self.share = np.count_nonzero(self.changed) / max(np.count_nonzero(has_reading), 1)
+        self.share = float(np.count_nonzero(self.changed) / (np.count_nonzero(has_reading) + 1))
         self.is_new_view = is_camera_still and (self._places[self.changed] < 0).any()
         """Whether the camera has stopped where it sees more than the cells hold"""
         self._lulls = np.where(self._kept(self.changed), 0, self._lulls + 1)
@@ -102,7 +102,7 @@ class Changes:
     def settled(self, is_calm: bool) -> Mask | None:
         """The largest region to search thoroughly. That slows some frames, so while anything moves
         it waits long."""
-        is_calm = is_calm and self.changed.any() and self.is_at_rest(self.changed)
+        is_calm = is_calm and bool(self.changed.any()) and self.is_at_rest(self.changed)
         if not is_calm and self._ages.max() < OVERDUE:
             return None
         ages = self._ages.take(self._places)

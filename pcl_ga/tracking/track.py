@@ -21,8 +21,8 @@ from pcl_ga.tracking.shots import Shot
 
 LEARNING = 0.15  # the weight of a frame in what is usual for an object
 LEAST_SHOWN = 0.15  # of its silhouette
-# Of its usual agreement: to try no harder, to count as seen again, and as still seen.
-USUAL, RETURNED, CREDIBLE = 0.9, 0.85, 0.7
+# Of its usual agreement: to try no harder after a jump, or at all; to be seen again, or still.
+GOOD, USUAL, RETURNED, CREDIBLE = 0.97, 0.9, 0.85, 0.7
 JUMP = 0.006  # metres from its predicted place, past which a near fit may have stopped short
 SEEN_THROUGH = 0.4  # the share of its silhouette that proves it gone
 PLAUSIBLE = -1.0  # the detector's log-odds that keep an object whose look has changed
@@ -53,6 +53,7 @@ class Fit(NamedTuple):
 class Track:
     """Its `pose` is to the world, when it was last seen."""
 
+    fit: Fit
     window: Window
     mask: Mask
     """The pixels of the `window` that showed it"""
@@ -95,15 +96,21 @@ class Track:
         last, guess = shot.from_world @ self.pose, shot.from_world @ self._expected()
         self._silhouette = self._silhouette.at(guess)
         fit = self._fitted(shot, guess, NEAR)
-        if self._merit(fit) < USUAL or norms(self.model.centres(fit.pose - guess)) > JUMP:
+        if self._merit(fit) < USUAL or self._has_jumped(fit, guess):
             start = guess if self.age % 3 else last  # it may have stopped, while it was hidden
-            wider = self._fitted(shot, start, FAR)
-            fit = wider if self._merit(wider) > self._merit(fit) + 0.02 else fit
+            fit = self._better(fit, self._fitted(shot, start, FAR))
+        wide = None
+        if self.age == 1 and self._merit(fit) < (
+            GOOD if self._has_jumped(fit, guess) else CREDIBLE
+        ):
+            wide = self._widely_aligned(shot, np.array([guess, last]))
+        if wide:
+            self._silhouette = self._silhouette.at(wide.pose)
+            fit = self._better(fit, self._fitted(shot, wide.pose, NEAR))
         if self._merit(fit) >= (CREDIBLE if self.age == 1 else RETURNED):
             self._learn(fit)
-        elif self.age == 1 and (pose := self._recovered(shot, last, guess, verdict)) is not None:
-            self._silhouette = self._silhouette.at(pose)
-            self._start(self._afresh(shot, pose))
+        elif wide and len(wide.pixels) and verdict.name(wide.cues) > PLAUSIBLE:  # in another light
+            self._start(self._afresh(shot, wide.pose))
         else:
             there = self._silhouette.observe(shot.frame, self._tolerance, last, self._colors)
             is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
@@ -249,17 +256,21 @@ class Track:
         colors = (seen.contrast + 0.4) / (self._contrast + 0.4)
         return min(fit.agreement / self._agreement, colors) * (shown > LEAST_SHOWN)
 
-    def _recovered(self, shot: Shot, last: Poses, guess: Poses, verdict: Verdict) -> Poses | None:
-        """After a jump, or in another light: as the detector would refine and verify it."""
-        model, there = self.model, self._silhouette.observe(shot.frame, self._tolerance, guess)
-        window = window_of(model, shot.frame, last, 0.6)
+    def _better(self, fit: Fit, other: Fit) -> Fit:
+        return other if self._merit(other) > self._merit(fit) + 0.02 else fit
+
+    def _has_jumped(self, fit: Fit, guess: Poses) -> bool:
+        return bool(norms(self.model.centres(fit.pose - guess)) > JUMP)
+
+    def _widely_aligned(self, shot: Shot, poses: Poses) -> PoseHypothesis | None:
+        """As the detector refines a guess, unless it is just hidden."""
+        model, there = self.model, self._silhouette.observe(shot.frame, self._tolerance, poses[0])
+        window = window_of(model, shot.frame, poses[1], 0.6)
         if there.occluded + there.outside > 0.6 or (part := shot.part(window)) is None:
             return None
-        image, poses = part.image(model.diameter), np.array([last, guess])
         for schedule in (WIDE, FINE):
-            poses, _, scores = align(model, image, poses, schedule)
-        one = drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), part)
-        return one.pose if len(one.pixels) and verdict.name(one.cues) > PLAUSIBLE else None
+            poses, _, scores = align(model, part.image(model.diameter), poses, schedule)
+        return drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), part)
 
     def _place(self, shot: Shot) -> None:
         self.window, self.mask = self._silhouette.mask(shot.frame, self._tolerance, self.fit.pose)

@@ -203,7 +203,7 @@ class Tracks:
             return
         if old:
             if new.found.confidence <= old.found.confidence:
-                return None
+                return
             old.end()
 
         def gap(track: Track) -> float:
@@ -242,5 +242,5 @@ def _shared(a: Track, b: Track) -> float:
     """The share of the smaller one's pixels that the other has too."""
     if not _meet(a.window, b.window):
         return 0
-    fewest = min(np.count_nonzero(a.mask), np.count_nonzero(b.mask))
+    fewest = min(int(np.count_nonzero(track.mask)) for track in (a, b))
     return float(np.count_nonzero(a.mask & _within(a.window, b)) / max(fewest, 1))

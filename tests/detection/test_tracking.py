@@ -5,8 +5,11 @@ from things import BOX, CAN, EYE, STEPS, is_near, on_table
 import pcl_ga
 from pcl_ga.api.tracking import Tracker
 from pcl_ga.core.transforms import inverse
+from pcl_ga.pose.frame import Frame
 from pcl_ga.simulation import camera, solids
 from pcl_ga.simulation.scenes import video
+from pcl_ga.tracking.changes import Changes
+from pcl_ga.tracking.shots import Shot
 
 SCREEN = solids.moved(solids.box((0.12, 0.005, 0.15)), (0, 0, 0.15))
 
@@ -144,13 +147,18 @@ def test_the_next_bin_is_searched_in_full_at_once(known, meshes):
 
 
 @pytest.mark.parametrize("is_told", [True, False])
-def test_a_camera_that_tells_its_approach_starts_no_search(known, meshes, is_told):
-    tracker = Tracker(known)
-    for step in range(3):
-        eye = camera.turned(0, 0, 0, -0.012 * step) @ EYE
-        frame, _ = on_table((meshes["steps"], 0, 0, 0), eye=eye)
-        assert ids(tracker.update(frame, inverse(eye) if is_told else None)) == {"steps": 1}
-    assert tracker.searching != is_told
+def test_a_camera_that_tells_its_approach_sees_no_change(meshes, is_told):
+    eyes = EYE, camera.turned(0, 0, 0, -0.05) @ EYE
+    first, second = (
+        Shot(
+            Frame.of(on_table((meshes["steps"], 0, 0, 0), eye=eye)[0]),
+            inverse(eye if is_told else EYE),
+        )
+        for eye in eyes
+    )
+    changes = Changes(first)
+    changes.compare(second, [])
+    assert changes.share < 0.01 if is_told else changes.share > 0.5
 
 
 def test_what_a_camera_pans_to_is_searched_when_it_stops(known, meshes):
