@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.transforms import Poses
 from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.outline import Window
+from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 from pcl_ga.tracking.shots import Shot
 from pcl_ga.tracking.track import Track
 
@@ -20,7 +22,9 @@ STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres mor
 OTHER_COLOR = 45  # of 255, in some channel
 LEAST_CELLS = 4  # of a region
 GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
-FLICKER, REST, OVERDUE = 4, 8, 300  # frames: that a change may lapse; until it is searched
+FLICKER = 4  # frames for which a change may lapse
+REST, CALM = 8, 24  # frames after which it is at rest, and after which it is searched thoroughly
+OVERDUE = 300  # the same while other things move
 NOTHING = 1e3  # the depth of a pixel without a reading
 _BLOCK = np.ones((3, 3), np.uint8)
 
@@ -29,8 +33,8 @@ class Changes:
     """Keeps a few thousand of a frame's pixels, as cells. A later frame's are looked up there
     through the camera's pose, so a camera that tells how it moves changes little."""
 
-    def __init__(self, shot: Shot) -> None:
-        frame = shot.frame
+    def __init__(self, shot: Shot, workspace: Workspace = EVERYWHERE) -> None:
+        frame, self._workspace = shot.frame, workspace
         self._shot, self._camera, self._from_world = shot, frame.camera, shot.from_world
         fewest = int(np.sqrt(frame.depth.size / MOST_CELLS) + 0.9)
         self.stride = min(max(frame.pixels_for(CELL), fewest), *frame.camera.shape)
@@ -49,6 +53,9 @@ class Changes:
         self._shot, self._now = shot, (now := self._sampled(shot))
         depth, self._depth = now[..., 0], now[..., 0].copy()
         has_reading, self._places = depth < NOTHING, self._looked_up(shot, depth)
+        if not self._workspace.is_everywhere:
+            points = np.stack(self._points(shot.to_world, self._depth), axis=-1).reshape(-1, 3)
+            has_reading &= self._workspace.holds(points, shot.to_world[:3, 3]).reshape(depth.shape)
         low, high = (one.take(self._places, axis=0) for one in self._bounds)
         # Exposure changes all colours alike.
         exposure = float(np.median((now - (low + high) / 2)[::5, ::5, 2]))
@@ -95,14 +102,14 @@ class Changes:
         self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
         return cells, turn
 
-    def is_at_rest(self, cells: Mask) -> bool:
+    def is_at_rest(self, cells: Mask, frames: int = REST) -> bool:
         """What moves has an edge of cells that have only just changed."""
-        return bool(np.mean(self._ages.take(self._places[cells]) >= REST) > 0.95)
+        return bool(np.mean(self._ages.take(self._places[cells]) >= frames) > 0.95)
 
     def settled(self, is_calm: bool) -> Mask | None:
         """The largest region to search thoroughly. That slows some frames, so while anything moves
         it waits long."""
-        is_calm = is_calm and bool(self.changed.any()) and self.is_at_rest(self.changed)
+        is_calm = is_calm and bool(self.changed.any()) and self.is_at_rest(self.changed, CALM)
         if not is_calm and self._ages.max() < OVERDUE:
             return None
         ages = self._ages.take(self._places)
@@ -180,14 +187,19 @@ class Changes:
         is_same = (camera.intrinsics, camera.shape) == (self._camera.intrinsics, self._camera.shape)
         if is_same and np.abs(motion - np.eye(4)).max() < 1e-4:
             return self._lookup
-        rights, downs = (one[:: self.stride] for one in camera.intrinsics.slopes(camera.shape))
-        x, y, z = ((a * rights + (b * downs + c)[:, None]) * depth + d for a, b, c, d in motion[:3])
+        x, y, z = self._points(motion, depth)
         np.copyto(depth, z := np.maximum(z, 1e-3), where=depth < NOTHING)
         lens, (height, width) = self._camera.intrinsics, self._lookup.shape
         columns = np.rint((lens.fx * x / z + lens.cx) / self.stride)
         rows = np.rint((lens.fy * y / z + lens.cy) / self.stride)
         is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
         return np.where(is_inside, rows * width + columns, -1).astype(int)
+
+    def _points(self, motion: Poses, depth: Floats) -> list[Floats]:
+        """The x, y and z of the frame's cells, after that motion."""
+        camera = self._shot.frame.camera
+        rights, downs = (one[:: self.stride] for one in camera.intrinsics.slopes(camera.shape))
+        return [(a * rights + (b * downs + c)[:, None]) * depth + d for a, b, c, d in motion[:3]]
 
     def _kept(self, cells: Mask) -> Mask:
         """The kept cells that those of the frame fall in."""

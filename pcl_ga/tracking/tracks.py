@@ -121,7 +121,8 @@ class Tracks:
         steps = stages(shot.whole(), *self._means, known=known)
         for _ in self._adopting(steps, [shot]):
             pass
-        self._changes, self._searches, self._last_full = Changes(shot), [], self._frame
+        self._changes = Changes(shot, self._means[1].workspace)
+        self._searches, self._last_full = [], self._frame
         self._share, self.is_searching = 0, False
 
     def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
@@ -178,15 +179,13 @@ class Tracks:
         search = yield from steps
         if judged:
             judged.judge(search.hypotheses[0].log_odds)
-        frame, workspace = search.layout.frame, search.settings.workspace
+        frame = search.layout.frame
         for one in search.accepted:
             if not isinstance(one, PoseHypothesis):
                 continue
             yield
             found = detection_of(one, search)
-            assert found.cloud is not None
-            is_inside = workspace.holds(found.cloud.points, found.cloud.viewpoint)
-            if found.object and (judged or 2 * is_inside.sum() >= len(is_inside)):
+            if found.object:
                 slack = frame.image(one.model.diameter).tolerance(one.model.diameter)
                 found = replace(found, cloud=None, answer=None, label=0)
                 track = Track(one.model, found, shots[0], slack)
