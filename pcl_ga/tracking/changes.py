@@ -90,6 +90,8 @@ class Changes:
         for cells in chain(_regions(self.changed > self._is_farther), uncovered):
             own = self._glances[:, self._places[cells]]
             size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
+            if cells[[0, -1]].any() or cells[:, [0, -1]].any():
+                size = size // 2 + 1  # so that it grows when it has come wholly into sight
             if not before / 3 < size <= GROWTH * before:
                 due += [(waited, cells, size, 0)] * (waited > 1)
             elif again and (

@@ -46,9 +46,9 @@ def glance(
     """As the detector's `stages`, but the `region` is taken for the only segment, and all
     that is not `raised` for a bare plane.
 
-    Later `turn`s try objects further down the descriptor's ranking, as a gripper may mislead it.
-    `absent` ones move up, to the top if they were last seen here.
-    A track's `own` hypothesis is verified first; after turn 0, alone.
+    Every second `turn` goes further down the descriptor's ranking, as a gripper may mislead it.
+    `absent` objects move up, to the top if they were last seen here. A track's `own` hypothesis is
+    verified first; after turn 0, alone.
     """
     areas = np.where(region if raised is None else raised, np.float32(0), np.float32(np.inf))
     layout = Layout(frame, areas, [], region.astype(np.int32), [])
@@ -89,7 +89,7 @@ def _shortlist(
     order = np.argsort(ranks, kind="stable")
     if own:  # only those that it resembles more, and the next
         order = order[: order.tolist().index(targets.objects.index(own.object)) + 2]
-    others = np.roll(order[1:], (1 - OBJECTS) * turn)[: OBJECTS - 1]
+    others = np.roll(order[1:], (1 - OBJECTS) * (turn // 2) * (turn % 2 == 0))[: OBJECTS - 1]
     names = (targets.objects[row] for row in [order[0], *others])
     return [model for name in names if (model := targets.model(name))]
 

@@ -1,5 +1,6 @@
 """One object, followed from frame to frame."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ PLAUSIBLE = -1.0  # the detector's log-odds that keep an object whose look has c
 IMPLAUSIBLE = -3.0  # those that speak against a track
 SURE = 0.95  # the score from which a second look can wait
 FIRST_PAUSE, LAST_PAUSE = 6, 150  # frames until a second look; each waits three times as long
+PROBATION = 20  # frames for which an unsure find may turn out to be part of something else
 STILL = 0.001  # metres a frame
 COASTING = 20  # frames for which a hidden object is expected to move on
 SLIPPERY = 0.009  # the grip under which an object may spin unnoticed
@@ -71,9 +73,9 @@ class Track:
         self._silhouette = Silhouette(model, pose)
         self._start(self._afresh(shot, pose))
         self._place(shot)
-        self._pause, self._waited, self._looked_at = FIRST_PAUSE, 0, self.fit
+        self._pause, self.waited, self._looked_at = FIRST_PAUSE, 0, self.fit
         self._is_doubted = False
-        self._slips = 0
+        self._slips = self._frames = 0
         self._assessed: Detection | None = None
 
     @property
@@ -88,21 +90,42 @@ class Track:
     def is_still(self) -> bool:
         return bool(norms(self._velocity[0]) < STILL)
 
+    @property
+    def is_sure(self) -> bool:
+        """A glimpse of a handle may fit a tool well, so most of it must have been in sight."""
+        seen = self._looked_at.seen
+        return (
+            min(self.found.score, self.found.confidence) > SURE
+            and seen.occluded + seen.outside < 0.15
+        )
+
+    @property
+    def is_established(self) -> bool:
+        """Until then its pixels stay open to other explanations."""
+        return self.is_sure or self._frames > PROBATION
+
+    @property
+    def standing(self) -> float:
+        """Against another track in the same pixels: sure, well fitted and large."""
+        return self.found.confidence + self.fit.agreement + math.log1p(self.mask.sum()) / 3
+
     def follow(self, shot: Shot, verdict: Verdict) -> None:
         """Each way of finding it costs more than the one before."""
-        self.age, self._waited = self.age + 1, self._waited + 1
+        self.age, self.waited = self.age + 1, self.waited + 1
+        self._frames += 1
         if self.is_gone and self.age > COASTING:
             return
         last, guess = shot.from_world @ self.pose, shot.from_world @ self._expected()
+        if self.age > COASTING and self._is_hidden(shot, last):
+            return
         self._silhouette = self._silhouette.at(guess)
         fit = self._fitted(shot, guess, NEAR)
         if self._merit(fit) < USUAL or self._has_jumped(fit, guess):
             start = guess if self.age % 3 else last  # it may have stopped, while it was hidden
             fit = self._better(fit, self._fitted(shot, start, FAR))
         wide = None
-        if self.age == 1 and self._merit(fit) < (
-            GOOD if self._has_jumped(fit, guess) else CREDIBLE
-        ):
+        enough = GOOD if self._has_jumped(fit, guess) else CREDIBLE
+        if self.age == 1 and self._merit(fit) < enough:
             wide = self._widely_aligned(shot, np.array([guess, last]))
         if wide:
             self._silhouette = self._silhouette.at(wide.pose)
@@ -112,9 +135,7 @@ class Track:
         elif wide and len(wide.pixels) and verdict.name(wide.cues) > PLAUSIBLE:  # in another light
             self._start(self._afresh(shot, wide.pose))
         else:
-            there = self._silhouette.observe(shot.frame, self._tolerance, last, self._colors)
-            is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
-            self.is_gone |= there.violating > SEEN_THROUGH or is_bare
+            self._is_hidden(shot, last)
             return
         if self._slips and self.found.ambiguous and self.model.symmetry.is_exact:
             # Noise rolls a round shape at random.
@@ -125,7 +146,7 @@ class Track:
         motion = [self.model.centres(self.pose - before), turn[:, 0] * (0 if self._slips else 0.8)]
         self._velocity += (np.array(motion) / self.age - self._velocity) * self.visible**2 / 2
         if self.age > 2:  # it may have been caught in another pose
-            self._pause, self._waited, self._is_doubted = FIRST_PAUSE, 0, False
+            self._pause, self.waited, self._is_doubted = FIRST_PAUSE, 0, False
         self.age, self.is_gone = 0, False
         self._place(shot)
 
@@ -136,8 +157,7 @@ class Track:
     def is_due(self) -> bool:
         """Whether the detector should look again, at its name and which way round it lies. A
         view that has not changed would tell nothing new."""
-        is_sure = min(self.found.score, self.found.confidence) > SURE
-        if self._waited < self._pause * (5 if is_sure else 1) or self.visible < 0.7:
+        if self.waited < self._pause * (5 if self.is_sure else 1) or self.visible < 0.7:
             return False
         before, now = self._looked_at, self.fit
         has_moved = self.model.are_apart(now.pose, before.pose)
@@ -146,7 +166,7 @@ class Track:
         )
 
     def postpone(self) -> None:
-        self._pause, self._waited, self._looked_at = min(3 * self._pause, LAST_PAUSE), 0, self.fit
+        self._pause, self.waited, self._looked_at = min(3 * self._pause, LAST_PAUSE), 0, self.fit
 
     def judge(self, log_odds: float) -> None:
         """The detector's, at a second look. If it is implausible twice running, the track ends."""
@@ -178,7 +198,7 @@ class Track:
         )
 
     def result(self, shot: Shot) -> Detection:
-        if self._waited % REASSESSING == 0 or self.found is not self._assessed:
+        if self.waited % REASSESSING == 0 or self.found is not self._assessed:
             self._assess(shot)
         seen = self.fit.seen
         return replace(
@@ -219,6 +239,14 @@ class Track:
             self.found, transform=self.pose, alternatives=others, covariance=spread
         )
         self._assessed = self.found
+
+    def _is_hidden(self, shot: Shot, pose: Poses) -> bool:
+        """Notes too if it has gone from there, or has long been out of the image."""
+        there = self._silhouette.observe(shot.frame, self._tolerance, pose, self._colors)
+        is_bare = there.inliers + there.clashing > 0.8 and there.contrast < self._contrast / 3
+        has_left = there.outside > 0.5 and self.age > COASTING
+        self.is_gone |= there.violating > SEEN_THROUGH or is_bare or has_left
+        return there.occluded > 1 - LEAST_SHOWN
 
     def _expected(self) -> Poses:
         shift, turn = self._velocity * self.age * (self.age <= COASTING)

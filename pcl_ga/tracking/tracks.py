@@ -23,7 +23,7 @@ from pcl_ga.runtime.workers import Workers
 from pcl_ga.tracking.changes import Changes
 from pcl_ga.tracking.glances import glance, stride_for
 from pcl_ga.tracking.shots import Shot
-from pcl_ga.tracking.track import SURE, Track
+from pcl_ga.tracking.track import Track
 
 PATIENCE = 1800  # frames for which an object that has gone keeps its id: a minute
 PACE = 0.01  # metres a frame that a hidden object may be carried
@@ -41,7 +41,7 @@ class _Search:
     steps: Iterator[None]
     shots: list[Shot]
     """The one that it searches, and the latest few"""
-    is_glance: bool
+    is_glance: bool = False
 
 
 class Tracks:
@@ -58,7 +58,7 @@ class Tracks:
         self._changes: Changes | None = None
         self._searches: list[_Search] = []
         """The last has interrupted the one before"""
-        self._last_full = self._last_glance = 0
+        self._last_full = self._last_glance = self._last_check = 0
         self.is_searching = False
         """Whether some change has yet to be searched"""
 
@@ -81,10 +81,10 @@ class Tracks:
         return [track for track in self._tracks if track.age == 0]
 
     def _part_twins(self) -> None:
-        """Of two that have slid onto one thing, the one that fits worse has lost its own."""
+        """Of two that have slid onto one thing, the lesser has lost its own."""
         for pair in combinations(self._seen, 2):
             if _shared(*pair) > SAME_PLACE:
-                worse = min(pair, key=lambda track: track.fit.agreement + track.found.confidence)
+                worse = min(pair, key=lambda track: track.standing)
                 worse.end()
 
     def _look(self, shot: Shot) -> None:
@@ -92,7 +92,7 @@ class Tracks:
         if (changes := self._changes) is None:
             self._search_all(shot)
             return
-        changes.compare(shot, self._seen)
+        changes.compare(shot, [track for track in self._seen if track.is_established])
         is_due = self._frame >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
         is_large = changes.share > LARGE and (
             changes.share > self._share + LARGE
@@ -126,50 +126,61 @@ class Tracks:
         self._share, self.is_searching = 0, False
 
     def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
-        """First a glance at what arrives, then a second look at what is in doubt, and a thorough
-        search of what has come to rest."""
-        shots = [shot]
+        """Only a glance interrupts another search."""
         if self._frame % 3 == 0:
             changes.pass_over_bare()
+        if (search := self._glance(shot, changes)) or self._searches:
+            return search
+        return self._second_look(shot) or self._thorough_search(shot, changes)
+
+    def _glance(self, shot: Shot, changes: Changes) -> _Search | None:
         is_missing = any(0 < track.age < PAUSE for track in self._tracks)
-        if arrival := changes.arrival(again=is_missing or self._frame > self._last_glance + IDLE):
-            window, near, is_other = changes.pixels(arrival[0], MARGIN / 3)
-            explained, self._last_glance = self._explained(window), self._frame
-            region = (near & is_other) > explained
-            absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
-            every = np.s_[:: stride_for(region)]
-            if part := shot.part(window, every.step):
-                region, raised = region[every, every], (is_other | explained)[every, every]
-                steps = glance(
-                    part, region, *self._means, absent=absent, raised=raised, turn=arrival[1]
-                )
-                return _Search(self._adopting(steps, shots), shots, is_glance=True)
-        if self._searches:
+        arrival = changes.arrival(again=is_missing or self._frame > self._last_glance + IDLE)
+        if arrival is None:
             return None
-        if track := next((track for track in self._seen if track.is_due()), None):
-            track.postpone()
-            window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
-            stride = stride_for(region := _within(window, track))
-            if part := shot.part(window, stride):
-                own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
-                turn = int(min(track.found.confidence, track.found.score) > SURE)
-                steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
-                return _Search(self._adopting(steps, shots, track), shots, is_glance=False)
-        if (cells := changes.settled(all(t.is_still for t in self._seen))) is not None:
-            window, wanted, _ = changes.pixels(cells, MARGIN)
-            changes.searched(cells)
-            if part := shot.part(window):
-                targets, settings, workers = self._means
-                settings = replace(settings, effort=max(EFFORT * settings.effort, 0.1))
-                known = ~wanted | self._explained(window)
-                steps = stages(part, targets, settings, workers, known=known)
-                return _Search(self._adopting(steps, shots), shots, is_glance=False)
-        return None
+        (cells, turn), self._last_glance = arrival, self._frame
+        window, near, is_other = changes.pixels(cells, MARGIN / 3)
+        explained = self._explained(window)
+        every = np.s_[:: stride_for(region := (near & is_other) > explained)]
+        if (part := shot.part(window, every.step)) is None:
+            return None
+        absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
+        region, raised = region[every, every], (is_other | explained)[every, every]
+        steps = glance(part, region, *self._means, absent=absent, raised=raised, turn=turn)
+        return _Search(self._adopting(steps, shots := [shot]), shots, is_glance=True)
+
+    def _second_look(self, shot: Shot) -> _Search | None:
+        if self._frame <= self._last_check + 2 * IDLE:
+            return None
+        due = filter(Track.is_due, self._seen)
+        if (track := max(due, key=lambda track: track.waited, default=None)) is None:
+            return None
+        turn, self._last_check = int(track.is_sure), self._frame
+        track.postpone()
+        window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
+        stride = stride_for(region := _within(window, track))
+        if (part := shot.part(window, stride)) is None:
+            return None
+        own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
+        steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
+        return _Search(self._adopting(steps, shots := [shot], track), shots)
+
+    def _thorough_search(self, shot: Shot, changes: Changes) -> _Search | None:
+        if (cells := changes.settled(all(track.is_still for track in self._seen))) is None:
+            return None
+        window, wanted, _ = changes.pixels(cells, MARGIN)
+        changes.searched(cells)
+        if (part := shot.part(window)) is None:
+            return None
+        targets, settings, workers = self._means
+        settings = replace(settings, effort=max(EFFORT * settings.effort, 0.1))
+        steps = stages(part, targets, settings, workers, known=~wanted | self._explained(window))
+        return _Search(self._adopting(steps, shots := [shot]), shots)
 
     def _explained(self, window: Window) -> Mask:
         mask = np.zeros([span.stop - span.start for span in window], bool)
         for track in self._seen:
-            mask |= _within(window, track)
+            mask |= _within(window, track) & track.is_established
         return mask
 
     def _adopting(
@@ -201,7 +212,7 @@ class Tracks:
             old.reconsider(new)
             return
         if old:
-            if new.found.confidence <= old.found.confidence:
+            if new.standing <= old.standing:
                 return
             old.end()
 
