@@ -25,6 +25,7 @@ GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so m
 FLICKER = 4  # frames for which a change may lapse
 REST, CALM = 8, 24  # frames after which it is at rest, and after which it is searched thoroughly
 OVERDUE = 300  # the same while other things move
+DEEPEST = 0.08  # metres behind most of a region, past which another colour is only its backdrop
 NOTHING = 1e3  # the depth of a pixel without a reading
 _BLOCK = np.ones((3, 3), np.uint8)
 
@@ -70,7 +71,7 @@ class Changes:
         self._high[..., 0] += ripple
         is_other = cv2.inRange(now, self._low, self._high) == 0
         self.changed = _solid((has_reading & is_other) > self._explained(tracks))
-        self._is_farther = depth > self._high[..., 0]
+        self._is_nearer, self._is_farther = depth < self._low[..., 0], depth > self._high[..., 0]
         self.share = float(np.count_nonzero(self.changed) / (np.count_nonzero(has_reading) + 1))
         self.is_new_view = is_camera_still and (self._places[self.changed] < 0).any()
         """Whether the camera has stopped where it sees more than the cells hold"""
@@ -98,11 +99,14 @@ class Changes:
                 waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells))
             ):
                 due.append((waited, cells, before, turn + 1))
-        if not due:
-            return None
-        _, cells, size, turn = max(due, key=lambda one: one[0])
-        self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
-        return cells, turn
+        for _, cells, size, turn in sorted(due, key=lambda one: -one[0])[:3]:
+            self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
+            # A flat thing that slides away changes only colours, as one that arrives does.
+            if not self._is_nearer[cells].any():
+                self.searched(self._bare(cells))
+            if np.count_nonzero(cells := cells & self.changed) >= LEAST_CELLS:
+                return cells, turn
+        return None
 
     def is_at_rest(self, cells: Mask, frames: int = REST) -> bool:
         """What moves has an edge of cells that have only just changed."""
@@ -119,21 +123,26 @@ class Changes:
         return next(due, None)
 
     def pass_over_bare(self) -> None:
-        """Takes as searched what has been uncovered, as far as it continues a plane around it."""
+        """Takes what has been uncovered as searched, as far as it is bare."""
         for cells in islice(_regions(self.changed & self._is_farther), 3):
-            around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
-            places = np.argwhere(cells | around)
-            depths, is_own = self._depth[*places.T], cells[*places.T]
-            # Over a plane, inverse depth is linear. Some triples of cells suggest planes.
-            terms = np.column_stack([places, np.ones(len(places))])
-            triples = np.random.default_rng(0).integers(len(places), size=(12, 3))
-            planes = np.linalg.pinv(terms[triples]) @ (1 / depths[triples])[..., None]
-            misses = np.abs(planes[..., 0] @ terms.T * depths - 1)
-            lie_on = misses < STEP / depths + RIPPLE * depths / 2
-            is_on = lie_on[lie_on.sum(axis=1).argmax()]
-            if np.count_nonzero(is_on > is_own) > 0.3 * np.count_nonzero(around):
-                cells[*places.T] = is_on & is_own
-                self.searched(cells)
+            self.searched(self._bare(cells))
+
+    def _bare(self, cells: Mask) -> Mask:
+        """Those that continue a plane around them, and its colour too if nothing else changed."""
+        around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
+        places = np.argwhere(cells | around)
+        depths, is_own = self._depth[*places.T], cells[*places.T]
+        # Over a plane, inverse depth is linear. Some triples of cells suggest planes.
+        terms = np.column_stack([places, np.ones(len(places))])
+        triples = np.random.default_rng(0).integers(len(places), size=(12, 3))
+        planes = np.linalg.pinv(terms[triples]) @ (1 / depths[triples])[..., None]
+        lie_on = np.abs(planes[..., 0] @ terms.T * depths - 1) < STEP / depths + RIPPLE * depths / 2
+        is_on, bare = lie_on[lie_on.sum(axis=1).argmax()], np.zeros_like(cells)
+        if np.count_nonzero(is_on > is_own) > 0.3 * np.count_nonzero(around):
+            colors = self._now[*places.T, 1:]
+            gaps = np.abs(colors - np.median(colors[is_on > is_own], axis=0)).max(axis=1)
+            bare[*places.T] = is_on & is_own & (self._is_farther[*places.T] | (gaps < OTHER_COLOR))
+        return bare
 
     def searched(self, cells: Mask) -> None:
         """The scene is from now on as this frame shows it there."""
@@ -171,6 +180,7 @@ class Changes:
                 for one in (self._low, self._high)
             )
             is_other |= cv2.inRange(frame.picture[window], low, high) == 0
+        is_other &= depth < np.quantile(self._depth[cells], 0.8) * 1.02 + DEEPEST
         return (rows, columns), near, is_other
 
     def _sampled(self, shot: Shot) -> Floats:
