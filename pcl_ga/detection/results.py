@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -85,6 +85,10 @@ class Detection:
     answer: Answer | None = None
     """With a gallery, the nearest objects by the descriptor"""
     runs: Runs | None = None
+    covered_by: tuple[int, ...] = ()
+    """The `label` of each detection that hides a part of it"""
+    pick_order: int | None = None
+    """From 1, among those that are `found`: free ones first, from the top down"""
     covariance: Vectors | None = None
     """6 × 6, as in ROS: of the error of `position`, and of a turn about the scene's x, y and z"""
     frame_id: str = "scene"
@@ -115,9 +119,22 @@ class Detection:
         """Itself: it has all that tells where it is."""
         return self
 
+    def transformed(self, camera_pose: Poses) -> Detection:
+        """In the robot's frame, to which that 4 × 4 `camera_pose` leads."""
+        turn = np.kron(np.eye(2), camera_pose[:3, :3])
+        return replace(
+            self,
+            transform=None if self.transform is None else camera_pose @ self.transform,
+            alternatives=camera_pose @ self.alternatives,
+            covariance=None if self.covariance is None else turn @ self.covariance @ turn.T,
+            cloud=None if self.cloud is None else self.cloud.transformed(camera_pose),
+            frame_id=frame_id_of(camera_pose),
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """With the same keys from every verb, as schema.json lists them."""
-        document = header(self.frame_id) | dict.fromkeys(_OPTIONAL) | {"candidates": []}
+        document: dict[str, Any] = dict.fromkeys(_OPTIONAL)
+        document |= header(self.frame_id) | {"candidates": []}
         if self.cloud is not None and len(self.cloud):
             document |= placement(self.label, self.cloud) | {"file": self.cloud.name}
         document |= self.answer.to_dict() if self.answer else {}
@@ -129,6 +146,8 @@ class Detection:
             **{name: getattr(self, name) for name in plain + shares},
             **{name: None if (a := getattr(self, name)) is None else a.tolist() for name in arrays},
             "mask": runs,
+            "covered_by": list(self.covered_by),
+            "pick_order": self.pick_order,
         }
 
     def __repr__(self) -> str:
