@@ -20,6 +20,7 @@ from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import COLOR, distinct
 from pcl_ga.pose.voting import vote
 from pcl_ga.runtime.workers import Workers
+from pcl_ga.scene.segmentation.survey import Survey
 
 OBJECTS, REFERENCES = 3, 14  # that are tried, and for each
 MOST_PIXELS = 12_000
@@ -51,7 +52,8 @@ def glance(
     verified first; after turn 0, alone.
     """
     areas = np.where(region if raised is None else raised, np.float32(0), np.float32(np.inf))
-    layout = Layout(frame, areas, [], region.astype(np.int32), [])
+    no_planes = Survey.of(frame.cloud.select(np.arange(1)))
+    layout = Layout(frame, areas, no_planes, region.astype(np.int32), [])
     scored = []
     if own is None or turn == 0:
         for model in _shortlist(layout, targets, absent, turn, own):
