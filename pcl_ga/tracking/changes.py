@@ -152,6 +152,14 @@ class Changes:
         self._scene.reshape(-1, 4)[self._places[cells]] = self._now[cells]
         self._bounds = _bounds(self._scene)
 
+    def reopen(self, pixels: Indices) -> None:
+        """Those flat pixels of the first frame count as changed."""
+        mask = np.zeros(self._camera.shape, bool)
+        mask.put(pixels, True)
+        cells = _grown(mask[:: self.stride, :: self.stride].copy(), 1)
+        self._scene[cells, 0] = NOTHING
+        self._bounds = _bounds(self._scene)
+
     def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask, Mask]:
         """A window that goes so many metres beyond those cells, its pixels at or by them, and
         all its pixels that differ."""

@@ -10,10 +10,11 @@ import numpy as np
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import Poses, norms
 from pcl_ga.core.voxels import Mask
-from pcl_ga.detection.detector import Search, stages
+from pcl_ga.detection.detector import Search, detect, stages
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.naming import detection_of
 from pcl_ga.detection.results import Detection
+from pcl_ga.detection.selection import best_first
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.errors import InputError
@@ -32,6 +33,7 @@ LARGE, MOST = 0.12, 0.5  # shares of a scene whose change starts a full search: 
 PAUSE = 30  # frames between full searches of a scene that keeps changing
 IDLE = 6  # frames without a glance, after which a stranger gets another
 EFFORT = 0.3  # of a full search, for one region
+NEAR_MISS = -3.0  # log-odds in a full search that earn a place some glances
 CATCH_UP = 4  # frames through which a find is followed to the present
 MARGIN = 0.07  # metres of surroundings that are searched with a region
 
@@ -117,13 +119,23 @@ class Tracks:
 
     def _search_all(self, shot: Shot) -> None:
         height, width = shot.frame.camera.shape
-        known = self._explained(np.s_[0:height, 0:width])
-        steps = stages(shot.whole(), *self._means, known=known)
-        for _ in self._adopting(steps, [shot]):
+        everywhere = np.s_[0:height, 0:width]
+        search = detect(shot.whole(), *self._means, known=self._explained(everywhere))
+        for _ in self._adopted(search, [shot]):
             pass
         self._changes = Changes(shot, self._means[1].workspace)
+        # One frame's noise must not hide for good what then lies still.
+        taken = self._explained(everywhere)
+        doubts = [
+            one.pixels
+            for one in best_first(search.hypotheses)
+            if one.log_odds > NEAR_MISS and one not in search.accepted
+            and 0 < len(one.pixels) < taken.size * LARGE / 3 and taken.take(one.pixels).mean() < 0.3
+        ]  # fmt: skip
+        for pixels in doubts[:2]:
+            self._changes.reopen(pixels)
         self._searches, self._last_full = [], self._frame
-        self._share, self.is_searching = 0, False
+        self._share, self.is_searching = 0, bool(doubts)
 
     def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
         """Only a glance interrupts another search."""
@@ -190,6 +202,9 @@ class Tracks:
         search = yield from steps
         if judged:
             judged.judge(search.hypotheses[0].log_odds)
+        yield from self._adopted(search, shots)
+
+    def _adopted(self, search: Search, shots: list[Shot]) -> Iterator[None]:
         frame = search.layout.frame
         for one in search.accepted:
             if not isinstance(one, PoseHypothesis):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from things import BOX, CAN, EYE, STEPS, is_near, on_table
@@ -5,6 +7,7 @@ from things import BOX, CAN, EYE, STEPS, is_near, on_table
 import pcl_ga
 from pcl_ga.api.tracking import Tracker
 from pcl_ga.core.transforms import inverse
+from pcl_ga.detection.detector import detect
 from pcl_ga.pose.frame import Frame
 from pcl_ga.simulation import camera, solids
 from pcl_ga.simulation.scenes import video
@@ -189,3 +192,17 @@ def test_a_track_s_mask_covers_its_pixels_at_the_image_s_border(known, meshes):
     (seen,), _ = followed(known, [frame for frame, _ in scenes])[-1]
     truth = meshes["box"].depth_image(scenes[-1][1][0], camera.KINECT, camera.VGA) > 0
     assert truth[:, -1].any() and (seen.mask & truth).sum() > 0.9 * (seen.mask | truth).sum()
+
+
+def test_a_still_object_that_the_first_search_just_misses_is_found(
+    known, meshes, monkeypatch
+):
+    def doubting(*arguments, **options):
+        search = detect(*arguments, **options)
+        doubted = [replace(one, log_odds=-1) for one in search.accepted]
+        return search._replace(hypotheses=doubted, accepted=[])
+
+    monkeypatch.setattr("pcl_ga.tracking.tracks.detect", doubting)
+    frame, _ = on_table((meshes["green can"], 0, 0.1, 0))
+    results = followed(known, 6 * [frame])
+    assert results[0] == ([], True) and ids(results[-1][0]) == {"green can": 1}
