@@ -25,7 +25,7 @@ GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so m
 FLICKER = 4  # frames for which a change may lapse
 REST, CALM = 8, 24  # frames after which it is at rest, and after which it is searched thoroughly
 OVERDUE = 300  # the same while other things move
-DEEPEST = 0.08  # metres behind most of a region, past which another colour is only its backdrop
+DEEPEST = 0.08  # metres behind a thing, from which there is another one or its backdrop
 NOTHING = 1e3  # the depth of a pixel without a reading
 _BLOCK = np.ones((3, 3), np.uint8)
 
@@ -88,7 +88,7 @@ class Changes:
         `again`, only one that is new or has grown is due."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
         due = []
-        for cells in chain(_regions(self.changed > self._is_farther), uncovered):
+        for cells in chain(_regions(self._parted(self.changed > self._is_farther)), uncovered):
             own = self._glances[:, self._places[cells]]
             size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
             if cells[[0, -1]].any() or cells[:, [0, -1]].any():
@@ -107,6 +107,11 @@ class Changes:
             if np.count_nonzero(cells := cells & self.changed) >= LEAST_CELLS:
                 return cells, turn
         return None
+
+    def _parted(self, cells: Mask) -> Mask:
+        """Less the rim of what is well in front of others, as an arm is of what it passes."""
+        farthest = cv2.dilate(np.where(cells, self._depth, 0), _BLOCK, iterations=2)
+        return cells & (farthest < self._depth + DEEPEST)
 
     def is_at_rest(self, cells: Mask, frames: int = REST) -> bool:
         """What moves has an edge of cells that have only just changed."""
@@ -189,7 +194,7 @@ class Changes:
             )
             is_other |= cv2.inRange(frame.picture[window], low, high) == 0
         is_other &= depth < np.quantile(self._depth[cells], 0.8) * 1.02 + DEEPEST
-        return (rows, columns), near, is_other
+        return (rows, columns), near & (depth > self._depth[cells].min() - DEEPEST / 2), is_other
 
     def _sampled(self, shot: Shot) -> Floats:
         """(rows, columns, 4): depth and colour."""
