@@ -20,6 +20,7 @@ from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import COLOR, distinct
 from pcl_ga.pose.voting import vote
 from pcl_ga.runtime.workers import Workers
+from pcl_ga.scene.segmentation.survey import Survey
 
 OBJECTS, REFERENCES = 3, 14  # that are tried, and for each
 MOST_PIXELS = 12_000
@@ -39,18 +40,20 @@ def glance(
     workers: Workers,
     *,
     absent: Sequence[tuple[str, bool]] = (),
+    raised: Mask | None = None,
     turn: int = 0,
     own: PoseHypothesis | None = None,
 ) -> Generator[None, None, Search]:
-    """As the detector's `stages`, but the `region` is taken for the only segment.
+    """As the detector's `stages`, but the `region` is taken for the only segment, and all
+    that is not `raised` for a bare plane.
 
-    Later `turn`s try objects further down the descriptor's ranking, as a gripper may mislead it.
-    `absent` ones move up, to the top if they were last seen here.
-    A track's `own` hypothesis is verified first; after turn 0, alone.
+    Every second `turn` goes further down the descriptor's ranking, as a gripper may mislead it.
+    `absent` objects move up, to the top if they were last seen here. A track's `own` hypothesis is
+    verified first; after turn 0, alone.
     """
-    layout = Layout(
-        frame, np.full(region.shape, np.inf, np.float32), [], region.astype(np.int32), []
-    )
+    areas = np.where(region if raised is None else raised, np.float32(0), np.float32(np.inf))
+    no_planes = Survey.of(frame.cloud.select(np.arange(1)))
+    layout = Layout(frame, areas, no_planes, region.astype(np.int32), [])
     scored = []
     if own is None or turn == 0:
         for model in _shortlist(layout, targets, absent, turn, own):
@@ -88,7 +91,7 @@ def _shortlist(
     order = np.argsort(ranks, kind="stable")
     if own:  # only those that it resembles more, and the next
         order = order[: order.tolist().index(targets.objects.index(own.object)) + 2]
-    others = np.roll(order[1:], (1 - OBJECTS) * turn)[: OBJECTS - 1]
+    others = np.roll(order[1:], (1 - OBJECTS) * (turn // 2) * (turn % 2 == 0))[: OBJECTS - 1]
     names = (targets.objects[row] for row in [order[0], *others])
     return [model for name in names if (model := targets.model(name))]
 
@@ -96,7 +99,8 @@ def _shortlist(
 def _best_pose(
     layout: Layout, model: ObjectModel, settings: Settings
 ) -> list[tuple[float, PoseHypothesis]]:
-    image, samples = layout.image(model.diameter), layout.samples(model.voting_step)
+    image = layout.image(model.diameter)
+    samples = layout.unexplained(model.voting_step, layout.segments == 0)
     if not len(samples):
         return []
     chances = np.ones(len(samples))

@@ -10,10 +10,11 @@ import numpy as np
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import Poses, norms
 from pcl_ga.core.voxels import Mask
-from pcl_ga.detection.detector import Search, stages
+from pcl_ga.detection.detector import Search, detect, stages
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.naming import detection_of
 from pcl_ga.detection.results import Detection
+from pcl_ga.detection.selection import best_first
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.errors import InputError
@@ -23,13 +24,16 @@ from pcl_ga.runtime.workers import Workers
 from pcl_ga.tracking.changes import Changes
 from pcl_ga.tracking.glances import glance, stride_for
 from pcl_ga.tracking.shots import Shot
-from pcl_ga.tracking.track import SURE, Track
+from pcl_ga.tracking.track import Track
 
 PATIENCE = 1800  # frames for which an object that has gone keeps its id: a minute
 PACE = 0.01  # metres a frame that a hidden object may be carried
 SAME_PLACE = 0.6  # the share of their pixels that two tracks of one thing have in common
 LARGE, MOST = 0.12, 0.5  # shares of a scene whose change starts a full search: at rest, or not
 PAUSE = 30  # frames between full searches of a scene that keeps changing
+IDLE = 6  # frames without a glance, after which a stranger gets another
+EFFORT = 0.3  # of a full search, for one region
+NEAR_MISS = -3.0  # log-odds in a full search that earn a place some glances
 CATCH_UP = 4  # frames through which a find is followed to the present
 MARGIN = 0.07  # metres of surroundings that are searched with a region
 
@@ -39,7 +43,7 @@ class _Search:
     steps: Iterator[None]
     shots: list[Shot]
     """The one that it searches, and the latest few"""
-    is_glance: bool
+    is_glance: bool = False
 
 
 class Tracks:
@@ -56,7 +60,7 @@ class Tracks:
         self._changes: Changes | None = None
         self._searches: list[_Search] = []
         """The last has interrupted the one before"""
-        self._last_full = 0
+        self._last_full = self._last_glance = self._last_check = 0
         self.is_searching = False
         """Whether some change has yet to be searched"""
 
@@ -79,17 +83,18 @@ class Tracks:
         return [track for track in self._tracks if track.age == 0]
 
     def _part_twins(self) -> None:
-        """Of two that have slid onto one thing, the one that fits worse has lost its own."""
+        """Of two that have slid onto one thing, the lesser has lost its own."""
         for pair in combinations(self._seen, 2):
             if _shared(*pair) > SAME_PLACE:
-                worse = min(pair, key=lambda track: track.fit.agreement + track.found.confidence)
+                worse = min(pair, key=lambda track: track.standing)
                 worse.end()
 
     def _look(self, shot: Shot) -> None:
         """This frame's share of searching."""
         if (changes := self._changes) is None:
-            return self._search_all(shot)
-        changes.compare(shot, self._seen)
+            self._search_all(shot)
+            return
+        changes.compare(shot, [track for track in self._seen if track.is_established])
         is_due = self._frame >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
         is_large = changes.share > LARGE and (
             changes.share > self._share + LARGE
@@ -97,9 +102,10 @@ class Tracks:
             or changes.is_at_rest(changes.changed)
         )
         self._share = changes.share
-        if is_large:
+        if is_large or changes.is_new_view:
             with suppress(InputError):  # one odd frame must not end it all
-                return self._search_all(shot)
+                self._search_all(shot)
+                return
         for search in self._searches:
             search.shots[1:] = [*search.shots[1:][1 - CATCH_UP :], shot]
         if not (self._searches and self._searches[-1].is_glance):
@@ -113,56 +119,80 @@ class Tracks:
 
     def _search_all(self, shot: Shot) -> None:
         height, width = shot.frame.camera.shape
-        known = self._explained(np.s_[0:height, 0:width])
-        steps = stages(shot.whole(), *self._means, known=known)
-        for _ in self._adopting(steps, [shot]):
+        everywhere = np.s_[0:height, 0:width]
+        search = detect(shot.whole(), *self._means, known=self._explained(everywhere))
+        for _ in self._adopted(search, [shot]):
             pass
-        self._changes, self._searches, self._last_full = Changes(shot), [], self._frame
-        self._share, self.is_searching = 0, False
+        self._changes = Changes(shot, self._means[1].workspace)
+        # One frame's noise must not hide for good what then lies still.
+        taken = self._explained(everywhere)
+        doubts = [
+            one.pixels
+            for one in best_first(search.hypotheses)
+            if one.log_odds > NEAR_MISS and one not in search.accepted
+            and 0 < len(one.pixels) < taken.size * LARGE / 3 and taken.take(one.pixels).mean() < 0.3
+        ]  # fmt: skip
+        for pixels in doubts[:2]:
+            self._changes.reopen(pixels)
+        self._searches, self._last_full = [], self._frame
+        self._share, self.is_searching = 0, bool(doubts)
 
     def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
-        """First a glance at what arrives, then a second look at what is in doubt, and a thorough
-        search of what has come to rest."""
-        shots = [shot]
+        """Only a glance interrupts another search."""
         if self._frame % 3 == 0:
             changes.pass_over_bare()
-        if arrival := changes.arrival():
-            window, _, region = changes.pixels(arrival[0], MARGIN / 3)
-            region &= ~self._explained(window)
-            absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
-            stride = stride_for(region)
-            if part := shot.part(window, stride):
-                steps = glance(
-                    part,
-                    region[::stride, ::stride],
-                    *self._means,
-                    absent=absent,
-                    turn=arrival[1],
-                )
-                return _Search(self._adopting(steps, shots), shots, is_glance=True)
-        if self._searches:
+        if (search := self._glance(shot, changes)) or self._searches:
+            return search
+        return self._second_look(shot) or self._thorough_search(shot, changes)
+
+    def _glance(self, shot: Shot, changes: Changes) -> _Search | None:
+        is_missing = any(0 < track.age < PAUSE for track in self._tracks)
+        arrival = changes.arrival(again=is_missing or self._frame > self._last_glance + IDLE)
+        if arrival is None:
             return None
-        if track := next((track for track in self._seen if track.is_due()), None):
-            track.postpone()
-            window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
-            stride = stride_for(region := _within(window, track))
-            if part := shot.part(window, stride):
-                own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
-                turn = int(min(track.found.confidence, track.found.score) > SURE)
-                steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
-                return _Search(self._adopting(steps, shots, track), shots, is_glance=False)
-        if (cells := changes.settled(all(t.is_still for t in self._seen))) is not None:
-            window, wanted, _ = changes.pixels(cells, MARGIN)
-            changes.searched(cells)
-            if part := shot.part(window):
-                steps = stages(part, *self._means, known=~wanted | self._explained(window))
-                return _Search(self._adopting(steps, shots), shots, is_glance=False)
-        return None
+        (cells, turn), self._last_glance = arrival, self._frame
+        window, near, is_other = changes.pixels(cells, MARGIN / 3)
+        explained = self._explained(window)
+        every = np.s_[:: stride_for(region := (near & is_other) > explained)]
+        if (part := shot.part(window, every.step)) is None:
+            return None
+        absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
+        region, raised = region[every, every], (is_other | explained)[every, every]
+        steps = glance(part, region, *self._means, absent=absent, raised=raised, turn=turn)
+        return _Search(self._adopting(steps, shots := [shot]), shots, is_glance=True)
+
+    def _second_look(self, shot: Shot) -> _Search | None:
+        if self._frame <= self._last_check + 2 * IDLE:
+            return None
+        due = filter(Track.is_due, self._seen)
+        if (track := max(due, key=lambda track: track.waited, default=None)) is None:
+            return None
+        turn, self._last_check = int(track.is_sure), self._frame
+        track.postpone()
+        window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
+        stride = stride_for(region := _within(window, track))
+        if (part := shot.part(window, stride)) is None:
+            return None
+        own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
+        steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
+        return _Search(self._adopting(steps, shots := [shot], track), shots)
+
+    def _thorough_search(self, shot: Shot, changes: Changes) -> _Search | None:
+        if (cells := changes.settled(all(track.is_still for track in self._seen))) is None:
+            return None
+        window, wanted, _ = changes.pixels(cells, MARGIN)
+        changes.searched(cells)
+        if (part := shot.part(window)) is None:
+            return None
+        targets, settings, workers = self._means
+        settings = replace(settings, effort=max(EFFORT * settings.effort, 0.1))
+        steps = stages(part, targets, settings, workers, known=~wanted | self._explained(window))
+        return _Search(self._adopting(steps, shots := [shot]), shots)
 
     def _explained(self, window: Window) -> Mask:
         mask = np.zeros([span.stop - span.start for span in window], bool)
         for track in self._seen:
-            mask |= _within(window, track)
+            mask |= _within(window, track) & track.is_established
         return mask
 
     def _adopting(
@@ -172,15 +202,16 @@ class Tracks:
         search = yield from steps
         if judged:
             judged.judge(search.hypotheses[0].log_odds)
-        frame, workspace = search.layout.frame, search.settings.workspace
+        yield from self._adopted(search, shots)
+
+    def _adopted(self, search: Search, shots: list[Shot]) -> Iterator[None]:
+        frame = search.layout.frame
         for one in search.accepted:
             if not isinstance(one, PoseHypothesis):
                 continue
             yield
             found = detection_of(one, search)
-            assert found.cloud is not None
-            is_inside = workspace.holds(found.cloud.points, found.cloud.viewpoint)
-            if found.object and (judged or 2 * is_inside.sum() >= len(is_inside)):
+            if found.object:
                 slack = frame.image(one.model.diameter).tolerance(one.model.diameter)
                 found = replace(found, cloud=None, answer=None, label=0)
                 track = Track(one.model, found, shots[0], slack)
@@ -193,10 +224,11 @@ class Tracks:
         """In the place of a track of the same thing, with the id of one that it may be, or anew."""
         old = next((track for track in self._seen if _shared(track, new) > SAME_PLACE), None)
         if old and old.model is new.model:
-            return old.reconsider(new)
+            old.reconsider(new)
+            return
         if old:
-            if new.found.confidence <= old.found.confidence:
-                return None
+            if new.standing <= old.standing:
+                return
             old.end()
 
         def gap(track: Track) -> float:
@@ -235,5 +267,5 @@ def _shared(a: Track, b: Track) -> float:
     """The share of the smaller one's pixels that the other has too."""
     if not _meet(a.window, b.window):
         return 0
-    fewest = min(np.count_nonzero(a.mask), np.count_nonzero(b.mask))
+    fewest = min(int(np.count_nonzero(track.mask)) for track in (a, b))
     return float(np.count_nonzero(a.mask & _within(a.window, b)) / max(fewest, 1))
