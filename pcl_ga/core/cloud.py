@@ -18,6 +18,7 @@ Indices = NDArray[np.integer[Any]]
 
 MAX_POINTS = 20_000_000
 MAX_RANGE = 50.0  # metres; no depth camera sees this far, and none sees as near as 50 mm
+MARGIN = 12  # pixels of surroundings that a view keeps
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 
 
@@ -46,6 +47,8 @@ class Cloud:
     """Whether `select` has left out some of the source's readings"""
     picture: Colors | None = None
     """(height, width, 3): all that the `camera` saw, also where it read no depth"""
+    mask: NDArray[np.bool_] | None = None
+    """(height, width): of a view that was `cut` out, the object's pixels, with depth or without"""
 
     @classmethod
     def from_arrays(
@@ -148,6 +151,29 @@ class Cloud:
             colors=None if self.colors is None else self.colors.take(rows, axis=0),
             source_index=None if self.source_index is None else self.source_index[rows],
             is_part=self.is_part or len(rows) < len(self),
+        )
+
+    def cut(self, mask: NDArray[np.bool_]) -> Cloud:
+        """A frame's points in a (height, width) `mask`. The result keeps the mask and the picture
+        about it, and its camera sees only that crop."""
+        if self.camera is None or self.source_index is None or mask.shape != self.camera.shape:
+            raise InputError(f"{self.name} is not a frame of {mask.shape} pixels, as its mask is")
+        part = self.select(mask.take(self.source_index))
+        if not len(part):
+            return part
+        rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
+        top, left = max(rows[0] - MARGIN, 0), max(columns[0] - MARGIN, 0)
+        area = np.s_[top : rows[-1] + MARGIN + 1, left : columns[-1] + MARGIN + 1]
+        height, width = mask[area].shape
+        lens = self.camera.intrinsics.cropped(left, top)
+        down, across = np.divmod(self.source_index[mask.take(self.source_index)], mask.shape[1])
+        return replace(
+            part,
+            source_index=(down - top) * width + across - left,
+            source_shape=(height, width),
+            camera=replace(self.camera, intrinsics=lens, shape=(height, width)),
+            picture=None if self.picture is None else self.picture[area].copy(),
+            mask=mask[area].copy(),
         )
 
     def seen_from(self, viewpoint: ArrayLike) -> Cloud:

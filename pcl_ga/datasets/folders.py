@@ -120,6 +120,19 @@ def as_recording_name(name: str) -> str:
     return name if _RECORDING_NAME.fullmatch(name) else f"recording-{name}"
 
 
+def label_files(path: Path) -> list[Path]:
+    """The files at or a little under `path` that may label frames, going by their names."""
+    if not path.is_dir():
+        return [path] * (path.suffix.lower() in (".json", ".csv") and path.is_file())
+    files = (file for depth in range(3) for file in path.glob("[!._]*/" * depth + "[!.]*.[jJcC]*"))
+    return sorted(
+        file
+        for file in files
+        if file.name.lower() == "labels.csv"
+        or (file.suffix.lower() == ".json" and file.name not in _NOTES and file.is_file())
+    )
+
+
 def cloud_files(root: Path) -> list[Filed]:
     """Each cloud under `root` in natural order, with the folders between."""
     return _clouds_among(list(_files_under(root)))

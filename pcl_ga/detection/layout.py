@@ -52,16 +52,29 @@ class Layout:
     @classmethod
     def of(cls, frame: Frame, targets: Targets, workspace: Workspace, workers: Workers) -> Layout:
         """A lone model needs no segments, which only tell what to try where."""
+        layout = cls.bare(frame, workspace, with_segments=bool(targets.gallery))
+        if not targets.gallery:
+            return layout
+        sizes = layout.sizes
+        singles = [
+            (label,) for label in np.argsort(-sizes).tolist() if sizes[label] >= LEAST_PIXELS
+        ]
+        groups = [*singles, *layout._unions(len(sizes), len(singles))]
+        return replace(layout, groups=layout._described(groups, targets, workers))
+
+    @classmethod
+    def bare(cls, frame: Frame, workspace: Workspace, *, with_segments: bool = True) -> Layout:
+        """Before anything is described."""
         grid = _Grid(frame, frame.pixels_for(GRID))
         cloud, areas = grid.cloud, np.zeros(len(grid.cloud), np.float32)
-        survey = Survey.of(cloud if targets.gallery else _Grid(frame, 2 * grid.stride).cloud)
+        survey = Survey.of(cloud if with_segments else _Grid(frame, 2 * grid.stride).cloud)
         noise = depth_noise(cloud.points, cloud.viewpoint)
         planes = [float(np.float32(plane.outline.area)) for plane in survey.planes if plane.outline]
         for plane, area in zip(survey.planes, planes, strict=True):
             areas[plane.within(cloud.points, noise, 1.1)] = area
         areas[~workspace.holds(cloud.points, cloud.viewpoint)] = np.inf
         layout = cls(frame, grid.image(areas), planes, np.zeros(frame.camera.shape, np.int32), [])
-        if not targets.gallery:
+        if not with_segments:
             return layout
 
         parts = segment(cloud, workspace=workspace, survey=survey)
@@ -72,13 +85,7 @@ class Layout:
             support = grid.image(parts.labels == parts.support)
             segments = cut_out(frame.picture, segments, support, frame.depth > 0)
             segments[np.isinf(layout.plane_areas)] = 0
-        layout = replace(layout, segments=segments, first_flat=int(parts.object_labels.max()) + 1)
-        sizes = layout.sizes
-        singles = [
-            (label,) for label in np.argsort(-sizes).tolist() if sizes[label] >= LEAST_PIXELS
-        ]
-        groups = [*singles, *layout._unions(len(sizes), len(singles))]
-        return replace(layout, groups=layout._described(groups, targets, workers))
+        return replace(layout, segments=segments, first_flat=int(parts.object_labels.max()) + 1)
 
     @cached_property
     def sizes(self) -> Indices:

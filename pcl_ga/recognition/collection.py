@@ -19,6 +19,8 @@ from pcl_ga.store.files import Arrays, StoredFile, texts
 
 STRANGER = ""
 """The object of a view that was taught as nothing of the user's"""
+UNLABELLED = "unlabelled"
+"""The category of a stranger that is one only because nobody labelled it"""
 MAX_RADIUS = 0.3  # metres; a larger cloud may be a room, with the sensor in it
 _LABELS = ("name", "object", "category", "recording")
 

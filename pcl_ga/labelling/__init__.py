@@ -1,0 +1,1 @@
+"""Teaching from labelled frames: their views, and corrections to a gallery."""
