@@ -64,12 +64,14 @@ from .io import (
     write as write,
 )
 from .io.meshes import read_mesh as read_mesh, write_mesh as write_mesh
+from .labelling.corrections import Correction as Correction
 from .pose.model import ObjectModel as ObjectModel
 from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Gallery as Gallery
 from .scene.segmentation.result import Segmentation as Segmentation
 from .scene.workspace import Workspace as Workspace
+from .scoring.labels import LabelScores as LabelScores
 from .scoring.scores import SceneScores as SceneScores
 from .shapes.superquadric import Superquadric as Superquadric
 from .simulation.frames import SimulatedFrame as SimulatedFrame

@@ -10,10 +10,12 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import read_folder
-from pcl_ga.datasets.sources import as_views
-from pcl_ga.errors import InputError, listed
+from pcl_ga.datasets.labelled import read_labelled
+from pcl_ga.datasets.sources import DatasetLike, as_dataset, as_views
+from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.meshes import is_whole_model, read_mesh
+from pcl_ga.runtime.options import open_workers
 
 
 @accepts(ReadOptions)
@@ -25,14 +27,21 @@ def load_dataset(
     skip_unreadable: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Dataset:
-    """Label the clouds in a `folder` by their names, and render its meshes. Print the result to
-    see what was understood.
+    """Label the clouds in a `folder` by their names, and render its meshes; or cut the objects out
+    of its labelled frames. Print the result to see what was understood.
 
     `layout`, such as "object/recording", says what the levels of folders mean where their names
     don't. `every` keeps each n-th frame of a recording.
     `skip_unreadable` leaves out faulty files.
     """
     root = Path(folder).expanduser()
+    if frames := read_labelled(root, reading):
+        from pcl_ga.labelling.views import LabelledDataset, lessons_of
+
+        require_between("`every=`", every, 1, 1e9)
+        with open_workers({}) as workers:
+            lessons = lessons_of(frames[::every], workers, skip_unreadable=skip_unreadable)
+        return LabelledDataset(lessons, str(root))
     dataset = read_folder(root, layout=layout, **reading).every(every)
     if not skip_unreadable:
         return dataset
@@ -47,6 +56,12 @@ def load_dataset(
     if problems:
         warnings.warn(f"skipped {len(problems)} of {len(dataset):,} clouds: {causes}", stacklevel=2)
     return dataset.subset(row for row in range(len(dataset)) if row not in problems)
+
+
+def dataset_of(data: DatasetLike, **reading: Unpack[ReadOptions]) -> Dataset:
+    """As `as_dataset`, but a folder may hold labelled frames too."""
+    is_path = isinstance(data, str | os.PathLike)
+    return load_dataset(data, **reading) if is_path else as_dataset(data, **reading)  # type: ignore[arg-type]
 
 
 @accepts(ReadOptions)

@@ -8,7 +8,8 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from pcl_ga.core.keywords import accepts
-from pcl_ga.datasets.sources import DatasetLike, as_dataset
+from pcl_ga.api.data import dataset_of
+from pcl_ga.datasets.sources import DatasetLike
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import Recipe, preset_names
 from pcl_ga.descriptors.custom import DescriptorLike
@@ -50,7 +51,7 @@ def compare(
 ) -> list[Evaluation]:
     """Evaluate several `descriptors`, or "all", on `data`; `test` and `distance` are as in
     `evaluate`. With `out`, write report.html and results.csv there."""
-    dataset = as_dataset(data)
+    dataset = dataset_of(data)
     splits = make_splits(dataset, test)
     is_one = isinstance(descriptors, str | Recipe | np.ndarray) or not isinstance(
         descriptors, Iterable

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Unpack
 
 from pcl_ga.core.keywords import accepts
-from pcl_ga.datasets.sources import DatasetLike, as_dataset
+from pcl_ga.api.data import dataset_of
+from pcl_ga.datasets.sources import DatasetLike
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import RecipeLike
 from pcl_ga.evolution.run import Run
@@ -55,7 +56,7 @@ def evolve(
     - `mutation`: for the thesis's families, the first rate, its decay and its floor.
     - `compare_with`: descriptors to test beside the winner.
     """
-    dataset = as_dataset(data)
+    dataset = dataset_of(data)
     require_two_objects(dataset)
     splits = make_splits(dataset, test)
     folder = None if out is None else Path(out)

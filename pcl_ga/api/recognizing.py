@@ -1,14 +1,17 @@
 """Gallery files: building them, and asking them."""
 
+from __future__ import annotations
+
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+from pcl_ga.api.data import dataset_of
 from pcl_ga.core.keywords import accepts, only
-from pcl_ga.datasets.dataset import View
-from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, as_views, labelled_views
+from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views, labelled_views
 from pcl_ga.descriptors.custom import DescriptorLike, are_features
 from pcl_ga.descriptors.sampling import is_whole_frame
 from pcl_ga.errors import InputError, listed, require_between
@@ -18,6 +21,9 @@ from pcl_ga.recognition.collection import STRANGER
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.store.locks import sole_writer
+
+if TYPE_CHECKING:
+    from pcl_ga.labelling.corrections import Correction
 
 GalleryLike = Gallery | str | os.PathLike[str]
 
@@ -40,6 +46,8 @@ def index(
     move_views: Mapping[int | str, str] | None = None,
     strangers: Clouds = (),
     threshold: float | Literal["auto"] | None = None,
+    complete: bool = False,
+    report: Callable[[Correction], object] = print,
     **options: Unpack[Options],
 ) -> Gallery:
     """Build the gallery file `out` from `data` or, if it exists, change it and then add `data`.
@@ -47,13 +55,18 @@ def index(
     It keeps its `descriptor` and `threshold` unless others are given. `remove` and `rename` take
     objects. `remove_views` and `move_views`, which gives each its object, take views by number or
     file name. `strangers` are clouds or meshes of nothing of the user's.
+
+    Labelled frames teach a new gallery what is unlabelled as strangers. They correct one that
+    exists, and `report` gets the scores before and after. Unless the labels are `complete`, what
+    it finds where they say nothing is taken to be right.
     """
     path, removed = Path(out), [remove] if isinstance(remove, str) else list(remove)
     if threshold not in (None, "auto"):
         require_between("the threshold", threshold, 0, float("inf"))
     reading, running = only(ReadOptions, options), only(RunOptions, options)
     with sole_writer(path):
-        data = None if data is None else as_dataset(data, **reading)
+        data = None if data is None else dataset_of(data, **reading)
+        lessons = getattr(data, "lessons", ())
         others = labelled_views(strangers, STRANGER, **reading)
         if path.exists() or data is None or removed:
             gallery = Gallery.load(path, descriptor if callable(descriptor) else None, **running)
@@ -63,8 +76,16 @@ def index(
                 gallery.remove(*removed, **running)
             for old, new in (rename or {}).items():
                 gallery.rename(old, new)
-            _extend(gallery, data, descriptor, running)
+            _extend(gallery, None if lessons else data, descriptor, running)
+            if lessons:
+                from pcl_ga.labelling.corrections import correct
+
+                report(correct(gallery, lessons, complete, running))
         else:
+            if lessons:
+                from pcl_ga.labelling.views import views_to_teach
+
+                data = Dataset(views_to_teach(lessons))
             gallery = Gallery.build(
                 data, "default" if descriptor is None else descriptor, **running
             )

@@ -34,7 +34,7 @@ def index(
     listing: Listing,
     computing: Computing,
     folder: Annotated[
-        Path | None, Argument(metavar="[DATASET]", help="Labelled clouds, or meshes, to add.")
+        Path | None, Argument(metavar="[DATASET]", help="Clouds, meshes or labelled frames.")
     ] = None,
     descriptor: Annotated[
         str | None,
@@ -54,6 +54,9 @@ def index(
     threshold: Annotated[
         str | None, Option(help="Farther than this is unknown; 'auto' undoes that.")
     ] = None,
+    complete: Annotated[
+        bool, Option("--complete", help="The frames have a label on every known object.")
+    ] = False,
 ) -> Output:
     """Build a gallery of known objects from views or meshes, add to it, or correct it."""
     data = listing.load(folder) if folder else None
@@ -65,6 +68,7 @@ def index(
         files = (f"/{view.name}" for view in pcl_ga.Gallery.load(out).views)
         return name.isdecimal() or any(file.endswith(f"/{name}") for file in files)
 
+    corrections: list[pcl_ga.Correction] = []
     gallery = pcl_ga.index(
         data,
         out,
@@ -75,6 +79,8 @@ def index(
         move_views=_pairs(move_view, "--move-view", has_view),
         strangers=strangers or (),
         threshold=_threshold(threshold),
+        complete=complete,
+        report=corrections.append,
         **listing.reading(),
         **computing.options(),
     )
@@ -84,8 +90,9 @@ def index(
         "objects": gallery.objects,
         "views": len(gallery),
         "threshold": gallery.threshold if math.isfinite(gallery.threshold) else None,
+        **{"correction": one.to_dict() for one in corrections},
     }
-    return Output(document, f"{out}: {gallery}")
+    return Output(document, "\n".join([*map(str, corrections), f"{out}: {gallery}"]))
 
 
 @command

@@ -69,7 +69,7 @@ def require_one_object(cloud: Cloud) -> None:
     if is_whole_frame(cloud):
         raise InputError(
             f"{cloud.name} is a whole frame, not a view of one object; "
-            "cut the object out with `extract`, or label it with a mask"
+            "cut the object out with `extract`, or label the frames and give them to `index`"
         )
 
 

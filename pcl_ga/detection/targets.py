@@ -59,6 +59,10 @@ class Targets:
         """None for an object whose views show too little surface."""
         return self.gallery.find_model(name) if self.gallery else self.lone
 
+    def level(self, name: str) -> float:
+        """The log-odds that corrections have added to the verdict on that object's poses."""
+        return self.gallery.levels.get(name, 0) if self.gallery else 0
+
     def match(self, cloud: Cloud, *, hidden: bool) -> Matches | None:
         """What the gallery's descriptor makes of a cloud, if it can describe it."""
         with suppress(InputError):

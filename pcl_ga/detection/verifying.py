@@ -28,7 +28,8 @@ def verify(
         found = one.cues
         if with_descriptor and one.comparison:
             found = found | cues.cues_of_descriptor(one.model, one.comparison, targets)
-        return replace(one, cues=found, log_odds=targets.verdict.name(found))
+        log_odds = targets.verdict.name(found) + targets.level(one.object)
+        return replace(one, cues=found, log_odds=log_odds)
 
     def finished(one: PoseHypothesis) -> PoseHypothesis:
         alike = [

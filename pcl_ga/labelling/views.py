@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.voxels import Mask
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, resized
@@ -22,6 +22,7 @@ from pcl_ga.scene.segmentation.result import Labels
 from pcl_ga.scene.workspace import EVERYWHERE
 
 MAX_FRAMES = 1000  # their views stay in memory
+MAX_UNLABELLED = 500  # that are taught at once; each is a class of its own
 LEAST_POINTS = 30
 INSIDE = 0.7  # the share of a segment that lies in a label's mask or box, if it is a part of that
 APART = 0.15  # a stranger has less than that near a label
@@ -35,10 +36,8 @@ class Lesson(NamedTuple):
     """One for each label that shows enough, strangers too"""
     cuts: list[View]
     """The detector's own cuts of the objects that have masks"""
-    unlabelled: list[View]
-    """Its other segments"""
-    pixels: list[np.ndarray]
-    """The flat pixels of each of those, in the frame"""
+    unlabelled: list[tuple[View, Indices]]
+    """Its other segments, each with its flat pixels"""
     skipped: list[str]
 
 
@@ -83,9 +82,17 @@ def lessons_of(
     return [one for one in each if one]
 
 
+def views_to_teach(lessons: Sequence[Lesson]) -> list[View]:
+    """The objects' views, and then the strangers'."""
+    views = [view for lesson in lessons for view in (*lesson.views, *lesson.cuts)]
+    unlabelled = [view for lesson in lessons for view, _ in lesson.unlabelled]
+    views += unlabelled[:: 1 + len(unlabelled) // MAX_UNLABELLED]
+    return sorted(views, key=lambda view: view.object == STRANGER)
+
+
 def _lesson(labelled: LabelledFrame) -> Lesson:
     cloud = labelled.load()
-    shape, lesson = cloud.source_shape, Lesson(labelled, [], [], [], [], [])
+    shape, lesson = cloud.source_shape, Lesson(labelled, [], [], [], [])
     segments = resized(Layout.bare(Frame.of(cloud), EVERYWHERE).segments, shape)
     sizes = np.bincount(segments.ravel())
 
@@ -118,8 +125,7 @@ def _lesson(labelled: LabelledFrame) -> Lesson:
         is_free[segments[grown(taken, 2)]] = False  # it may be more of the clicked object
     for segment in np.flatnonzero(is_free[1:]) + 1:
         for stranger in view(segments == segment, STRANGER, f"segment-{segment}", UNLABELLED):
-            lesson.unlabelled.append(stranger)
-            lesson.pixels.append(np.flatnonzero(segments == segment))
+            lesson.unlabelled.append((stranger, np.flatnonzero(segments == segment)))
     return lesson
 
 

@@ -13,7 +13,7 @@ from pcl_ga.core.mesh import Mesh
 from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors import Recipe
 from pcl_ga.errors import InputError
-from pcl_ga.recognition.packing import mesh_arrays, pack, read_mesh_arrays, unpack
+from pcl_ga.recognition.packing import mesh_arrays, pack, pack_surroundings, read_mesh_arrays, unpack, with_surroundings
 from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
@@ -35,12 +35,15 @@ class StoredView:
     has_color: bool
     is_centred: bool = False
     """Whether its sensor lies among its points, so that its viewpoint must be lost"""
+    surroundings: bytes = b""
+    """The picture and mask of a view that was cut from a frame"""
 
     @classmethod
     def of(cls, view: View, digest: bytes, cloud: Cloud) -> StoredView:
         packed = pack(cloud) if view.model is None or view.pose is None else b""
         labels = replace(view, source=Path(view.name), reading={})
-        return cls(labels, digest, packed, cloud.colors is not None, surrounds_sensor(cloud))
+        facts = cloud.colors is not None, surrounds_sensor(cloud)
+        return cls(labels, digest, packed, *facts, pack_surroundings(cloud))
 
     def relabelled(self, name: str, category: str) -> StoredView:
         return replace(self, labels=replace(self.labels, object=name, category=category))
@@ -49,7 +52,8 @@ class StoredView:
         """A mesh is drawn again from the same side."""
         view = self.labels
         if self.packed:
-            return replace(view, source=unpack(self.packed, view.name))
+            cloud = with_surroundings(unpack(self.packed, view.name), self.surroundings)
+            return replace(view, source=cloud)
         from pcl_ga.simulation.camera import render_view
         from pcl_ga.simulation.conditions import Conditions, DepthSensor
 
@@ -152,14 +156,14 @@ class Collection:
         return found[0]
 
     def to_arrays(self) -> Arrays:
-        labels, packed = [view.labels for view in self.views], [view.packed for view in self.views]
+        labels = [view.labels for view in self.views]
         meshes = {mesh: place for place, mesh in enumerate(_meshes_of(self.views))}
         digests = b"".join(view.digest for view in self.views)
         arrays = {
             **{f"views/{key}": texts(getattr(view, key) for view in labels) for key in _LABELS},
             "views/digest": np.frombuffer(digests, np.uint8).reshape(-1, 32),
-            "views/packed": np.frombuffer(b"".join(packed), np.uint8),
-            "views/packed_start": np.cumsum([0, *map(len, packed)]),
+            **_joined("views/packed", [view.packed for view in self.views]),
+            **_joined("views/surroundings", [view.surroundings for view in self.views]),
             "views/is_centred": np.array([view.is_centred for view in self.views], np.uint8),
             "views/mesh": np.array([meshes.get(view.model, -1) for view in labels], int),  # type: ignore[arg-type]
             "views/pose": np.array([np.eye(4) if one.pose is None else one.pose for one in labels]),
@@ -176,8 +180,8 @@ class Collection:
         """A file of format 1 gives its views alone, to be described again."""
         names, *labels = (file.read_texts(f"views/{key}") for key in _LABELS)
         views = list(map(View, map(Path, names), *labels, strict=True))
-        content, starts = file.read("views/packed").tobytes(), file.read("views/packed_start")
-        packed = [content[start:end] for start, end in pairwise(starts.tolist())]
+        packed = _parts(file, "views/packed")
+        surroundings = _parts(file, "views/surroundings") or [b""] * len(views)
         if file.version == 1:
             centred = [surrounds_sensor(unpack(one, "")) for one in packed]
         else:
@@ -201,10 +205,20 @@ class Collection:
             for key in ("search", "shape")
             if f"{key}/signatures" in file
         }
-        return cls(
-            tuple(map(StoredView, views, digests, packed, colors, map(bool, centred), strict=True)),
-            described,
-        )
+        fields = views, digests, packed, colors, map(bool, centred), surroundings
+        return cls(tuple(map(StoredView, *fields, strict=True)), described)
+
+
+def _joined(name: str, parts: Sequence[bytes]) -> Arrays:
+    starts = np.cumsum([0, *map(len, parts)])
+    return {name: np.frombuffer(b"".join(parts), np.uint8), f"{name}_start": starts}
+
+
+def _parts(file: StoredFile, name: str) -> list[bytes]:
+    if name not in file:
+        return []
+    content, starts = file.read(name).tobytes(), file.read(f"{name}_start")
+    return [content[start:end] for start, end in pairwise(starts.tolist())]
 
 
 def surrounds_sensor(view: Cloud) -> bool:

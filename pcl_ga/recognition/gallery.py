@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -61,7 +62,10 @@ class Gallery:
         views: Collection | StoredFile,
         threshold: float | None = None,
         models: ModelStore | None = None,
+        levels: Mapping[str, float] | None = None,
     ) -> None:
+        self.levels = dict(levels or {})
+        """By object, the log-odds that corrections have added to the verdict on its poses"""
         self._recognizer, self._views, self._threshold = recognizer, views, threshold
         self._file = views if isinstance(views, StoredFile) else None
         self._model_store, self._lock = models, threading.RLock()
@@ -108,6 +112,7 @@ class Gallery:
         file = StoredFile(Path(path), "gallery")
         recipe = gallery_file.read_recipe(file, descriptor)
         gallery = cls._read(file, recipe) or cls._upgraded(file, recipe, options)
+        gallery.levels = file.settings.get("levels", {})
         gallery._files_seen[file.path.resolve()] = file.identity
         gallery._cache = options.get("cache", True)
         return gallery
@@ -240,6 +245,7 @@ class Gallery:
         self._refit(Collection(old.views + views, described), options)
         for name in sorted(remodelled):
             self._models.drop(name)
+            self.levels.pop(name, None)
             additions.say_remodelled(name)
         self._note_for_models([*(v for v in old.views if v.labels.object in remodelled), *views])
 
@@ -285,6 +291,7 @@ class Gallery:
         if self._known(old) != new and (new in self.categories or new == STRANGER):
             raise InputError(f"{new!r} is taken or empty; choose another name, or move the views")
         self._models.rename(old, new)
+        self.levels = {new if name == old else name: level for name, level in self.levels.items()}
         self._views = self._collection.renamed(old, new)
         self._recognizer = replace(self._recognizer, categories=self._views.categories)
 
@@ -332,8 +339,16 @@ class Gallery:
             f"descriptor {self.recipe.name}{threshold}>"
         )
 
+    def copy(self) -> Gallery:
+        """One whose changes leave this one as it is."""
+        parts = self._recognizer, self._collection, self._threshold, copy(self._models)
+        other = Gallery(*parts, self.levels)
+        other._cache = self._cache
+        return other
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Gallery, (self._recognizer, self._collection, self._threshold, self._models)
+        parts = self._recognizer, self._collection, self._threshold, self._models
+        return Gallery, (*parts, self.levels)
 
     @classmethod
     def _read(cls, file: StoredFile, recipe: Recipe) -> Gallery | None:
@@ -369,7 +384,7 @@ class Gallery:
         with open_workers({**options, "scheduler": None}) as workers:
             models = self._models.to_file(self.objects * with_models, self._views_of, workers)
         gallery_file.write_gallery(
-            path, self._recognizer, self._collection, self._threshold, models
+            path, self._recognizer, self._collection, self._threshold, self.levels, models
         )
 
     @property
@@ -420,6 +435,7 @@ class Gallery:
     ) -> None:
         self._recognizer = Recognizer.fit(recipe or self.recipe, collection, options)
         self._views = collection
+        self.levels = {name: one for name, one in self.levels.items() if name in self.categories}
 
     def _placed(self, name: str, without: Container[int]) -> list[View]:
         """An object's other views with their poses, so that its frame stays where it is."""

@@ -26,6 +26,7 @@ def write_gallery(
     recognizer: Recognizer,
     collection: Collection,
     threshold: float | None,
+    levels: Mapping[str, float],
     models: tuple[Mapping[str, Any], Arrays],
 ) -> None:
     recipe = recognizer.recipe
@@ -35,6 +36,7 @@ def write_gallery(
         "made by": made_by(recipe, has_shape=SHAPE in recognizer.classifiers),
         "categories": recognizer.categories,
         "threshold": None if threshold is None else str(threshold),  # JSON has no infinity
+        "levels": levels,
         "classifiers": {
             key: one.matcher.object_count for key, one in recognizer.classifiers.items()
         },

@@ -2,15 +2,17 @@
 
 import hashlib
 import zlib
-from dataclasses import replace
+from dataclasses import astuple, replace
 from io import BytesIO
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.io.images import decoded
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
@@ -38,6 +40,35 @@ def unpack(packed: bytes, name: str) -> Cloud:
     if packed[0] > 12:
         colors = np.ascontiguousarray(planes[1:, 12:].cumsum(axis=0, dtype=np.uint8))
     return Cloud(positions[1:], colors, positions[0], name=name, is_part=True)
+
+
+def pack_surroundings(view: Cloud) -> bytes:
+    """Its camera, and then a PNG of its picture, with its mask as the alpha. Empty without those."""
+    if view.mask is None or view.camera is None or view.picture is None:
+        return b""
+    from PIL import Image
+
+    camera = np.concatenate([astuple(view.camera.intrinsics), view.camera.pose.ravel()])
+    pixels = np.dstack([view.picture, np.uint8(255) * view.mask])
+    Image.fromarray(pixels).save(content := BytesIO(), "PNG", compress_level=3)
+    return camera.astype("<f8").tobytes() + content.getvalue()
+
+
+def with_surroundings(view: Cloud, packed: bytes) -> Cloud:
+    if not packed:
+        return view
+    numbers, pixels = np.frombuffer(packed, "<f8", 20), decoded(packed[160:])
+    lens, pose = Intrinsics(*numbers[:4].tolist()), numbers[4:].reshape(4, 4)
+    places = np.rint(lens.project(transform_points(inverse(pose), view.points))).astype(int)
+    shape = pixels.shape[:2]
+    return replace(
+        view,
+        source_index=np.ravel_multi_index(tuple(places.T[::-1]), shape, mode="clip"),
+        source_shape=shape,
+        camera=Camera(lens, shape, pose),
+        picture=np.ascontiguousarray(pixels[..., :3]),
+        mask=pixels[..., 3] > 0,
+    )
 
 
 def mesh_arrays(mesh: Mesh, group: str) -> Arrays:
