@@ -13,6 +13,7 @@ import numpy as np
 import pcl_ga
 from pcl_ga.core.transforms import Poses, inverse, transform_points, unit
 from pcl_ga.datasets.bop import read_bop
+from pcl_ga.datasets.labelled import read_labelled
 from pcl_ga.detection.detector import detect
 from pcl_ga.detection.naming import detections
 from pcl_ga.detection.targets import Targets
@@ -111,25 +112,14 @@ def recorded(data: Path) -> pcl_ga.Gallery:
 @cache
 def taught(data: Path, part: str) -> pcl_ga.Gallery:
     """From the masks of HOTS's earlier or later frames."""
-    views = {}
-    for path, truths in hots_frames(data / "hots" / part).items():
-        frame = pcl_ga.read(path)
-        for truth in truths:
-            if len(view := frame.select(truth.mask.take(frame.source_index))) >= 30:
-                views.setdefault(truth.object, []).append(view)
-    return pcl_ga.Gallery.build(views)
+    return pcl_ga.Gallery.build(pcl_ga.load_dataset(data / "hots" / part).to_teach())
 
 
 def hots_frames(folder: Path) -> dict[Path, list[Truth]]:
-    coco = json.loads((folder / "annotations.json").read_text())
-    names = {one["id"]: one["name"] for one in coco["categories"]}
-    paths = {image["id"]: folder / image["file_name"] for image in coco["images"]}
-    truths = {path: [] for path in paths.values()}
-    for one in coco["annotations"]:
-        counts, shape = one["segmentation"]["counts"], one["segmentation"]["size"]
-        mask = np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(shape, order="F")
-        truths[paths[one["image_id"]]].append(Truth(names[one["category_id"]], mask=mask.copy()))
-    return truths
+    return {
+        Path(frame.name): [Truth(one.object, mask=one.draw((480, 640))) for one in frame.labels]
+        for frame in read_labelled(folder, {})
+    }
 
 
 def _file(path: Path, truths: list[Truth] = ()) -> Callable[[], tuple[pcl_ga.Cloud, list[Truth]]]:

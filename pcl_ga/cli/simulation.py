@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Computing, Output, command
+from pcl_ga.cli.options import Computing, Output, Reading, command
 
 _SHARES = {"recall, %": "recall", "by ADD(-S)": "add_recall", "BOP's AR": "average_recall"} | {
     f"by {error.upper()}": f"{error}_recall" for error in ("vsd", "mssd", "mspd")
@@ -56,18 +56,37 @@ def simulate(
 
 @command
 def score(
-    gallery: Annotated[Path, Argument(metavar="GALLERY", help="Taught from the scenes' models.")],
-    scenes: Annotated[Path, Argument(metavar="SCENES", help="A folder in the BOP layout.")],
+    gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
+    scenes: Annotated[Path, Argument(metavar="SCENES", help="Labelled frames, or BOP's layout.")],
+    reading: Reading,
     computing: Computing,
     every: Annotated[int, Option(help="Take every n-th frame.")] = 1,
     out: Annotated[Path | None, Option(help="A folder for a report that draws the misses.")] = None,
     results: Annotated[Path | None, Option(help="A .csv for the poses, in BOP's format.")] = None,
 ) -> Output:
-    """Measure how well a gallery's objects are found and placed, in frames with true poses."""
-    scores = pcl_ga.score(
-        gallery, scenes, every=every, out=out, results=results, **computing.options()
-    ).to_dict()
+    """Measure how well a gallery's objects are named in labelled frames, or placed in BOP's."""
+    options = vars(reading) | computing.options()
+    scores = pcl_ga.score(gallery, scenes, every=every, out=out, results=results, **options).to_dict()
+    precision = "-" if scores["precision"] is None else f"{scores['precision']:.1f}%"
+    lines = [
+        _pose_table(scores) if "by_visibility" in scores else _name_table(scores),
+        f"Precision {precision}, in {scores['frames']:,} frames of {scores['seconds']:.2f} s.",
+        *([f"Report: {out / 'report.html'}"] if out else []),
+        *([f"Results: {results}"] if results else []),
+    ]
+    return Output(scores, "\n".join(lines))
 
+
+def _name_table(scores: dict[str, Any]) -> str:
+    def cells(label: str, part: dict[str, Any]) -> list[str]:
+        recall = "-" if part["recall"] is None else f"{part['recall']:.1f}"
+        return [label, *(str(part[key]) for key in ("objects", "named", "false")), recall]
+
+    rows = (cells(*pair) for pair in [*scores["by_object"].items(), ("all", scores)])
+    return printing.table([["object", "labels", "named", "false", "recall, %"], *rows]) + "\n"
+
+
+def _pose_table(scores: dict[str, Any]) -> str:
     def cells(label: str, part: dict[str, Any]) -> list[str]:
         shares = (part[key] for key in _SHARES.values())
         lengths = (part[key] and 1000 * part[key] for key in ("add", "mssd"))
@@ -76,12 +95,5 @@ def score(
 
     head = ["visible", "targets", *_SHARES, "ADD(-S), mm", "MSSD, mm"]
     bands = (cells("{:.0%} to {:.0%}".format(*b["visible"]), b) for b in scores["by_visibility"])
-    precision = "-" if scores["precision"] is None else f"{scores['precision']:.1f}%"
     table = printing.table([head, *bands, cells("all", scores)])
-    lines = [
-        f"{table}\n" if scores["targets"] else "No true poses to score by.",
-        f"Precision {precision}, in {scores['frames']:,} frames of {scores['seconds']:.2f} s.",
-        *([f"Report: {out / 'report.html'}"] if out else []),
-        *([f"Results: {results}"] if results else []),
-    ]
-    return Output(scores, "\n".join(lines))
+    return f"{table}\n" if scores["targets"] else "No true poses to score by."

@@ -139,8 +139,8 @@ def _scene_folders(path: Path) -> list[Path]:
     files = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), [])
     if not (splits := sorted({file.parent.parent.name for file in files})):
         raise InputError(
-            f"{path} holds no scene_camera.json; give a folder in the BOP layout, "
-            "such as simulate makes with `scenes=`"
+            f"{path} holds no scene_camera.json, COCO file or labels.csv; give labelled frames, "
+            "or a folder in the BOP layout, such as simulate makes with `scenes=`"
         )
     split = next((name for name in BENCHMARK_SPLITS if name in splits), splits[0])
     if len(splits) > 1:

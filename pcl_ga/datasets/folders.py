@@ -129,7 +129,7 @@ def label_files(path: Path) -> list[Path]:
         file
         for file in files
         if file.name.lower() == "labels.csv"
-        or (file.suffix.lower() == ".json" and file.name not in _NOTES and file.is_file())
+        or (file.suffix.lower() == ".json" and file.is_file())
     )
 
 

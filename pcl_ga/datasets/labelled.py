@@ -25,20 +25,27 @@ _OF_FILES = ("annotations", "images", "default", "rgb", "color", "colour")
 
 
 def read_labelled(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
-    """Those of a folder or of one file of labels, in order. None if it has no such file."""
+    """Those of a folder or of one file of labels, in order. Empty if it has no such file."""
+    if frames := read_annotated(path, reading):
+        return frames
+    scenes = [file.parent for file in label_files(path) if file.name == "scene_gt.json"]
+    has_splits = len({scene.parent for scene in scenes}) > 1
+    return [
+        _of_bop(frame, (frame.folder.parent if has_splits else frame.folder).name)
+        for scene in scenes
+        for frame in read_bop(scene).frames
+    ]
+
+
+def read_annotated(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
+    """The same without BOP's scenes, whose own COCO files add nothing to their poses."""
     root, files = path, label_files(path)
-    if path.is_file():
-        root = path.resolve().parent
-        root = root.parent if root.name == "annotations" else root
-    if scenes := [file.parent for file in files if file.name == "scene_gt.json"]:
-        has_splits = len({scene.parent for scene in scenes}) > 1
-        return [
-            _of_bop(frame, (frame.folder.parent if has_splits else frame.folder).name)
-            for scene in scenes
-            for frame in read_bop(scene).frames
-        ]
+    if any(file.name == "scene_camera.json" for file in files):
+        return []
     if not (files := [file for file in files if file.suffix.lower() == ".csv" or is_coco(file)]):
         return []
+    if path.is_file():
+        root = path.parent / ".." if path.resolve().parent.name == "annotations" else path.parent
     frames, labels, bare = _Frames(root), defaultdict(list), set()
     for file in files:
         for frame, own in _labels_in(file, frames):

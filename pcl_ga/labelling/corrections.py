@@ -1,0 +1,216 @@
+"""Adapts a gallery to a site's labelled frames, and keeps only what held-out frames approve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from pcl_ga.core.voxels import Mask
+from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.labels import Label, LabelledFrame, Shape, resized
+from pcl_ga.detection.detector import Search, detect
+from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
+from pcl_ga.detection.naming import detections
+from pcl_ga.detection.results import Detection
+from pcl_ga.detection.selection import best_first
+from pcl_ga.detection.settings import Settings
+from pcl_ga.detection.targets import Targets
+from pcl_ga.labelling.views import Lesson, views_to_teach
+from pcl_ga.pose.frame import Frame
+from pcl_ga.recognition.collection import STRANGER
+from pcl_ga.recognition.gallery import Gallery
+from pcl_ga.runtime.options import RunOptions, open_workers
+from pcl_ga.runtime.workers import Workers
+from pcl_ga.scoring.labels import FrameNames, LabelScores, lies_on, score_names
+
+MAX_HELD_OUT = 12  # frames; each is searched once for each change
+PLAUSIBLE = -2.5  # log-odds from which an unlabelled segment may be a known object that was missed
+SITE_SPREAD, OBJECT_SPREAD = 0.5, 2.0  # log-odds by which levels are expected to be off
+MAX_LEVEL = 4.0
+
+
+class Change(NamedTuple):
+    name: str
+    """"views", "strangers" or "levels\""""
+    scores: LabelScores
+    """With it, and those before it that were kept"""
+    is_kept: bool
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What labelled frames did to a gallery."""
+
+    before: LabelScores
+    changes: tuple[Change, ...]
+    is_held_out: bool
+    """False for a lone frame, which is taught and scored"""
+
+    @property
+    def after(self) -> LabelScores:
+        return [self.before, *(one.scores for one in self.changes if one.is_kept)][-1]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "held_out": self.is_held_out,
+            "before": self.before.to_dict(),
+            "after": self.after.to_dict(),
+            "kept": {one.name: one.is_kept for one in self.changes},
+        }
+
+    def __str__(self) -> str:
+        count = len(self.before.frames)
+        where = f"{count} held-out frame{'s' * (count > 1)}"
+        where = where if self.is_held_out else "the taught frame itself (label two to hold one out)"
+        rows = [
+            ("before", self.before, ""),
+            *(
+                (f"with {one.name}", one.scores, ": kept" if one.is_kept else ": worse, left out")
+                for one in self.changes
+            ),
+            ("after", self.after, ""),
+        ]
+        return "\n".join([f"On {where}:", *(f"  {a:<16}{b}{c}" for a, b, c in rows)])
+
+
+class _Review(NamedTuple):
+    """A lesson beside what the gallery made of its frame, before any change."""
+
+    lesson: Lesson
+    """Its frame has labels on the finds that stand too. Nothing that may be known is unlabelled."""
+    shape: Shape
+    found: list[Detection]
+    examples: list[tuple[str, float, bool]]
+    """The object and log-odds of poses that are known to be right or wrong, and which"""
+
+
+def correct(
+    gallery: Gallery, lessons: Sequence[Lesson], is_complete: bool, options: RunOptions
+) -> Correction:
+    """Change the `gallery` in place. What is kept is taught from the held-out frames too."""
+    with open_workers({**options, "scheduler": None}) as workers:
+        each = (_review(_as_named(one, gallery), gallery, is_complete, workers) for one in lessons)
+        reviews = list(workers.tracked("searching", each, len(lessons)))
+        # The last ones, since neighbouring frames are near copies.
+        count = min(-(-len(reviews) // 3), MAX_HELD_OUT)
+        taught, held = reviews[:-count] or reviews, reviews[-count:]
+        known = {*gallery.objects, *(view.object for one in taught for view in one.lesson.views)}
+        known.discard(STRANGER)
+        best = before = LabelScores(
+            tuple(score_names(one.lesson.frame, one.shape, one.found, known) for one in held)
+        )
+        changes, current = [], gallery
+        for name in ("views", "strangers", "levels"):
+            if not _apply({name}, trial := current.copy(), taught, options):
+                continue
+            frames = (_scored(trial, one.lesson.frame, known, workers) for one in held)
+            scores = LabelScores(tuple(workers.tracked(f"trying {name}", frames, count)))
+            is_kept = scores.right - scores.false >= best.right - best.false
+            changes.append(Change(name, scores, is_kept))
+            current, best = (trial, scores) if is_kept else (current, best)
+    refused = {one.name for one in changes if not one.is_kept}
+    _apply({"views", "strangers", "levels", "new objects"} - refused, gallery, reviews, options)
+    return Correction(before, tuple(changes), len(reviews) > 1)
+
+
+def _apply(
+    changes: set[str], gallery: Gallery, reviews: Sequence[_Review], options: RunOptions
+) -> bool:
+    """Whether there was anything to change."""
+    levels = _levels(gallery, reviews) if "levels" in changes else gallery.levels
+
+    def is_wanted(view: View) -> bool:
+        if view.object == STRANGER:
+            return "strangers" in changes
+        return "views" in changes or ("new objects" in changes and view.object not in old)
+
+    old, lessons = gallery.categories, [one.lesson for one in reviews]
+    if views := list(filter(is_wanted, views_to_teach(lessons))):
+        gallery.add(Dataset(views), **options)
+    has_changed, gallery.levels = bool(views) or levels != gallery.levels, levels
+    return has_changed
+
+
+def _as_named(lesson: Lesson, gallery: Gallery) -> Lesson:
+    """With the gallery's names for BOP's models."""
+    labels, known = lesson.frame.labels, gallery.categories
+    names = {one.object: one.alias for one in labels if one.alias in known}
+
+    def renamed[Named: (View, Label)](some: Sequence[Named]) -> list[Named]:
+        return [replace(one, object=names.get(one.object, one.object)) for one in some]
+
+    frame = replace(lesson.frame, labels=tuple(renamed(labels)))
+    return lesson._replace(frame=frame, views=renamed(lesson.views), cuts=renamed(lesson.cuts))
+
+
+def _search(gallery: Gallery, frame: LabelledFrame, workers: Workers) -> Search:
+    return detect(Frame.of(frame.load()), Targets.of(gallery), Settings(), workers)
+
+
+def _scored(gallery: Gallery, frame: LabelledFrame, known: set[str], workers: Workers) -> FrameNames:
+    search = _search(gallery, frame, workers)
+    shape = search.layout.frame.cloud.source_shape
+    return score_names(frame, shape, detections(search, workers), known)
+
+
+def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Workers) -> _Review:
+    """Unless the labels are complete, a find stands if no label lies under it."""
+    frame, search = lesson.frame, _search(gallery, lesson.frame, workers)
+    is_complete |= frame.is_complete
+    shape = search.layout.frame.cloud.source_shape
+    regions = [(label, label.draw(shape)) for label in frame.labels]
+
+    def mask_of(one: Hypothesis) -> Mask:
+        mask = np.zeros(search.layout.segments.shape, bool)
+        mask.put(one.pixels, True)
+        return resized(mask, shape)
+
+    def under(mask: Mask | None) -> list[Label]:
+        return [label for label, region in regions if lies_on(mask, label, region)]
+
+    examples, met, plausible = [], set(), np.zeros(shape, bool)
+    for one in best_first(one for one in search.hypotheses if one.cues and len(one.pixels)):
+        labels = under(mask := mask_of(one))
+        if one.log_odds > PLAUSIBLE and not (labels or is_complete):
+            plausible |= mask
+        own = next((label for label in labels if label.object == one.object), None)
+        is_pose = isinstance(one, PoseHypothesis) and not one.dropped_by
+        if is_pose and (labels or is_complete) and (own is None or own not in met):
+            examples.append((one.object, one.log_odds, own is not None))
+            met.add(own)
+
+    found = [replace(one, cloud=None) for one in detections(search, workers) if one.object]
+    standing = [
+        Label(str(one.object), "mask", lambda _, runs=one.runs: runs.decoded())  # type: ignore[misc]
+        for one in found
+        if one.runs and not (is_complete or under(one.mask))
+    ]
+    unlabelled = [one for one in lesson.unlabelled if plausible.take(one[1]).mean() < 0.2]
+    frame = replace(frame, labels=(*frame.labels, *standing))
+    return _Review(lesson._replace(frame=frame, unlabelled=unlabelled), shape, found, examples)
+
+
+def _levels(gallery: Gallery, reviews: Sequence[_Review]) -> dict[str, float]:
+    """The likeliest offsets, for the site and for each object, under normal priors."""
+    if not (examples := [example for one in reviews for example in one.examples]):
+        return gallery.levels
+    names, odds, is_right = zip(*examples, strict=True)
+    owners = np.array(names)[:, None] == gallery.objects
+    # A frame that is labelled in part shows the misses alone, and so says nothing of the site.
+    site = SITE_SPREAD * (owners[list(is_right)].any(axis=0).mean() > 0.5)
+    spreads = np.column_stack([np.full(len(gallery.objects), site), np.eye(len(gallery.objects))])
+    spreads[:, 1:] *= OBJECT_SPREAD
+    design = owners @ spreads
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        shifted = odds + design @ weights
+        total = (np.logaddexp(0, shifted) - shifted * is_right).sum() + weights @ weights / 2
+        return total, (expit(shifted) - is_right) @ design + weights
+
+    offsets = spreads @ minimize(loss, np.zeros(design.shape[1]), jac=True).x
+    offsets += [gallery.levels.get(name, 0) for name in gallery.objects]
+    levels = zip(gallery.objects, offsets.clip(-MAX_LEVEL, MAX_LEVEL).round(1).tolist(), strict=True)
+    return {name: level for name, level in levels if level}
