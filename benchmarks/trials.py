@@ -111,8 +111,10 @@ def recorded(data: Path) -> pcl_ga.Gallery:
 
 @cache
 def taught(data: Path, part: str) -> pcl_ga.Gallery:
-    """From the masks of HOTS's earlier or later frames."""
-    return pcl_ga.Gallery.build(pcl_ga.load_dataset(data / "hots" / part).to_teach())
+    """From the masks of HOTS's earlier or later frames, as bare clouds."""
+    views = pcl_ga.load_dataset(data / "hots" / part)
+    bare = (replace(one, source=replace(one.load(), mask=None)) for one in views)
+    return pcl_ga.Gallery.build(pcl_ga.Dataset(bare))
 
 
 def hots_frames(folder: Path) -> dict[Path, list[Truth]]:

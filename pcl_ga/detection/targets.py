@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.datasets.labels import resized
+from pcl_ga.pose.frame import Frame
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.detection.verdict import Verdict, fitted_verdict
@@ -67,6 +69,15 @@ class Targets:
         """What the gallery's descriptor makes of a cloud, if it can describe it."""
         with suppress(InputError):
             return self.gallery.match(cloud, hidden=hidden) if self.gallery else None
+        return None
+
+    def leads(self, frame: Frame, pixels: Indices) -> Floats | None:
+        """As `Gallery.leads`, for those flat pixels."""
+        if self.gallery and self.gallery.has_looks and frame.has_color and frame.cloud.camera:
+            mask = np.zeros(frame.camera.shape, bool)
+            mask.put(pixels, True)
+            with suppress(InputError):
+                return self.gallery.leads(frame.cloud.cut(resized(mask, frame.cloud.source_shape)))
         return None
 
     def compare(self, drawn: Cloud, observed: Cloud) -> tuple[float, Matches] | None:

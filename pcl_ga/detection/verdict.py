@@ -26,6 +26,11 @@ class Weights:
         return self.prior + sum(self.terms(cues).values())
 
 
+# For the segments of objects that were taught from labelled frames, in place of `Verdict.segment`.
+# `benchmarks/labelled.py DATA fit` prints them.
+LABELLED = Weights(0, {"lead": (5, 0), "recognition": (0.4, 1)})
+
+
 @dataclass(frozen=True)
 class Verdict:
     name: Weights
@@ -36,6 +41,9 @@ class Verdict:
     """Among the turns of one object in one place, the logarithm of each one's chance"""
     pose: Weights
     """The log-odds that the pose of a rightly named object is right too, or an alternative is"""
+
+    def for_segment(self, cues: Cues) -> Weights:
+        return LABELLED if "lead" in cues else self.segment
 
     @classmethod
     def parse(cls, toml: str) -> Verdict:

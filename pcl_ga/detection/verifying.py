@@ -1,7 +1,7 @@
 """Verify: draw each hypothesis, find the turn of the best ones, and weigh what speaks for them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -54,23 +54,29 @@ def verify(
 
 
 def verify_segments(layout: Layout, targets: Targets, workers: Workers) -> list[Hypothesis]:
-    """What the descriptor alone makes of each, for the objects that were taught from views. A
-    mesh fits wherever its object is."""
+    """What the descriptor alone makes of each, for the objects that were taught from views or
+    labelled frames. A mesh by itself fits wherever its object is."""
 
-    def weighed(group: Group) -> Hypothesis | None:
-        number = int(group.matches.best[0])
-        name, log_odds = targets.objects[number], group.matches.log_odds[0, number]
-        if (model := targets.model(name)) and model.mesh:
-            return None
-        if targets.threshold is not None:
-            lead = 1 - group.matches.distances[0, number] / (targets.threshold + 1e-9)
-            return Hypothesis(name, group.pixels, log_odds=10 * float(lead))
-        if not log_odds > HOPELESS:
-            return None
-        found = cues.cues_of_segments(group, number, layout, targets)
-        return Hypothesis(name, group.pixels, found, targets.verdict.segment(found))
+    def weighed(group: Group) -> Iterator[Hypothesis]:
+        best, odds = int(group.matches.best[0]), group.matches.log_odds[0]
+        leads = None
+        if targets.threshold is None and odds[best] > 2 * HOPELESS:
+            leads = targets.leads(layout.frame, group.pixels)
+        for number in {best, best if leads is None else int(np.nanargmax(leads))}:
+            name, lead = targets.objects[number], np.nan if leads is None else float(leads[number])
+            if np.isnan(lead) and (model := targets.model(name)) and model.mesh:
+                continue
+            if targets.threshold is not None:
+                lead = 1 - group.matches.distances[0, number] / (targets.threshold + 1e-9)
+                yield Hypothesis(name, group.pixels, log_odds=10 * float(lead))
+            elif odds[number] > HOPELESS or lead > 0:
+                found = cues.cues_of_segments(group, number, layout, targets)
+                found |= {} if np.isnan(lead) else {"lead": lead}
+                log_odds = targets.verdict.for_segment(found)(found)
+                yield Hypothesis(name, group.pixels, found, log_odds)
 
-    return [one for one in workers.each(weighed, layout.groups) if one]
+    each = workers.each(lambda group: list(weighed(group)), layout.groups)
+    return [one for some in each for one in some]
 
 
 def _finalists(hypotheses: list[PoseHypothesis], size: int) -> list[PoseHypothesis]:

@@ -56,10 +56,6 @@ class LabelledDataset(Dataset):
         # A correction may consist of strangers alone.
         super().__init__([view for view in views if view.object != STRANGER] or views, name)
 
-    def to_teach(self) -> Dataset:
-        """With the detector's own cuts and the strangers, as a new gallery takes it."""
-        return Dataset(views_to_teach(self.lessons), self.name)
-
     def __repr__(self) -> str:
         return f"{super().__repr__()}, labelled frames {len(self.lessons):,}"
 

@@ -13,6 +13,7 @@ from pcl_ga.core.mesh import Mesh
 from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors import Recipe
 from pcl_ga.errors import InputError
+from pcl_ga.recognition.looks import look_of
 from pcl_ga.recognition.packing import mesh_arrays, pack, pack_surroundings, read_mesh_arrays, unpack, with_surroundings
 from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
@@ -47,6 +48,10 @@ class StoredView:
 
     def relabelled(self, name: str, category: str) -> StoredView:
         return replace(self, labels=replace(self.labels, object=name, category=category))
+
+    @cached_property
+    def look(self) -> Floats | None:
+        return look_of(self.load().load()) if self.surroundings else None
 
     def load(self) -> View:
         """A mesh is drawn again from the same side."""

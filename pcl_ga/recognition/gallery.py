@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, labelled_views
@@ -201,6 +201,16 @@ class Gallery:
     def compare(self, drawn: Cloud, observed: Cloud) -> tuple[float, Matches] | None:
         """How alike a model's `drawn` points are to the `observed` ones, and their matches."""
         return self._recognizer.compare(drawn, observed)
+
+    @property
+    def has_looks(self) -> bool:
+        """Whether some of its objects were taught from labelled frames."""
+        return self._recognizer.looks is not None
+
+    def leads(self, view: Cloud) -> Floats | None:
+        """From −1 to 1 for each object, how much more a `view` that was `cut` from a frame looks
+        like it than like anything else in the labelled frames. NaN for one that is in none."""
+        return self._recognizer.leads(object_view(view))
 
     def answer(
         self, matches: Matches, name: str, *, threshold: float | None = None, candidates: int = 3

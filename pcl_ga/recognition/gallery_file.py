@@ -14,6 +14,7 @@ from pcl_ga.errors import InputError
 from pcl_ga.recognition.background import BACKGROUND_VERSION
 from pcl_ga.recognition.classifier import Classifier
 from pcl_ga.recognition.collection import Collection
+from pcl_ga.recognition.looks import Looks
 from pcl_ga.recognition.recognizer import SHAPE, Recognizer, recipe_under
 from pcl_ga.runtime.options import CacheLike
 from pcl_ga.runtime.signatures import PREPARATION_VERSION, open_cache, probe_views
@@ -45,6 +46,7 @@ def write_gallery(
         **models[0],
     }
     arrays = {**collection.to_arrays(), **models[1]}
+    arrays |= recognizer.looks.to_arrays() if recognizer.looks else {}
     for key, classifier in recognizer.classifiers.items():
         arrays |= classifier.to_arrays(key)
     write_file(path, "gallery", settings, arrays)
@@ -86,7 +88,7 @@ def read_recognizer(file: StoredFile, recipe: Recipe) -> Recognizer | None:
         key: Classifier.read(file, key, recipe_under(key, recipe), count)
         for key, count in counts.items()
     }
-    facts = settings["views"], settings["has centred views"]
+    facts = settings["views"], settings["has centred views"], Looks.read(file)
     return Recognizer(recipe, settings["categories"], classifiers, *facts)
 
 

@@ -16,6 +16,7 @@ from pcl_ga.recognition import verdict
 from pcl_ga.recognition.background import background_for
 from pcl_ga.recognition.classifier import Classifier, Matches
 from pcl_ga.recognition.collection import Collection, Described, StoredView
+from pcl_ga.recognition.looks import Looks, look_of
 from pcl_ga.runtime.options import RunOptions, open_workers
 from pcl_ga.runtime.signatures import SignatureSource, open_cache, signature_source
 
@@ -30,6 +31,7 @@ class Recognizer:
     classifiers: dict[str, Classifier]
     view_count: int
     has_centred_views: bool
+    looks: Looks | None = None
 
     @classmethod
     def fit(cls, recipe: Recipe, collection: Collection, options: RunOptions) -> Recognizer:
@@ -44,7 +46,11 @@ class Recognizer:
                     own, signatures, described.appearances, labels, rows, background
                 )
         centred = any(view.is_centred for view in collection.views)
-        return cls(recipe, collection.categories, classifiers, len(labels), centred)
+        main, categories, looks = classifiers[MAIN], collection.categories, None
+        if main.reports_odds:
+            each = [collection.views[row].look for row in main.rows]
+            looks = Looks.fit(each, labels[main.rows], len(categories))
+        return cls(recipe, categories, classifiers, len(labels), centred, looks)
 
     def match(
         self, view: Cloud, *, hidden: bool = False, signature: Floats | None = None
@@ -69,6 +75,15 @@ class Recognizer:
         signatures = np.array([self._extractors[MAIN](view) for view in (drawn, observed)])
         first, second = classifier.matcher.metric.embed(signatures)
         return float(first @ second), self.match(observed, hidden=True, signature=signatures[1])
+
+    def leads(self, view: Cloud) -> Floats | None:
+        """As `Looks.leads`, for a view with a picture and a mask."""
+        if self.looks is None or (look := look_of(view)) is None:
+            return None
+        matcher = self.classifiers[MAIN].matcher
+        offsets = matcher.embedded[self.looks.rows]
+        offsets -= matcher.metric.embed(self._extractors[MAIN](view)[None])
+        return self.looks.leads(look, np.linalg.norm(offsets, axis=1), len(self.categories))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__}

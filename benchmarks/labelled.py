@@ -1,0 +1,103 @@
+"""Teaching from labelled frames: HOTS, and corrections to the gallery of scans.
+
+`fit` prints the weights of `LABELLED` in pcl_ga/detection/verdict.py. It teaches from hots/test,
+whole and in parts, and searches hots/train; `hots` measures the other way round.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import fit_verdict
+import numpy as np
+import trials
+from common import print_table, run_part
+from fit_verdict import AGAINST, FOR, Example
+
+import pcl_ga
+from pcl_ga.datasets.labelled import read_labelled
+from pcl_ga.detection.layout import Layout
+from pcl_ga.detection.targets import Targets
+from pcl_ga.detection.verifying import verify_segments
+from pcl_ga.labelling.views import views_to_teach
+from pcl_ga.pose.frame import Frame
+from pcl_ga.runtime.workers import Workers
+from pcl_ga.scene.workspace import EVERYWHERE
+
+CUES = {**dict.fromkeys(("lead", "recognition", "region", "parts"), FOR), "palette gap": AGAINST}
+
+
+def fit(data: Path) -> None:
+    lessons = pcl_ga.load_dataset(data / "hots" / "test").lessons
+    some = (lessons, lessons[::2], lessons[1::5])
+    galleries = [pcl_ga.Gallery.build(pcl_ga.Dataset(views_to_teach(one))) for one in some]
+    rows = [row for gallery in galleries for row in _examples(gallery, data / "hots" / "train")]
+    print(fit_verdict.logistic(rows, CUES))
+
+
+def _examples(gallery: pcl_ga.Gallery, folder: Path) -> Iterator[Example]:
+    targets, workers = Targets.of(gallery), Workers(1)
+    for path, truths in trials.hots_frames(folder).items():
+        layout = Layout.of(Frame.of(pcl_ga.read(path)), targets, EVERYWHERE, workers)
+        for one in verify_segments(layout, targets, workers):
+            own = (truth for truth in truths if truth.object == one.object)
+            agreement = max((truth.agreement(None, None, one.pixels) for truth in own), default=0)
+            if agreement != 0.5:
+                yield Example("segment", "HOTS", one.object, [one.cues], [agreement == 1])
+
+
+def hots(data: Path) -> None:
+    def row(kind: str, folder: Path) -> list[object]:
+        gallery = pcl_ga.index(folder, folder / "gallery.h5")
+        scores = pcl_ga.score(gallery, data / "hots" / "test")
+        counts = [
+            [one.is_right for one in scores.outcomes if is_thin == _is_thin(one.label.object)]
+            for is_thin in (False, True)
+        ]
+        shares = (f"{sum(one)} of {len(one)} ({np.mean(one):.0%})" for one in counts)
+        return [kind, *shares, f"{scores.false} ({100 - scores.precision:.0f}%)"]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(
+            "Taught by | Solid objects named | Thin ones | False names",
+            (row(kind, _relabelled(data, kind, scratch)) for kind in ("Masks", "Boxes", "Clicks")),
+        )
+
+
+def _is_thin(name: str) -> bool:
+    return name.startswith(trials.THIN)
+
+
+def _relabelled(data: Path, kind: str, scratch: str) -> Path:
+    """hots/train, with each mask as its box, or as its innermost pixel."""
+    from scipy.ndimage import distance_transform_edt
+
+    folder = shutil.copytree(
+        data / "hots" / "train", Path(scratch, kind), copy_function=shutil.copyfile
+    )
+    folder.chmod(0o755)
+    coco = json.loads((file := folder / "annotations.json").read_text())
+    if kind == "Boxes":
+        coco["annotations"] = [one | {"segmentation": []} for one in coco["annotations"]]
+        file.write_text(json.dumps(coco))
+    if kind == "Clicks":
+        clicks = [
+            (Path(frame.name).name, one.object, *divmod(inward.argmax(), 640)[::-1])
+            for frame in read_labelled(folder, {})
+            for one in frame.labels
+            for inward in [distance_transform_edt(one.draw((480, 640)))]
+        ]
+        file.unlink()
+        _write_clicks(folder, clicks)
+    return folder
+
+
+def _write_clicks(folder: Path, clicks: list[tuple]) -> None:
+    rows = [("file", "object", "column", "row"), *clicks]
+    (folder / "labels.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+
+if __name__ == "__main__":
+    run_part(__doc__, hots, fit)
