@@ -14,7 +14,7 @@ import fit_verdict
 import numpy as np
 import trials
 from common import print_table, run_part
-from fit_verdict import AGAINST, FOR, Example
+from fit_verdict import FOR, Example
 
 import pcl_ga
 from pcl_ga.datasets.labelled import read_labelled
@@ -26,7 +26,7 @@ from pcl_ga.pose.frame import Frame
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.scene.workspace import EVERYWHERE
 
-CUES = {**dict.fromkeys(("lead", "recognition", "region", "parts"), FOR), "palette gap": AGAINST}
+CUES = dict.fromkeys(("lead", "recognition", "parts"), FOR)
 
 
 def fit(data: Path) -> None:

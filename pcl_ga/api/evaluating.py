@@ -7,8 +7,8 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from pcl_ga.core.keywords import accepts
 from pcl_ga.api.data import dataset_of
+from pcl_ga.core.keywords import accepts
 from pcl_ga.datasets.sources import DatasetLike
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import Recipe, preset_names

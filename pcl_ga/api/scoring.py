@@ -12,14 +12,14 @@ from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.bop import BopFrame, read_bop
 from pcl_ga.datasets.labelled import read_annotated
 from pcl_ga.datasets.labels import LabelledFrame
-from pcl_ga.io import ReadOptions
-from pcl_ga.recognition.gallery import Gallery
-from pcl_ga.scoring.labels import FrameNames, LabelScores, score_names
 from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
+from pcl_ga.io import ReadOptions
 from pcl_ga.io.atomic import written_whole
 from pcl_ga.io.outputs import require_output, require_output_folder
 from pcl_ga.io.source import PathLike
+from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
+from pcl_ga.scoring.labels import FrameNames, LabelScores, score_names
 from pcl_ga.scoring.protocol import score_frame
 from pcl_ga.scoring.references import Reference
 from pcl_ga.scoring.scores import Estimate, FrameScore, SceneScores
@@ -71,7 +71,9 @@ def _score_names(
             f"{listed(sorted(names), 3)}; label them by its names, as `info` lists them"
         )
     if lacking := sorted(names - set(gallery.objects)):
-        warnings.warn(f"the gallery lacks {listed(lacking, 3)}; they count as strangers", stacklevel=3)
+        warnings.warn(
+            f"the gallery lacks {listed(lacking, 3)}; they count as strangers", stacklevel=3
+        )
     if out is not None:
         require_output_folder(Path(out), "report.html")
 

@@ -66,7 +66,9 @@ def score(
 ) -> Output:
     """Measure how well a gallery's objects are named in labelled frames, or placed in BOP's."""
     options = vars(reading) | computing.options()
-    scores = pcl_ga.score(gallery, scenes, every=every, out=out, results=results, **options).to_dict()
+    scores = pcl_ga.score(
+        gallery, scenes, every=every, out=out, results=results, **options
+    ).to_dict()
     precision = "-" if scores["precision"] is None else f"{scores['precision']:.1f}%"
     lines = [
         _pose_table(scores) if "by_visibility" in scores else _name_table(scores),

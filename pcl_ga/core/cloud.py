@@ -158,7 +158,7 @@ class Cloud:
         about it, and its camera sees only that crop."""
         if self.camera is None or self.source_index is None or mask.shape != self.camera.shape:
             raise InputError(f"{self.name} is not a frame of {mask.shape} pixels, as its mask is")
-        part = self.select(mask.take(self.source_index))
+        part = self.select(inside := mask.take(self.source_index))
         if not len(part):
             return part
         rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
@@ -166,7 +166,7 @@ class Cloud:
         area = np.s_[top : rows[-1] + MARGIN + 1, left : columns[-1] + MARGIN + 1]
         height, width = mask[area].shape
         lens = self.camera.intrinsics.cropped(left, top)
-        down, across = np.divmod(self.source_index[mask.take(self.source_index)], mask.shape[1])
+        down, across = np.divmod(self.source_index[inside], mask.shape[1])
         return replace(
             part,
             source_index=(down - top) * width + across - left,

@@ -29,7 +29,9 @@ def coco_labels(file: Path) -> Iterator[tuple[str, list[Label]]]:
             yield from _labels(json.loads(content_of(file)))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             cause = f"no {error}" if isinstance(error, KeyError) else str(error)
-            raise FormatError(f"this is not COCO's format ({cause[:90]}); export it again") from None
+            raise FormatError(
+                f"this is not COCO's format ({cause[:90]}); export it again"
+            ) from None
 
 
 def _labels(coco: dict[str, Any]) -> Iterator[tuple[str, list[Label]]]:

@@ -128,8 +128,7 @@ def label_files(path: Path) -> list[Path]:
     return sorted(
         file
         for file in files
-        if file.name.lower() == "labels.csv"
-        or (file.suffix.lower() == ".json" and file.is_file())
+        if file.name.lower() == "labels.csv" or (file.suffix.lower() == ".json" and file.is_file())
     )
 
 

@@ -17,6 +17,7 @@ LEAST_POINTS = 20  # that a descriptor needs
 PLAIN, PRINTED = 6, 25  # contrasts of a drawing: from which it has a texture, and a print
 CLEAR = 0.3  # the correlation of a texture that is surely there
 PALETTE_VIEWS = 24
+LEAST_LEAD = -0.3  # with less, a look is not worth weighing
 _palettes: WeakKeyDictionary[ObjectModel, Floats] = WeakKeyDictionary()
 
 
@@ -93,6 +94,18 @@ def cues_of_segments(group: Group, number: int, layout: Layout, targets: Targets
         gap = 1 - (own @ _palette(group.cloud.colors)).max()
         cues["palette gap"] = math.log((gap + 0.03) / (usual + 0.03))
     return cues
+
+
+def cues_of_looks(group: Group, layout: Layout, targets: Targets) -> dict[int, Cues]:
+    """By number, for the two objects of labelled frames that it looks most like."""
+    if (leads := targets.leads(layout.frame, group.pixels)) is None:
+        return {}
+    odds, parts = group.matches.log_odds[0].clip(-10, 10), math.log(len(group.labels))
+    return {
+        number: {"lead": float(leads[number]), "recognition": float(odds[number]), "parts": parts}
+        for number in np.argsort(-leads, kind="stable")[:2].tolist()
+        if leads[number] > LEAST_LEAD
+    }
 
 
 def _palettes_of(number: int, targets: Targets) -> Floats:

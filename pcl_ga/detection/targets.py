@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
-from pcl_ga.datasets.labels import resized
-from pcl_ga.pose.frame import Frame
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.detection.verdict import Verdict, fitted_verdict
 from pcl_ga.errors import InputError, require_between, suggestion
 from pcl_ga.pose import matching
+from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.recognition.answers import Answer
 
@@ -71,13 +70,15 @@ class Targets:
             return self.gallery.match(cloud, hidden=hidden) if self.gallery else None
         return None
 
+    def is_only_labelled(self, number: int) -> bool:
+        """Whether all views of the object with that number are from labelled frames."""
+        return bool(self.gallery and self.gallery.labelled_shares[number] == 1)
+
     def leads(self, frame: Frame, pixels: Indices) -> Floats | None:
         """As `Gallery.leads`, for those flat pixels."""
-        if self.gallery and self.gallery.has_looks and frame.has_color and frame.cloud.camera:
-            mask = np.zeros(frame.camera.shape, bool)
-            mask.put(pixels, True)
+        if self.gallery and self.gallery.labelled_shares.any() and frame.has_color:
             with suppress(InputError):
-                return self.gallery.leads(frame.cloud.cut(resized(mask, frame.cloud.source_shape)))
+                return self.gallery.leads(frame.cut(pixels))
         return None
 
     def compare(self, drawn: Cloud, observed: Cloud) -> tuple[float, Matches] | None:

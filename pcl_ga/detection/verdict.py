@@ -28,7 +28,9 @@ class Weights:
 
 # For the segments of objects that were taught from labelled frames, in place of `Verdict.segment`.
 # `benchmarks/labelled.py DATA fit` prints them.
-LABELLED = Weights(0, {"lead": (5, 0), "recognition": (0.4, 1)})
+LABELLED = Weights(
+    1.032, {"lead": (9.507, 0.243), "recognition": (0.029, 0.19), "parts": (0.485, 0.416)}
+)
 
 
 @dataclass(frozen=True)

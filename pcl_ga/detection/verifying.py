@@ -13,6 +13,7 @@ from pcl_ga.detection.layout import Group, Layout
 from pcl_ga.detection.selection import MAX_SHARED, best_first
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.turns import best_turn, drawn
+from pcl_ga.detection.verdict import LABELLED
 from pcl_ga.runtime.workers import Workers
 
 HOPELESS = -4.5  # log-odds that no other turn and no descriptor can make up for
@@ -59,21 +60,19 @@ def verify_segments(layout: Layout, targets: Targets, workers: Workers) -> list[
 
     def weighed(group: Group) -> Iterator[Hypothesis]:
         best, odds = int(group.matches.best[0]), group.matches.log_odds[0]
-        leads = None
-        if targets.threshold is None and odds[best] > 2 * HOPELESS:
-            leads = targets.leads(layout.frame, group.pixels)
-        for number in {best, best if leads is None else int(np.nanargmax(leads))}:
-            name, lead = targets.objects[number], np.nan if leads is None else float(leads[number])
-            if np.isnan(lead) and (model := targets.model(name)) and model.mesh:
-                continue
-            if targets.threshold is not None:
-                lead = 1 - group.matches.distances[0, number] / (targets.threshold + 1e-9)
-                yield Hypothesis(name, group.pixels, log_odds=10 * float(lead))
-            elif odds[number] > HOPELESS or lead > 0:
-                found = cues.cues_of_segments(group, number, layout, targets)
-                found |= {} if np.isnan(lead) else {"lead": lead}
-                log_odds = targets.verdict.for_segment(found)(found)
-                yield Hypothesis(name, group.pixels, found, log_odds)
+        name = targets.objects[best]
+        is_mesh = (model := targets.model(name)) and model.mesh
+        if targets.threshold is not None:
+            margin = 1 - group.matches.distances[0, best] / (targets.threshold + 1e-9)
+            if not is_mesh:
+                yield Hypothesis(name, group.pixels, log_odds=10 * float(margin))
+            return
+        if odds[best] > HOPELESS and not (is_mesh or targets.is_only_labelled(best)):
+            found = cues.cues_of_segments(group, best, layout, targets)
+            yield Hypothesis(name, group.pixels, found, targets.verdict.segment(found))
+        if odds[best] > 2 * HOPELESS:
+            for number, found in cues.cues_of_looks(group, layout, targets).items():
+                yield Hypothesis(targets.objects[number], group.pixels, found, LABELLED(found))
 
     each = workers.each(lambda group: list(weighed(group)), layout.groups)
     return [one for some in each for one in some]

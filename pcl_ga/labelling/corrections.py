@@ -150,7 +150,9 @@ def _search(gallery: Gallery, frame: LabelledFrame, workers: Workers) -> Search:
     return detect(Frame.of(frame.load()), Targets.of(gallery), Settings(), workers)
 
 
-def _scored(gallery: Gallery, frame: LabelledFrame, known: set[str], workers: Workers) -> FrameNames:
+def _scored(
+    gallery: Gallery, frame: LabelledFrame, known: set[str], workers: Workers
+) -> FrameNames:
     search = _search(gallery, frame, workers)
     shape = search.layout.frame.cloud.source_shape
     return score_names(frame, shape, detections(search, workers), known)
@@ -212,5 +214,7 @@ def _levels(gallery: Gallery, reviews: Sequence[_Review]) -> dict[str, float]:
 
     offsets = spreads @ minimize(loss, np.zeros(design.shape[1]), jac=True).x
     offsets += [gallery.levels.get(name, 0) for name in gallery.objects]
-    levels = zip(gallery.objects, offsets.clip(-MAX_LEVEL, MAX_LEVEL).round(1).tolist(), strict=True)
+    levels = zip(
+        gallery.objects, offsets.clip(-MAX_LEVEL, MAX_LEVEL).round(1).tolist(), strict=True
+    )
     return {name: level for name, level in levels if level}

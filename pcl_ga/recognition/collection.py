@@ -14,7 +14,14 @@ from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors import Recipe
 from pcl_ga.errors import InputError
 from pcl_ga.recognition.looks import look_of
-from pcl_ga.recognition.packing import mesh_arrays, pack, pack_surroundings, read_mesh_arrays, unpack, with_surroundings
+from pcl_ga.recognition.packing import (
+    mesh_arrays,
+    pack,
+    pack_surroundings,
+    read_mesh_arrays,
+    unpack,
+    with_surroundings,
+)
 from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
 

@@ -203,9 +203,9 @@ class Gallery:
         return self._recognizer.compare(drawn, observed)
 
     @property
-    def has_looks(self) -> bool:
-        """Whether some of its objects were taught from labelled frames."""
-        return self._recognizer.looks is not None
+    def labelled_shares(self) -> Floats:
+        """For each object, the share of its views that have a picture and a mask."""
+        return self._recognizer.labelled_shares
 
     def leads(self, view: Cloud) -> Floats | None:
         """From −1 to 1 for each object, how much more a `view` that was `cut` from a frame looks

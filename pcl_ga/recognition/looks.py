@@ -20,7 +20,7 @@ RELATIVE = 0.5  # how far colours count against the surroundings, which tell the
 # How much one object's values differ between frames, until a gallery's own views tell.
 SPREADS = np.repeat([0.05, 0.14, 0.2], [SLICES // 2 + 1, 4 + 3 * (SLICES // 2 + RINGS + 5), 3])
 SHARE = 0.35  # of the look in a distance; the rest is the descriptor's
-USUAL_RIVAL = 0.3  # the logarithm of a distance within which something else is to be expected
+USUAL_RIVAL = 0.75  # the logarithm of a distance within which something else is to be expected
 
 
 def look_of(view: Cloud) -> Floats | None:

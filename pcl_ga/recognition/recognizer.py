@@ -85,6 +85,12 @@ class Recognizer:
         offsets -= matcher.metric.embed(self._extractors[MAIN](view)[None])
         return self.looks.leads(look, np.linalg.norm(offsets, axis=1), len(self.categories))
 
+    @cached_property
+    def labelled_shares(self) -> Floats:
+        count, own = len(self.categories), self.classifiers[MAIN].matcher.labels
+        labelled = np.bincount(self.looks.labels if self.looks else own[:0], minlength=count)
+        return labelled[:count] / np.bincount(own, minlength=count)[:count].clip(1)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
