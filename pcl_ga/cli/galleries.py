@@ -90,7 +90,7 @@ def index(
         "objects": gallery.objects,
         "views": len(gallery),
         "threshold": gallery.threshold if math.isfinite(gallery.threshold) else None,
-        **{"correction": one.to_dict() for one in corrections},
+        "correction": corrections[0].to_dict() if corrections else None,
     }
     return Output(document, "\n".join([*map(str, corrections), f"{out}: {gallery}"]))
 

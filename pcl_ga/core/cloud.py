@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga._native import points as native
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.resection import find_camera, find_viewpoint
-from pcl_ga.core.transforms import transform_points
+from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.errors import EmptyCloud, InputError
 
 Floats = NDArray[np.float32]
@@ -174,6 +174,15 @@ class Cloud:
             camera=replace(self.camera, intrinsics=lens, shape=(height, width)),
             picture=None if self.picture is None else self.picture[area].copy(),
             mask=mask[area].copy(),
+        )
+
+    def pictured(self, camera: Camera, picture: Colors | None) -> Cloud:
+        """The same points as a frame of that `camera`, which took the `picture`."""
+        places = camera.intrinsics.project(transform_points(inverse(camera.pose), self.points))
+        columns, rows = np.rint(places).astype(int).T
+        index = np.ravel_multi_index((rows, columns), camera.shape, mode="clip")
+        return replace(
+            self, source_index=index, source_shape=camera.shape, camera=camera, picture=picture
         )
 
     def seen_from(self, viewpoint: ArrayLike) -> Cloud:

@@ -179,13 +179,7 @@ class Frame:
         """The same, with their mask and the picture about them, as `Cloud.cut` gives."""
         mask, part = np.zeros(self.camera.shape, bool), self.cloud_in(pixels)
         mask.put(pixels, True)
-        x, y = np.rint(
-            self.camera.intrinsics.project(transform_points(self.from_cloud, part.points))
-        ).T
-        places = np.ravel_multi_index((y.astype(int), x.astype(int)), mask.shape, mode="clip")
-        return replace(part, source_index=places, camera=self.camera, picture=self.picture).cut(
-            mask
-        )
+        return part.pictured(self.camera, self.picture).cut(mask)
 
     @property
     def _shows_source(self) -> bool:

@@ -12,7 +12,6 @@ import numpy as np
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.io.images import decoded
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
@@ -43,7 +42,7 @@ def unpack(packed: bytes, name: str) -> Cloud:
 
 
 def pack_surroundings(view: Cloud) -> bytes:
-    """Its camera, and then a PNG of its picture, with its mask as the alpha. Empty without those."""
+    """Its camera, then a PNG of its picture with its mask as the alpha. Empty without those."""
     if view.mask is None or view.camera is None or view.picture is None:
         return b""
     from PIL import Image
@@ -58,17 +57,8 @@ def with_surroundings(view: Cloud, packed: bytes) -> Cloud:
     if not packed:
         return view
     numbers, pixels = np.frombuffer(packed, "<f8", 20), decoded(packed[160:])
-    lens, pose = Intrinsics(*numbers[:4].tolist()), numbers[4:].reshape(4, 4)
-    places = np.rint(lens.project(transform_points(inverse(pose), view.points))).astype(int)
-    shape = pixels.shape[:2]
-    return replace(
-        view,
-        source_index=np.ravel_multi_index(tuple(places.T[::-1]), shape, mode="clip"),
-        source_shape=shape,
-        camera=Camera(lens, shape, pose),
-        picture=np.ascontiguousarray(pixels[..., :3]),
-        mask=pixels[..., 3] > 0,
-    )
+    camera = Camera(Intrinsics(*numbers[:4].tolist()), pixels.shape[:2], numbers[4:].reshape(4, 4))
+    return replace(view.pictured(camera, pixels[..., :3].copy()), mask=pixels[..., 3] > 0)
 
 
 def mesh_arrays(mesh: Mesh, group: str) -> Arrays:
