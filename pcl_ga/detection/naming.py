@@ -7,6 +7,7 @@ import numpy as np
 
 from pcl_ga.core.cloud import Indices
 from pcl_ga.core.transforms import Poses
+from pcl_ga.detection.by_shape import posed_by_shape
 from pcl_ga.detection.detector import Search
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.results import Detection, Runs
@@ -60,6 +61,11 @@ def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None
                 odds.setdefault(theirs.name, one.log_odds + min(float(lags[row]), 0))
     confidence = float(np.exp(one.log_odds - np.logaddexp.reduce([0, *odds.values()])))
     best = one if isinstance(one, PoseHypothesis) else max(posed, key=_log_odds, default=None)
+    if "lead" in one.cues:
+        if best is not None and best.log_odds > 0:
+            best = replace(best, log_odds=max(best.log_odds, one.log_odds))
+        else:
+            best = posed_by_shape(one, search) or best
     if best is not None:
         result = placed(result, best, layout.frame, targets.verdict, preferred)
     is_named = one.log_odds >= settings.least_log_odds

@@ -47,7 +47,7 @@ class Correction:
     before: LabelScores
     changes: tuple[Change, ...]
     is_held_out: bool
-    """False for a lone frame, which is taught and scored"""
+    """False with under two new frames: the same ones are then taught and scored"""
 
     @property
     def after(self) -> LabelScores:
@@ -63,8 +63,8 @@ class Correction:
 
     def __str__(self) -> str:
         count = len(self.before.frames)
-        where = f"{count} held-out frame{'s' * (count > 1)}"
-        where = where if self.is_held_out else "the taught frame itself (label two to hold one out)"
+        where = f"{count} {'held-out' if self.is_held_out else 'taught'} frame{'s' * (count > 1)}"
+        where += "" if self.is_held_out else " (it takes two new frames to hold one out)"
         rows = [
             ("before", self.before, ""),
             *(
@@ -76,7 +76,8 @@ class Correction:
         return "\n".join([f"On {where}:", *(f"  {a:<16}{b}{c}" for a, b, c in rows)])
 
 
-class _Review(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Review:
     """A lesson beside what the gallery made of its frame, before any change."""
 
     lesson: Lesson
@@ -95,8 +96,10 @@ def correct(
         each = (_review(_as_named(one, gallery), gallery, is_complete, workers) for one in lessons)
         reviews = list(workers.tracked("searching", each, len(lessons)))
         # The last ones, since neighbouring frames are near copies.
-        count = min(-(-len(reviews) // 3), MAX_HELD_OUT)
-        taught, held = reviews[:-count] or reviews, reviews[-count:]
+        unseen = [one for one in reviews if not gallery.holds_any(views_to_teach([one.lesson]))]
+        count = min(-(-len(unseen) // 3), MAX_HELD_OUT)
+        held = unseen[-count:] if (is_held_out := len(unseen) > 1) else reviews[-MAX_HELD_OUT:]
+        taught = [one for one in reviews if not (is_held_out and one in held)]
         known = {*gallery.objects, *(view.object for one in taught for view in one.lesson.views)}
         known.discard(STRANGER)
         best = before = LabelScores(
@@ -106,14 +109,14 @@ def correct(
         for name in ("views", "strangers", "levels"):
             if not _apply({name}, trial := current.copy(), taught, options):
                 continue
-            frames = (_scored(trial, one.lesson.frame, known, workers) for one in held)
-            scores = LabelScores(tuple(workers.tracked(f"trying {name}", frames, count)))
+            frames = (_scored(trial, one, known, workers) for one in held)
+            scores = LabelScores(tuple(workers.tracked(f"trying {name}", frames, len(held))))
             is_kept = scores.right - scores.false >= best.right - best.false
             changes.append(Change(name, scores, is_kept))
             current, best = (trial, scores) if is_kept else (current, best)
     refused = {one.name for one in changes if not one.is_kept}
     _apply({"views", "strangers", "levels", "new objects"} - refused, gallery, reviews, options)
-    return Correction(before, tuple(changes), len(reviews) > 1)
+    return Correction(before, tuple(changes), is_held_out)
 
 
 def _apply(
@@ -150,12 +153,24 @@ def _search(gallery: Gallery, frame: LabelledFrame, workers: Workers) -> Search:
     return detect(Frame.of(frame.load()), Targets.of(gallery), Settings(), workers)
 
 
-def _scored(
-    gallery: Gallery, frame: LabelledFrame, known: set[str], workers: Workers
-) -> FrameNames:
-    search = _search(gallery, frame, workers)
-    shape = search.layout.frame.cloud.source_shape
-    return score_names(frame, shape, detections(search, workers), known)
+def _scored(gallery: Gallery, review: _Review, known: set[str], workers: Workers) -> FrameNames:
+    frame = review.lesson.frame
+    found = detections(_search(gallery, frame, workers), workers)
+    names = score_names(frame, review.shape, found, known)
+    if frame.is_complete:
+        return names
+    # Off the labels, a new name may well be right, unless that object was looked for here.
+    sought, regions = {one.object for one in frame.labels}, _regions(frame, review.shape)
+    false = (one for one in names.false if one.object in sought or _under(one.mask, regions))
+    return replace(names, false=tuple(false))
+
+
+def _regions(frame: LabelledFrame, shape: Shape) -> dict[Label, Mask]:
+    return {label: label.draw(shape) for label in frame.labels}
+
+
+def _under(mask: Mask | None, regions: dict[Label, Mask]) -> list[Label]:
+    return [label for label, region in regions.items() if lies_on(mask, label, region)]
 
 
 def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Workers) -> _Review:
@@ -163,19 +178,16 @@ def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Worker
     frame, search = lesson.frame, _search(gallery, lesson.frame, workers)
     is_complete |= frame.is_complete
     shape = search.layout.frame.cloud.source_shape
-    regions = [(label, label.draw(shape)) for label in frame.labels]
+    regions = _regions(frame, shape)
 
     def mask_of(one: Hypothesis) -> Mask:
         mask = np.zeros(search.layout.segments.shape, bool)
         mask.put(one.pixels, True)
         return resized(mask, shape)
 
-    def under(mask: Mask | None) -> list[Label]:
-        return [label for label, region in regions if lies_on(mask, label, region)]
-
     examples, met, plausible = [], set(), np.zeros(shape, bool)
     for one in best_first(one for one in search.hypotheses if one.cues and len(one.pixels)):
-        labels = under(mask := mask_of(one))
+        labels = _under(mask := mask_of(one), regions)
         if one.log_odds > PLAUSIBLE and not (labels or is_complete):
             plausible |= mask
         own = next((label for label in labels if label.object == one.object), None)
@@ -188,10 +200,10 @@ def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Worker
     standing = [
         Label(str(one.object), "mask", lambda _, runs=one.runs: runs.decoded())  # type: ignore[misc]
         for one in found
-        if one.runs and not (is_complete or under(one.mask))
+        if one.runs and not (is_complete or _under(one.mask, regions))
     ]
     unlabelled = [one for one in lesson.unlabelled if plausible.take(one[1]).mean() < 0.2]
-    frame = replace(frame, labels=(*frame.labels, *standing))
+    frame = replace(frame, labels=(*frame.labels, *standing), is_complete=is_complete)
     return _Review(lesson._replace(frame=frame, unlabelled=unlabelled), shape, found, examples)
 
 

@@ -2,15 +2,16 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pcl_ga.datasets.copies import two_names
 from pcl_ga.datasets.dataset import View
 from pcl_ga.errors import InputError, listed
-from pcl_ga.recognition.collection import STRANGER, StoredView
+from pcl_ga.recognition.collection import STRANGER, UNLABELLED, Collection, StoredView
 from pcl_ga.recognition.packing import mesh_digest
+from pcl_ga.recognition.recognizer import MAIN, Recognizer
 from pcl_ga.runtime.signatures import SignatureSource
 
 
@@ -74,6 +75,36 @@ def outdated_views(held: Sequence[StoredView], offered: Sequence[View]) -> set[i
     return {number for number, origin in drawn.items() if origin in outdated}
 
 
+def is_unlabelled(view: View) -> bool:
+    return (view.object, view.category) == (STRANGER, UNLABELLED)
+
+
+def now_labelled(held: Sequence[StoredView], source: SignatureSource) -> set[int]:
+    """The numbers of the unlabelled segments that the source gives a label."""
+    pairs = zip(source.views, source.digests, strict=True)
+    labelled = {digest for view, digest in pairs if not is_unlabelled(view)}
+    return {n for n, one in enumerate(held) if is_unlabelled(one.labels) and one.digest in labelled}
+
+
+def no_longer_strangers(
+    old: Collection, before: Recognizer, after: Recognizer, taught: Container[str]
+) -> list[int]:
+    """The unlabelled segments that an object which was just `taught` turns out to explain. They
+    would veto it for good."""
+    rows = [row for row, view in enumerate(old.views) if is_unlabelled(view.labels)]
+    if not (rows and before.classifiers[MAIN].reports_odds):
+        return []
+    described = old.described[MAIN].subset(rows)
+
+    def names(recognizer: Recognizer) -> list[str]:
+        objects, signatures = list(recognizer.categories), described.signatures[0].astype("f4")
+        odds = recognizer.classifiers[MAIN].match(signatures, described.appearances).log_odds
+        return [objects[own.argmax()] * bool(own.max() > 0) for own in odds[:, : len(objects)]]
+
+    each = zip(rows, names(before), names(after), strict=True)
+    return [row for row, was, now in each if now and now != was and now in taught]
+
+
 def fresh_views(
     held: Sequence[StoredView], source: SignatureSource, offered: Sequence[View]
 ) -> dict[int, StoredView]:
@@ -84,7 +115,8 @@ def fresh_views(
 
     def is_new(key: bytes, row: int) -> bool:
         view = offered[row]
-        if (original := known.get(key)) and original.object != view.object:
+        original = known.get(key)
+        if original and original.object != view.object and not is_unlabelled(view):
             if not (key in earlier and _was_taught_as(original, source.views[row])):
                 raise two_names(original, view)
             corrected.append(f"{view.name} under {original.object!r}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -239,7 +239,9 @@ class Gallery:
                 for name in {view.object for view in offered if view.model} & set(self.categories)
                 if (model := self.find_model(name)) and model.mesh is None
             }
-            old = old.relabelled(dict.fromkeys(outdated))
+            old = old.relabelled(
+                dict.fromkeys(outdated | additions.now_labelled(old.views, source))
+            )
             if not ((fresh := additions.fresh_views(old.views, source, offered)) or remodelled):
                 return
             if features is not None:
@@ -252,7 +254,10 @@ class Gallery:
                 own = recipe_under(key, recipe)
                 earlier = old.described.get(key) or describe_stored(own, old.views, options)
                 described[key] = earlier + describe(own, views, source, list(fresh))
+        before, taught = self._recognizer, {view.labels.object for view in views}
         self._refit(Collection(old.views + views, described), options)
+        if explained := additions.no_longer_strangers(old, before, self._recognizer, taught):
+            self._refit(self._collection.relabelled(dict.fromkeys(explained)), options)
         for name in sorted(remodelled):
             self._models.drop(name)
             self.levels.pop(name, None)
@@ -319,6 +324,11 @@ class Gallery:
         if recipe not in (self.recipe, self.recipe.model_copy(update={"appearance": ()})):
             self._refit(collection_under(recipe, views, options), options, recipe)
             self._threshold = None
+
+    def holds_any(self, views: Iterable[View]) -> bool:
+        """Whether it was taught one of these `views`, under any name."""
+        digests = {view.digest() for view in views}
+        return any(view.digest in digests for view in self._collection.views)
 
     def view(self, number: int) -> Cloud:
         """The stored view with this `number`, to 0.1 mm. That of a mesh is drawn again."""

@@ -16,6 +16,8 @@ from pcl_ga.scene.segmentation.result import Labels
 
 LEAST_SEED = 25  # pixels of a flat thing, without its rim
 LEAST_CHANGE = np.array([0.15, 0.06, 0.06], np.float32)  # of lightness, redness and blueness
+MAX_THIN = 300  # pixels of a flat thing that still takes in the lines about it
+SHARP, LEAST_SHARP = 20, 0.4  # levels across an edge, and the share of a thing's rim that has them
 DEEPEST_SHADOW = 0.7  # half the light
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 16)
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [-0.5, -0.5, 1]], np.float32)
@@ -29,8 +31,11 @@ def cut_out(picture: Colors, segments: Labels, support: Mask, has_depth: Mask) -
     on_support, is_raised = np.zeros(bare.shape, np.uint8), segments > 0
     corners = 4 * cv2.convexHull(cv2.findNonZero(bare[2::4, 2::4].astype(np.uint8))) + 2
     is_over = cv2.fillConvexPoly(on_support, corners, (1,)).view(bool)
-    differs = _differs_from_support(picture, support) & (is_over | is_raised)
-    surely = shrunk(differs, 1)
+    smooth = cv2.GaussianBlur(picture, (3, 3), 0)
+    change = _change_from_support(smooth, support) * (is_over | is_raised)
+    surely = shrunk(differs := change > 1, 1)
+    red, green, blue = cv2.split(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _disc(1)))
+    is_sharp = np.maximum(np.maximum(red, green), blue) > SHARP
 
     seeds = (shrunk(~(differs | is_raised), 2) & (has_depth | is_over)).astype(np.int32)
     levels = segments.astype(np.uint16)
@@ -40,14 +45,22 @@ def cut_out(picture: Colors, segments: Labels, support: Mask, has_depth: Mask) -
     is_sure |= (np.bincount(owners, differs.take(rows)) < np.bincount(owners) / 2)[owners]
     seeds.put(rows[is_sure], owners[is_sure] + 1)
 
-    flat = surely & ~grown(is_raised, 5)
-    _, blobs = cv2.connectedComponents(flat.view(np.uint8))
-    owners = blobs.take(rows := np.flatnonzero(flat))
-    is_large = (np.bincount(owners) > LEAST_SEED)[owners]
-    seeds.put(rows[is_large], owners[is_large] + segments.max() + 1)
+    # Lines too thin to be sure of, such as a scissors' rings, count where they join little else.
+    flat = (surely | (is_sharp & (change > 1.5))) & ~grown(is_raised, 5)
+    owners = cv2.connectedComponents(flat.view(np.uint8))[1].take(rows := np.flatnonzero(flat))
+    is_sure = surely.take(rows)
+    flat.put(rows, is_sure | (np.bincount(owners, is_sure) < MAX_THIN)[owners])
+    owners = cv2.connectedComponents(flat.view(np.uint8))[1].take(rows := np.flatnonzero(flat))
+    is_large, last_raised = (np.bincount(owners) > LEAST_SEED)[owners], segments.max()
+    seeds.put(rows[is_large], owners[is_large] + last_raised + 1)
 
     basins = (cv2.watershed(picture, seeds) - 1).clip(0).astype(np.uint16)
-    return np.where(seeds < 0, cv2.dilate(basins, _disc(1)), basins).astype(np.int32)
+    labels = np.where(seeds < 0, cv2.dilate(basins, _disc(1)), basins).astype(np.int32)
+    # A reflection or a shadow fades out, and a thing has an edge.
+    owners, count = labels.take(rims := np.flatnonzero(seeds < 0)), labels.max() + 1
+    fades = np.bincount(owners, is_sharp.take(rims) - LEAST_SHARP, count) < 0
+    fades[: last_raised + 1] = False
+    return np.where(fades.take(labels), 0, labels)
 
 
 def tones_of(picture: NDArray[Any]) -> NDArray[Any]:
@@ -67,9 +80,9 @@ def _disc(radius: int) -> NDArray[Any]:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
 
 
-def _differs_from_support(picture: Colors, support: Mask) -> Mask:
-    """By more than the support's own grain, its changes of light, or a shadow."""
-    tones = tones_of(cv2.GaussianBlur(picture, (3, 3), 0))
+def _change_from_support(picture: Colors, support: Mask) -> Floats:
+    """Over 1 where it is more than the support's own grain, its changes of light, or a shadow."""
+    tones = tones_of(picture)
     usual, grain = _smooth_model(
         tones[4::8, 4::8], support[4::8, 4::8] | ~support[4::8, 4::8].any()
     )
@@ -79,7 +92,7 @@ def _differs_from_support(picture: Colors, support: Mask) -> Mask:
     total = np.square((changes[0] + 0.8 * shade) / slack[0])
     for change, own in zip(changes[1:], slack[1:], strict=True):
         total += np.square(change / (own + 0.3 * shade))
-    return total > 1
+    return total
 
 
 def _smooth_model(tones: Floats, support: Mask) -> tuple[Floats, Floats]:
