@@ -1,30 +1,45 @@
-"""The pose of a mesh whose real object was named by its look, and doesn't have its colours."""
+"""Poses for meshes whose real objects were labelled, and may not have the meshes' colours.
 
+The look says which object a segment may be, and the mesh's shape confirms and places it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from pcl_ga.detection.detector import Search, detect
+from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
-from pcl_ga.detection.selection import best_first
+from pcl_ga.detection.selection import MAX_SHARED, best_first
 from pcl_ga.detection.targets import Targets
-from pcl_ga.runtime.workers import Workers
+from pcl_ga.detection.verdict import LABELLED
 
-MOST_SUPPORT = 3.0  # log-odds that a sure name adds to those of a pose in its place
+LEAST_LEAD, MAX_TRIES = -0.15, 4  # each is a search
+MOST_SUPPORT = 3.0  # log-odds that a look adds to those of a pose in its place
 
 
-def posed_by_shape(named: Hypothesis, search: Search) -> PoseHypothesis | None:
-    """The best one that lies on its pixels. Turns that only colour would tell stay open."""
-    model, frame = search.targets.model(named.object), search.layout.frame
-    if model is None or model.mesh is None:
-        return None
-    elsewhere = np.ones(frame.camera.shape, bool)
-    elsewhere.put(named.pixels, False)
-    lone = replace(Targets.of(model.without_color), verdict=search.targets.verdict)
-    found = detect(frame, lone, search.settings, Workers(1), known=elsewhere, first_only=True)
-    for one in best_first(found.hypotheses):
-        shared = np.count_nonzero(~elsewhere.take(one.pixels))
-        is_there = 2 * shared > max(len(one.pixels), len(named.pixels))
-        if isinstance(one, PoseHypothesis) and is_there and not one.dropped_by:
-            return replace(one, log_odds=one.log_odds + min(named.log_odds, MOST_SUPPORT))
-    return None
+def posed_by_shape(
+    hypotheses: Sequence[Hypothesis],
+    explained: Mask,
+    targets: Targets,
+    search: Callable[[Targets, Mask], list[Hypothesis]],
+) -> Iterator[PoseHypothesis]:
+    """For looks on what no pose has `explained`. `search` takes the pixels to pass over."""
+    taken, tries = explained.copy(), 0
+    for look in best_first(one for one in hypotheses if one.cues.get("lead", -1) > LEAST_LEAD):
+        model = targets.model(look.object)
+        if not (model and model.mesh) or taken.take(look.pixels).mean() > MAX_SHARED:
+            continue
+        if (tries := tries + 1) > MAX_TRIES:
+            return
+        taken.put(look.pixels, True)
+        elsewhere = np.ones_like(taken)
+        elsewhere.put(look.pixels, False)
+        support = min(LABELLED.cues["lead"][0] * look.cues["lead"], MOST_SUPPORT)
+        lone = replace(Targets.of(model.without_color), verdict=targets.verdict)
+        for one in best_first(search(lone, elsewhere)):
+            shared = np.count_nonzero(~elsewhere.take(one.pixels))
+            is_there = 2 * shared > max(len(one.pixels), len(look.pixels))
+            if isinstance(one, PoseHypothesis) and is_there and not one.dropped_by:
+                yield replace(one, log_odds=one.log_odds + support)
+                break

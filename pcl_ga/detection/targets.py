@@ -72,11 +72,12 @@ class Targets:
 
     def is_only_labelled(self, number: int) -> bool:
         """Whether all views of the object with that number are from labelled frames."""
-        return bool(self.gallery and self.gallery.labelled_shares[number] == 1)
+        shares = self.gallery.labelled_shares if self.gallery else None
+        return shares is not None and shares[number] == 1
 
     def leads(self, frame: Frame, pixels: Indices) -> Floats | None:
         """As `Gallery.leads`, for those flat pixels."""
-        if self.gallery and self.gallery.labelled_shares.any() and frame.has_color:
+        if self.gallery and self.gallery.labelled_shares is not None and frame.has_color:
             with suppress(InputError):
                 return self.gallery.leads(frame.cut(pixels))
         return None

@@ -35,8 +35,10 @@ LABELLED = Weights(
 
 @dataclass(frozen=True)
 class Verdict:
-    name: Weights
-    """The log-odds that a pose shows its object"""
+    colored: Weights
+    """The log-odds that a pose shows its object, if both model and frame have colour"""
+    plain: Weights
+    """The same if one has none, so that shape must tell all"""
     segment: Weights
     """The same for segments, without a pose"""
     turn: Weights
@@ -46,6 +48,12 @@ class Verdict:
 
     def for_segment(self, cues: Cues) -> Weights:
         return LABELLED if "lead" in cues else self.segment
+
+    def name(self, cues: Cues) -> float:
+        return self.for_name(cues)(cues)
+
+    def for_name(self, cues: Cues) -> Weights:
+        return self.colored if "color" in cues else self.plain
 
     @classmethod
     def parse(cls, toml: str) -> Verdict:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
+from pcl_ga.core.transforms import norms
 from pcl_ga.core.voxels import Mask
 from pcl_ga.detection import cues
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
@@ -30,16 +32,13 @@ def verify(
         if with_descriptor and one.comparison:
             found = found | cues.cues_of_descriptor(one.model, one.comparison, targets)
         log_odds = targets.verdict.name(found) + targets.level(one.object)
-        return replace(one, cues=found, log_odds=log_odds)
+        if with_descriptor and (leads := targets.leads(layout.frame, one.pixels)) is not None:
+            log_odds -= np.fmax(LABELLED({"lead": leads[-1]}), 0)  # it looks like a taught stranger
+        return replace(one, cues=found, log_odds=float(log_odds))
 
     def finished(one: PoseHypothesis) -> PoseHypothesis:
-        alike = [
-            other
-            for other in first
-            if other.model is one.model
-            and other not in finalists
-            and one.model.holds(other.pose, one.model.centres(one.pose), 0.15)
-        ]
+        is_near = norms(centres - one.model.centres(one.pose)) < 0.15 * one.model.diameter
+        alike = [other for other in compress(others, is_near) if other.model is one.model]
         return weighed(
             best_turn([one, *alike], layout.frame, targets.verdict), with_descriptor=True
         )
@@ -47,9 +46,11 @@ def verify(
     refined = [one for one in hypotheses if not one.dropped_by]
     first = workers.each(lambda one: weighed(drawn(one, layout.frame)), refined)
     finalists = _finalists(first, layout.segments.size)
+    others = [one for one in first if one not in finalists]
+    centres = np.reshape([one.model.centres(one.pose) for one in others], (-1, 3))
     return [
         *workers.each(finished, finalists),
-        *(replace(one, dropped_by="verify") for one in first if one not in finalists),
+        *(replace(one, dropped_by="verify") for one in others),
         *(one for one in hypotheses if one.dropped_by),
     ]
 

@@ -203,13 +203,14 @@ class Gallery:
         return self._recognizer.compare(drawn, observed)
 
     @property
-    def labelled_shares(self) -> Floats:
-        """For each object, the share of its views that have a picture and a mask."""
+    def labelled_shares(self) -> Floats | None:
+        """For each object, the share of its views that have a picture and a mask. None if no
+        view has, not even a stranger's."""
         return self._recognizer.labelled_shares
 
     def leads(self, view: Cloud) -> Floats | None:
-        """From −1 to 1 for each object, how much more a `view` that was `cut` from a frame looks
-        like it than like anything else in the labelled frames. NaN for one that is in none."""
+        """How much more a `view` that was `cut` from a frame looks like each object, and last like
+        a stranger, than like all else in the labelled frames: from −1 to 1, or NaN."""
         return self._recognizer.leads(object_view(view))
 
     def answer(

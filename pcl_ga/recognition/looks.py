@@ -79,19 +79,20 @@ class Looks:
     @classmethod
     def fit(cls, looks: Sequence[Floats | None], labels: Indices, objects: int) -> Looks | None:
         rows = np.flatnonzero([one is not None for one in looks])
-        labels = np.minimum(labels[rows], objects)
-        if not (count := np.count_nonzero(is_object := labels < objects)):
+        if not len(rows):
             return None
-        values = np.array([looks[row] for row in rows])
+        values, labels = np.array([looks[row] for row in rows]), np.minimum(labels[rows], objects)
+        count = np.count_nonzero(is_object := labels < objects)
         share = count / (count + VIEWS_FOR_HALF_SHARE)
-        scatter = share * within_scatter(values[is_object], labels[is_object])[0]
-        scatter = scatter + (1.5 - share) * np.diag(SPREADS**2)
+        scatter = (1.5 - share) * np.diag(SPREADS**2)
+        if count:
+            scatter += share * within_scatter(values[is_object], labels[is_object])[0]
         whitening = np.linalg.cholesky(np.linalg.inv(scatter)).astype(np.float32)
         return cls(whitening, values @ whitening, rows, labels)
 
     def leads(self, look: Floats, chords: Floats, objects: int) -> Floats:
-        """For each object, by how much it is nearer than any other and any stranger: the
-        logarithm of a ratio, from −1 to 1. NaN if none of its views has a look.
+        """For each object, and last for the strangers, by how much it is nearer than all else:
+        the logarithm of a ratio, from −1 to 1. NaN if none of its views has a look.
 
         `chords` are the descriptor's distances to the views in `rows`.
         """
@@ -101,7 +102,7 @@ class Looks:
         np.minimum.at(nearest, self.labels, distances)
         first, second = np.sort(nearest)[:2]
         rivals = np.minimum(np.where(nearest == first, second, first), USUAL_RIVAL)
-        return np.where(np.isinf(nearest), np.nan, (rivals - nearest).clip(-1, 1))[:objects]
+        return np.where(np.isinf(nearest), np.nan, (rivals - nearest).clip(-1, 1))
 
     def to_arrays(self) -> Arrays:
         return {f"looks/{name}": array for name, array in vars(self).items()}

@@ -86,9 +86,11 @@ class Recognizer:
         return self.looks.leads(look, np.linalg.norm(offsets, axis=1), len(self.categories))
 
     @cached_property
-    def labelled_shares(self) -> Floats:
+    def labelled_shares(self) -> Floats | None:
+        if self.looks is None:
+            return None
         count, own = len(self.categories), self.classifiers[MAIN].matcher.labels
-        labelled = np.bincount(self.looks.labels if self.looks else own[:0], minlength=count)
+        labelled = np.bincount(self.looks.labels, minlength=count)
         return labelled[:count] / np.bincount(own, minlength=count)[:count].clip(1)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -15,10 +15,9 @@ import pcl_ga
 from pcl_ga.datasets.labelled import read_labelled
 from pcl_ga.detection.results import Runs
 from pcl_ga.labelling import corrections
+from pcl_ga.labelling.views import views_to_teach
 from pcl_ga.scene.cutouts import cut_out
 from pcl_ga.scoring.labels import score_names
-
-THIN = ("pen", "marker", "fork", "knife", "spoon", "scissors", "cup_glass")
 
 
 @cache
@@ -120,8 +119,9 @@ def test_a_second_name_on_one_object_is_false(site):
 
 
 def test_evaluate_holds_out_the_test_folder(site):
-    result = pcl_ga.evaluate(site / "frames", "fast")
-    assert (result.object_error, result.to_dict()["test_views"]) == (0, 2)
+    result = pcl_ga.evaluate(site / "frames")
+    asked = [result.dataset[row].recording for row in result.folds[0].queries]
+    assert (result.object_error, asked) == (0, ["test"] * 2)
 
 
 def test_what_was_unlabelled_can_be_taught_later(site, tmp_path):
@@ -161,8 +161,8 @@ def test_one_click_corrects_a_mesh_of_other_colours(tmp_path):
 def test_a_change_that_is_worse_on_held_out_frames_is_left_out(site, monkeypatch):
     gallery = pcl_ga.Gallery.load(site / "g.h5")
     monkeypatch.setattr(corrections, "_levels", lambda *_: {NAMES[0]: 1.0})
-    lessons = list(pcl_ga.load_dataset(labelled(site / "more", [10, 12], {1: NAMES[1]})).lessons)
-    wrong = [replace(view, object=NAMES[0]) for view in lessons[0].views + lessons[0].cuts]
+    lessons = list(pcl_ga.load_dataset(labelled(site / "more", [10, 11], {2: "stranger"})).lessons)
+    wrong = [replace(view, object=NAMES[0]) for view in lessons[0].views]
     lessons[0] = lessons[0]._replace(views=wrong, cuts=[])
     report = corrections.correct(gallery, lessons, False, {})
     assert report.to_dict()["kept"]["views"] is False
@@ -194,3 +194,13 @@ def test_a_pen_and_a_wire_are_cut_out_but_no_shadow_or_reflection():
     assert set(np.unique(labels)) == {0, labels[154, 80], labels[40, 230]}
     assert 0 != labels[154, 80] != labels[40, 230] != 0
     assert np.sum(labels == labels[154, 80]) == pytest.approx(8 * 90, rel=0.4)
+
+
+def test_hots_is_taught_from_its_masks(real_data):
+    """A few of its frames, for time."""
+    lessons = pcl_ga.load_dataset(real_data / "hots/train", every=3).lessons
+    gallery = pcl_ga.Gallery.build(pcl_ga.Dataset(views_to_teach(lessons)))
+    with pytest.warns(UserWarning, match="count as strangers"):
+        scores = pcl_ga.score(gallery, real_data / "hots/test", every=7)
+    assert scores.recall > 50
+    assert scores.precision > 75
