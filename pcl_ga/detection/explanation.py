@@ -112,10 +112,8 @@ def _candidate(one: Hypothesis, search: Search) -> Candidate:
     verdict, stage = search.targets.verdict, one.dropped_by
     if not stage and one not in search.accepted:
         stage = "select" if one.log_odds >= search.settings.least_log_odds else "verdict"
-    weights = (verdict.for_name if isinstance(one, PoseHypothesis) else verdict.for_segment)(
-        one.cues
-    )
-    terms = weights.terms(one.cues)
+    weights_for = verdict.for_name if isinstance(one, PoseHypothesis) else verdict.for_segment
+    terms = weights_for(one.cues).terms(one.cues)
     weightiest = sorted(terms, key=lambda name: -abs(terms[name]))[:CUES]
     cues = {name: round(terms[name], 2) for name in weightiest}
     return Candidate(one.object, chance(one.log_odds), stage, cues, one)

@@ -213,10 +213,12 @@ def _levels(gallery: Gallery, reviews: Sequence[_Review]) -> dict[str, float]:
         return gallery.levels
     names, odds, is_right = zip(*examples, strict=True)
     owners = np.array(names)[:, None] == gallery.objects
-    # A frame that is labelled in part shows the misses alone, and so says nothing of the site.
-    site = SITE_SPREAD * (owners[list(is_right)].any(axis=0).mean() > 0.5)
+    is_labelled = owners[list(is_right)].any(axis=0)
+    # The poses of a few objects say nothing of the site.
+    site = SITE_SPREAD * (is_labelled.mean() > 0.5)
     spreads = np.column_stack([np.full(len(gallery.objects), site), np.eye(len(gallery.objects))])
-    spreads[:, 1:] *= OBJECT_SPREAD
+    # False names alone must not lower a level: nothing would show what that costs.
+    spreads[:, 1:] *= OBJECT_SPREAD * is_labelled
     design = owners @ spreads
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -135,8 +135,10 @@ def test_what_was_unlabelled_can_be_taught_later(site, tmp_path):
 
 
 def test_a_false_name_is_corrected_by_a_stranger(tmp_path):
-    pcl_ga.index({one.name: one.model for one in shot(0).objects[:2]}, gallery := tmp_path / "g.h5")
-    frames, reports = labelled(tmp_path / "f", [0, 20], {1: "stranger"}, "click"), []
+    can, fruit, _ = (one.model for one in shot(0).objects)
+    alike = replace(fruit, vertices=fruit.vertices * np.float32([1.08, 1, 0.94]))
+    pcl_ga.index({"can": can, "alike": alike}, gallery := tmp_path / "g.h5")
+    frames, reports = labelled(tmp_path / "f", [0, 10], {1: "stranger"}, "click"), []
     corrected = pcl_ga.index(frames, gallery, report=reports.append)
     assert (reports[0].before.false, reports[0].after.false) == (1, 0)
     assert set(named(corrected, 30)) == {0}
