@@ -49,7 +49,8 @@ def _examples(gallery: pcl_ga.Gallery, folder: Path) -> Iterator[Example]:
             own = (truth for truth in truths if truth.object == one.object)
             agreement = max((truth.agreement(None, None, one.pixels) for truth in own), default=0)
             if agreement != 0.5:
-                yield Example("segment", "HOTS", one.object, [one.cues], [agreement == 1])
+                cues = one.cues | {"poor model": 1}
+                yield Example("segment", "HOTS", one.object, [cues], [agreement == 1])
 
 
 def hots(data: Path) -> None:

@@ -46,14 +46,13 @@ def read_annotated(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
         return []
     if path.is_file():
         root = path.parent / ".." if path.resolve().parent.name == "annotations" else path.parent
-    frames, labels, bare = _Frames(root), defaultdict(list), set()
+    frames, listed_frames = _Frames(root), defaultdict[Path, list[Label]](list)
     for file in files:
         for frame, own in _labels_in(file, frames):
-            labels[frame] += own
-            bare.add(frame)
-    if not (labels := {frame: own for frame, own in labels.items() if own}):
+            listed_frames[frame] += own
+    if not (labels := {frame: own for frame, own in listed_frames.items() if own}):
         raise InputError(f"{files[0]} labels nothing; label an object, and export it again")
-    if bare := bare - set(labels):
+    if bare := set(listed_frames) - set(labels):
         names = listed(sorted(frame.name for frame in bare), 3)
         warnings.warn(f"passed over frames with no label: {names}", stacklevel=1)
     return [

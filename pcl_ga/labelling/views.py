@@ -115,7 +115,7 @@ def _lesson(labelled: LabelledFrame) -> Lesson:
             lesson.views.extend(own)
         else:
             lesson.skipped.append(f"{label.object or 'a stranger'} in {labelled.name}")
-        if 0.5 < np.count_nonzero(mask & cut) / max(np.count_nonzero(mask | cut), 1) < 0.97:
+        if cut.any() and 0.5 < cut[mask].sum() / (mask | cut).sum() < 0.97:
             lesson.cuts.extend(view(cut, label.object, f"{number}-cut"))
 
     near = grown(taken, 3) | np.any([region for _, region in regions] or [taken], axis=0)

@@ -32,7 +32,7 @@ def look_of(view: Cloud) -> Floats | None:
     from pcl_ga.scene.cutouts import grown, tones_of
 
     step = 1 + int(np.sqrt(np.count_nonzero(view.mask) / MAX_PIXELS) / 1.5)
-    mask, picture = (np.ascontiguousarray(one[::step, ::step]) for one in (view.mask, view.picture))
+    mask, picture = view.mask[::step, ::step].copy(), view.picture[::step, ::step].copy()
     places, tones = np.argwhere(mask), tones_of(picture)
     around = tones[grown(mask, -(-9 // step)) > grown(mask, -(-3 // step))]
     own = tones[mask] - RELATIVE * np.median(around if len(around) else tones[mask], axis=0)
@@ -81,7 +81,8 @@ class Looks:
         rows = np.flatnonzero([one is not None for one in looks])
         if not len(rows):
             return None
-        values, labels = np.array([looks[row] for row in rows]), np.minimum(labels[rows], objects)
+        values = np.array([one for one in looks if one is not None])
+        labels = np.minimum(labels[rows], objects)
         count = np.count_nonzero(is_object := labels < objects)
         share = count / (count + VIEWS_FOR_HALF_SHARE)
         scatter = (1.5 - share) * np.diag(SPREADS**2)

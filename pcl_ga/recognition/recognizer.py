@@ -91,7 +91,7 @@ class Recognizer:
             return None
         count, own = len(self.categories), self.classifiers[MAIN].matcher.labels
         labelled = np.bincount(self.looks.labels, minlength=count)
-        return labelled[:count] / np.bincount(own, minlength=count)[:count].clip(1)
+        return (labelled[:count] / np.bincount(own, minlength=count)[:count].clip(1)).astype("f4")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in self.__dataclass_fields__}
