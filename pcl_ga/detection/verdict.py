@@ -29,7 +29,7 @@ class Weights:
 # For the segments of objects that were taught from labelled frames, in place of `Verdict.segment`.
 # `benchmarks/labelled.py DATA fit` prints them.
 LABELLED = Weights(
-    1.032, {"lead": (9.507, 0.243), "recognition": (0.029, 0.19), "parts": (0.485, 0.416)}
+    0.639, {"lead": (10.008, 0.2), "recognition": (0.11, -0.586), "parts": (0.468, 0.43)}
 )
 
 
