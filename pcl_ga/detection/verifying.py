@@ -19,6 +19,7 @@ from pcl_ga.detection.verdict import LABELLED
 from pcl_ga.runtime.workers import Workers
 
 HOPELESS = -4.5  # log-odds that no other turn and no descriptor can make up for
+SUREST_BESIDE_STRANGER = 4.0  # log-odds; a good fit is why the user had to label it as one
 FINALISTS, OUTDONE = 3, 4.5  # objects in one place, and the lead in log-odds that drops them
 
 
@@ -32,8 +33,9 @@ def verify(
         if with_descriptor and one.comparison:
             found = found | cues.cues_of_descriptor(one.model, one.comparison, targets)
         log_odds = targets.verdict.name(found) + targets.level(one.object)
-        if with_descriptor and (leads := targets.leads(layout.frame, one.pixels)) is not None:
-            log_odds -= np.fmax(LABELLED({"lead": leads[-1]}), 0)  # it looks like a taught stranger
+        leads = targets.leads(layout.frame, one.pixels) if with_descriptor else None
+        if leads is not None and (stranger := LABELLED({"lead": leads[-1]})) > 0:
+            log_odds = min(log_odds, SUREST_BESIDE_STRANGER) - stranger
         return replace(one, cues=found, log_odds=float(log_odds))
 
     def finished(one: PoseHypothesis) -> PoseHypothesis:

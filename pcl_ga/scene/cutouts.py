@@ -17,7 +17,8 @@ from pcl_ga.scene.segmentation.result import Labels
 LEAST_SEED = 25  # pixels of a flat thing, without its rim
 LEAST_CHANGE = np.array([0.15, 0.06, 0.06], np.float32)  # of lightness, redness and blueness
 MAX_THIN = 300  # pixels of a flat thing that still takes in the lines about it
-SHARP, LEAST_SHARP = 20, 0.4  # levels across an edge, and the share of a thing's rim that has them
+SHARP = 20  # levels across an edge
+MOST_SOFT = 0.5  # the share of a thing's rim that may meet the support without one
 DEEPEST_SHADOW = 0.7  # half the light
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 16)
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [-0.5, -0.5, 1]], np.float32)
@@ -58,7 +59,8 @@ def cut_out(picture: Colors, segments: Labels, support: Mask, has_depth: Mask) -
     labels = np.where(seeds < 0, cv2.dilate(basins, _disc(1)), basins).astype(np.int32)
     # A reflection or a shadow fades out, and a thing has an edge.
     owners, count = labels.take(rims := np.flatnonzero(seeds < 0)), labels.max() + 1
-    fades = np.bincount(owners, is_sharp.take(rims) - LEAST_SHARP, count) < 0
+    is_soft = grown(labels == 0, 2).take(rims) & ~is_sharp.take(rims)
+    fades = np.bincount(owners, is_soft - MOST_SOFT, count) > 0
     fades[: last_raised + 1] = False
     return np.where(fades.take(labels), 0, labels)
 
