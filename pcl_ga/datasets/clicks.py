@@ -80,7 +80,9 @@ def _rows(content: bytes) -> Iterator[tuple[int, list[str]]]:
                     if any(row) and row != header and not row[0].startswith("#"):
                         yield line, [(row + [""] * len(header))[place] for place in places]
                 return
-    raise FormatError(f"it has no header; begin it with the line {','.join(COLUMNS)}")
+    raise FormatError(
+        f"it has no header of clicks; begin it with the line {','.join(COLUMNS)}, or rename it"
+    )
 
 
 def _places(header: list[str]) -> list[int] | None:
