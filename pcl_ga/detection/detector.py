@@ -14,7 +14,7 @@ from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import near, propose
 from pcl_ga.detection.refinement import refine
-from pcl_ga.detection.selection import select
+from pcl_ga.detection.selection import apart, select
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.verifying import verify, verify_segments
@@ -88,7 +88,7 @@ def stages(
     if more := list(posed_by_shape(hypotheses, explained, targets, search)):
         hypotheses += more
         accepted = select(hypotheses, settings.least_log_odds, explained.size)
-    return Search(whole, targets, settings, hypotheses, accepted)
+    return Search(whole, targets, settings, hypotheses, apart(accepted))
 
 
 def _with_copies(accepted: list[Hypothesis]) -> set[str]:
