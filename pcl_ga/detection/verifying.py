@@ -19,7 +19,7 @@ from pcl_ga.detection.verdict import LABELLED
 from pcl_ga.runtime.workers import Workers
 
 HOPELESS = -4.5  # log-odds that no other turn and no descriptor can make up for
-SUREST_BESIDE_STRANGER = 4.0  # log-odds; a good fit is why the user had to label it as one
+SUREST_BESIDE_STRANGER = 2.0  # log-odds; a good fit is why the user had to label it as one
 FINALISTS, OUTDONE = 3, 4.5  # objects in one place, and the lead in log-odds that drops them
 
 
