@@ -34,7 +34,7 @@ def read_clicks(file: Path) -> dict[str, list[Click]]:
                 column, row = (float(number.replace(",", ".")) for number in place)
             except ValueError:
                 column = row = math.nan
-            if not (frame and min(column, row) >= 0 and math.isfinite(column + row)):
+            if not (frame and name and min(column, row) >= 0 and math.isfinite(column + row)):
                 raise FormatError(
                     f"line {line} must have a file, an object, and a pixel's column and row"
                 )

@@ -10,7 +10,7 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.voxels import Mask
 from pcl_ga.errors import InputError
 
-STRANGER_NAMES = ("", "stranger", "unknown")
+STRANGER_NAMES = ("stranger", "unknown")
 """Labels that say: nothing of the user's"""
 CLICK_RADIUS = 4  # pixels by which a click may miss
 
@@ -47,7 +47,9 @@ class LabelledFrame:
 
 
 def object_named(text: object) -> str:
-    name = " ".join(str(text).split())
+    """Empty for a stranger."""
+    if text is None or not (name := " ".join(str(text).split())):
+        raise ValueError("a name is empty")
     return "" if name.lower() in STRANGER_NAMES else name
 
 
