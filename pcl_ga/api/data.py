@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import read_folder
 from pcl_ga.datasets.labelled import read_labelled
@@ -15,17 +15,17 @@ from pcl_ga.datasets.sources import DatasetLike, as_dataset, as_views
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.meshes import is_whole_model, read_mesh
-from pcl_ga.runtime.options import open_workers
+from pcl_ga.runtime.options import Options, RunOptions, open_workers
 
 
-@accepts(ReadOptions)
+@accepts(ReadOptions, RunOptions)
 def load_dataset(
     folder: str | os.PathLike[str],
     *,
     layout: str | None = None,
     every: int = 1,
     skip_unreadable: bool = False,
-    **reading: Unpack[ReadOptions],
+    **options: Unpack[Options],
 ) -> Dataset:
     """Label the clouds in a `folder` by their names, and render its meshes; or cut the objects out
     of its labelled frames. Print the result to see what was understood.
@@ -34,12 +34,12 @@ def load_dataset(
     don't. `every` keeps each n-th frame of a recording.
     `skip_unreadable` leaves out faulty files.
     """
-    root = Path(folder).expanduser()
+    root, reading = Path(folder).expanduser(), only(ReadOptions, options)
     if frames := read_labelled(root, reading):
         from pcl_ga.labelling.views import LabelledDataset, lessons_of
 
         require_between("`every=`", every, 1, 1e9)
-        with open_workers({}) as workers:
+        with open_workers({**only(RunOptions, options), "scheduler": None}) as workers:
             lessons = lessons_of(frames[::every], workers, skip_unreadable=skip_unreadable)
         return LabelledDataset(lessons, str(root))
     dataset = read_folder(root, layout=layout, **reading).every(every)
@@ -58,10 +58,11 @@ def load_dataset(
     return dataset.subset(row for row in range(len(dataset)) if row not in problems)
 
 
-def dataset_of(data: DatasetLike, **reading: Unpack[ReadOptions]) -> Dataset:
+def dataset_of(data: DatasetLike, **options: Unpack[Options]) -> Dataset:
     """As `as_dataset`, but a folder may hold labelled frames too."""
-    is_path = isinstance(data, str | os.PathLike)
-    return load_dataset(data, **reading) if is_path else as_dataset(data, **reading)  # type: ignore[arg-type]
+    if isinstance(data, str | os.PathLike):
+        return load_dataset(data, **options)
+    return as_dataset(data, **only(ReadOptions, options))
 
 
 @accepts(ReadOptions)

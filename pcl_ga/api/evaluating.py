@@ -51,7 +51,7 @@ def compare(
 ) -> list[Evaluation]:
     """Evaluate several `descriptors`, or "all", on `data`; `test` and `distance` are as in
     `evaluate`. With `out`, write report.html and results.csv there."""
-    dataset = dataset_of(data)
+    dataset = dataset_of(data, **options)
     splits = make_splits(dataset, test)
     is_one = isinstance(descriptors, str | Recipe | np.ndarray) or not isinstance(
         descriptors, Iterable

@@ -56,7 +56,7 @@ def evolve(
     - `mutation`: for the thesis's families, the first rate, its decay and its floor.
     - `compare_with`: descriptors to test beside the winner.
     """
-    dataset = dataset_of(data)
+    dataset = dataset_of(data, **options)
     require_two_objects(dataset)
     splits = make_splits(dataset, test)
     folder = None if out is None else Path(out)

@@ -65,7 +65,7 @@ def index(
         require_between("the threshold", threshold, 0, float("inf"))
     reading, running = only(ReadOptions, options), only(RunOptions, options)
     with sole_writer(path):
-        data = None if data is None else dataset_of(data, **reading)
+        data = None if data is None else dataset_of(data, **options)
         lessons = getattr(data, "lessons", ())
         others = labelled_views(strangers, STRANGER, **reading)
         if path.exists() or data is None or removed:

@@ -66,7 +66,7 @@ def evaluate(
 ) -> Output:
     """Measure a descriptor's errors on held-out views."""
     options: dict[str, Any] = computing.options() | {"test": test, "distance": distance}
-    result = pcl_ga.evaluate(listing.load(folder), descriptor, **options)
+    result = pcl_ga.evaluate(listing.load(folder, computing), descriptor, **options)
     return Output(result.to_dict(), printing.evaluations([result]))
 
 
@@ -84,6 +84,6 @@ def compare(
 ) -> Output:
     """Evaluate several descriptors, and write a report."""
     options: dict[str, Any] = computing.options() | {"test": test, "distance": distance}
-    results = pcl_ga.compare(listing.load(folder), descriptors, out=out, **options)
+    results = pcl_ga.compare(listing.load(folder, computing), descriptors, out=out, **options)
     text = f"{printing.evaluations(results)}\n\nReport: {out / 'report.html'}"
     return Output([result.to_dict() for result in results], text)

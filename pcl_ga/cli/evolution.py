@@ -64,7 +64,7 @@ def evolve(
     ] = (0.3, 0.95, 0.02),
 ) -> Output:
     """Evolve a descriptor for a data set, or resume doing so."""
-    dataset = listing.load(folder)
+    dataset = listing.load(folder, computing)
     run = pcl_ga.evolve(
         dataset,
         family,

@@ -59,7 +59,7 @@ def index(
     ] = False,
 ) -> Output:
     """Build a gallery of known objects from views or meshes, add to it, or correct it."""
-    data = listing.load(folder) if folder else None
+    data = listing.load(folder, computing) if folder else None
 
     def has_object(name: str) -> bool:
         return name in pcl_ga.Gallery.load(out).objects

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Listing, Output, command
+from pcl_ga.cli.options import Computing, Listing, Output, command
 
 
 @command
@@ -24,7 +24,7 @@ def info(
     if not path.is_dir():
         document = pcl_ga.info(path, **listing.reading())
         return Output(document, printing.fields(document))
-    dataset = listing.load(path)
+    dataset = listing.load(path, Computing())
     objects = {
         name: {recording: len(frames) for recording, frames in recordings.items()}
         for name, recordings in dataset.frames().items()

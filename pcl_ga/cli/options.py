@@ -107,10 +107,10 @@ class Listing(Reading):
     def reading(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(Reading)}
 
-    def load(self, folder: Path) -> Dataset:
+    def load(self, folder: Path, computing: Computing) -> Dataset:
         """Shows what was understood, while there is still time to stop."""
         options = {name: value for name, value in vars(self).items() if name != "json"}
-        dataset = pcl_ga.load_dataset(folder, **options)
+        dataset = pcl_ga.load_dataset(folder, **options, **computing.options())
         if not self.json:
             typer.echo(dataset)
         for name, mesh in {view.object: view.model for view in dataset if view.model}.items():
