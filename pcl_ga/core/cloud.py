@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga._native import points as native
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.resection import find_camera, find_viewpoint
-from pcl_ga.core.transforms import transform_points
+from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.errors import EmptyCloud, InputError
 
 Floats = NDArray[np.float32]
@@ -18,6 +18,7 @@ Indices = NDArray[np.integer[Any]]
 
 MAX_POINTS = 20_000_000
 MAX_RANGE = 50.0  # metres; no depth camera sees this far, and none sees as near as 50 mm
+MARGIN = 12  # pixels of surroundings that a view keeps
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 
 
@@ -46,6 +47,8 @@ class Cloud:
     """Whether `select` has left out some of the source's readings"""
     picture: Colors | None = None
     """(height, width, 3): all that the `camera` saw, also where it read no depth"""
+    mask: NDArray[np.bool_] | None = None
+    """(height, width): of a view that was `cut` out, the object's pixels, with depth or without"""
 
     @classmethod
     def from_arrays(
@@ -145,6 +148,38 @@ class Cloud:
             colors=None if self.colors is None else self.colors.take(rows, axis=0),
             source_index=None if self.source_index is None else self.source_index[rows],
             is_part=self.is_part or len(rows) < len(self),
+        )
+
+    def cut(self, mask: NDArray[np.bool_]) -> Cloud:
+        """A frame's points in a (height, width) `mask`. The result keeps the mask and the picture
+        about it, and its camera sees only that crop."""
+        if self.camera is None or self.source_index is None or mask.shape != self.camera.shape:
+            raise InputError(f"{self.name} is not a frame of {mask.shape} pixels, as its mask is")
+        part = self.select(inside := mask.take(self.source_index))
+        if not len(part):
+            return part
+        rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
+        top, left = max(rows[0] - MARGIN, 0), max(columns[0] - MARGIN, 0)
+        area = np.s_[top : rows[-1] + MARGIN + 1, left : columns[-1] + MARGIN + 1]
+        height, width = mask[area].shape
+        lens = self.camera.intrinsics.cropped(left, top)
+        down, across = np.divmod(self.source_index[inside], mask.shape[1])
+        return replace(
+            part,
+            source_index=(down - top) * width + across - left,
+            source_shape=(height, width),
+            camera=replace(self.camera, intrinsics=lens, shape=(height, width)),
+            picture=None if self.picture is None else self.picture[area].copy(),
+            mask=mask[area].copy(),
+        )
+
+    def pictured(self, camera: Camera, picture: Colors | None) -> Cloud:
+        """The same points as a frame of that `camera`, which took the `picture`."""
+        places = camera.intrinsics.project(transform_points(inverse(camera.pose), self.points))
+        columns, rows = np.rint(places).astype(int).T
+        index = np.ravel_multi_index((rows, columns), camera.shape, mode="clip")
+        return replace(
+            self, source_index=index, source_shape=camera.shape, camera=camera, picture=picture
         )
 
     def seen_from(self, viewpoint: ArrayLike) -> Cloud:

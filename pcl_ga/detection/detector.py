@@ -9,6 +9,7 @@ import numpy as np
 
 from pcl_ga.core.transforms import Poses
 from pcl_ga.core.voxels import Mask
+from pcl_ga.detection.by_shape import posed_by_shape
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import near, propose
@@ -79,6 +80,14 @@ def stages(
         is_dry = attempt > 0 and len(accepted) <= len(before) + (attempt == 1)
         if is_dry and (piled or not (piled := _with_copies(accepted, 1 if targets.lone and not first_only else PILE))):
             break
+
+    def search(lone: Targets, elsewhere: Mask) -> list[Hypothesis]:
+        return detect(frame, lone, settings, workers, known=elsewhere, first_only=True).hypotheses
+
+    explained = _explained(frame, accepted, -np.inf) | (False if known is None else known)
+    if more := list(posed_by_shape(hypotheses, explained, targets, search)):
+        hypotheses += more
+        accepted = select(hypotheses, settings.least_log_odds, explained.size)
     return Search(whole, targets, settings, hypotheses, apart(accepted))
 
 

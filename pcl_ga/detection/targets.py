@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats, Indices
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.descriptors.engine import SignatureExtractor
 from pcl_ga.detection.verdict import Verdict, fitted_verdict
 from pcl_ga.errors import InputError, require_between, suggestion
 from pcl_ga.pose import matching
+from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.recognition.answers import Answer
 
@@ -59,10 +60,26 @@ class Targets:
         """None for an object whose views show too little surface."""
         return self.gallery.find_model(name) if self.gallery else self.lone
 
+    def level(self, name: str) -> float:
+        """The log-odds that corrections have added to the verdict on that object's poses."""
+        return self.gallery.levels.get(name, 0) if self.gallery else 0
+
     def match(self, cloud: Cloud, *, hidden: bool) -> Matches | None:
         """What the gallery's descriptor makes of a cloud, if it can describe it."""
         with suppress(InputError):
             return self.gallery.match(cloud, hidden=hidden) if self.gallery else None
+        return None
+
+    def is_only_labelled(self, number: int) -> bool:
+        """Whether all views of the object with that number are from labelled frames."""
+        shares = self.gallery.labelled_shares if self.gallery else None
+        return shares is not None and shares[number] == 1
+
+    def leads(self, frame: Frame, pixels: Indices) -> Floats | None:
+        """As `Gallery.leads`, for those flat pixels."""
+        if self.gallery and self.gallery.labelled_shares is not None and frame.has_color:
+            with suppress(InputError):
+                return self.gallery.leads(frame.cut(pixels))
         return None
 
     def compare(self, drawn: Cloud, observed: Cloud) -> tuple[float, Matches] | None:

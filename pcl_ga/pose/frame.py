@@ -183,6 +183,12 @@ class Frame:
         chosen[pixels] = True
         return self.cloud.select(np.flatnonzero(chosen.take(self.pixel_of_point)))
 
+    def cut(self, pixels: Indices) -> Cloud:
+        """The same, with their mask and the picture about them, as `Cloud.cut` gives."""
+        mask, part = np.zeros(self.camera.shape, bool), self.cloud_in(pixels)
+        mask.put(pixels, True)
+        return part.pictured(self.camera, self.picture).cut(mask)
+
     @property
     def _shows_source(self) -> bool:
         return self.camera is self.cloud.camera and self.cloud.source_index is not None
