@@ -18,7 +18,10 @@ from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.io.atomic_folders import folder_written_whole
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
-from pcl_ga.scene.extraction import cut_out_object
+from pcl_ga.pose.following import Follower, Shot
+from pcl_ga.datasets.placement import Placement, write_placements
+from pcl_ga.core.transforms import Poses, as_pose
+from collections.abc import Iterable
 from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scene.workspace import Workspace
 
@@ -36,6 +39,7 @@ def extract(
     depth_range: ArrayLike | None = None,
     box: ArrayLike | None = None,
     every: int = 1,
+    camera_poses: Iterable[ArrayLike] | None = None,
     **options: Unpack[Options],
 ) -> list[Path]:
     """Cut the object `name` out of each frame, and file the views in `out` as a new recording.
@@ -62,32 +66,48 @@ def extract(
         )
     workspace, pointer = Workspace.of(box, depth_range), Pointer.of(pixel, pixel_box)
     require_between("`every=`", every, 1, 1e9)
-    chosen = islice(read_frames(frames, **only(ReadOptions, options)), 0, None, every)
+    poses = None if camera_poses is None else _checked_poses(camera_poses)
+    numbered = enumerate(read_frames(frames, **only(ReadOptions, options)))
+    chosen = islice(numbered, 0, None, every)
 
-    def cut(frame: Frame) -> Cloud | InputError:
+    def prepared(numbered: tuple[int, Frame]) -> Shot | InputError:
+        number, frame = numbered
+        if poses is not None and number >= len(poses):
+            raise InputError(f"{frame.name} has no pose: `camera_poses=` has only {len(poses)}")
         try:
             cloud = frame.load()
         except EmptyCloud as problem:
             return problem
         try:
-            return cut_out_object(cloud, workspace, pointer)
+            return Shot.of(cloud, workspace, None if poses is None else poses[number])
+        except InputError as problem:
+            return problem
+
+    def cut(shot: Shot | InputError) -> tuple[Cloud, Placement] | InputError:
+        try:
+            return shot if isinstance(shot, InputError) else follower.cut(shot)
         except InputError as problem:
             return problem
 
     require_writable_folder(Path(out))
-    results: list[Cloud | InputError] = []
+    follower, results = Follower(pointer), list[tuple[Cloud, Placement] | InputError]()
     with open_workers(options) as workers, workers.progress("extracting", 0, "frame") as bar:
-        while batch := list(islice(chosen, 4 * workers.jobs)):  # a bag may not fit in memory
-            results += workers.map_here(cut, batch)
+        while batch := list(islice(chosen, 2 * workers.jobs)):  # a bag may not fit in memory
+            results += map(cut, workers.map_here(prepared, batch))
             bar.update(len(batch))
-    clouds = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, Cloud)}
-    causes = listed(list({str(one): 0 for one in results if not isinstance(one, Cloud)}), 3, " | ")
-    if not clouds:
+    views = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, tuple)}
+    causes = listed(list({str(one): 0 for one in results if not isinstance(one, tuple)}), 3, " | ")
+    if not views:
         raise InputError(f"no frame gives a view: {causes or 'there are none'}")
     if causes:
-        warnings.warn(f"skipped {len(results) - len(clouds)} frames: {causes}", stacklevel=3)
+        warnings.warn(f"skipped {len(results) - len(views)} frames: {causes}", stacklevel=3)
 
     with folder_written_whole(folder) as hidden:
-        for file, cloud in clouds.items():
+        for file, (cloud, _) in views.items():
             write(hidden / file, cloud)
-    return [folder / file for file in clouds]
+        write_placements(hidden, {file: placement for file, (_, placement) in views.items()})
+    return [folder / file for file in views]
+
+
+def _checked_poses(poses: Iterable[ArrayLike]) -> list[Poses]:
+    return [as_pose(pose, "each of `camera_poses=`") for pose in poses]

@@ -24,6 +24,7 @@ from pcl_ga.core.transforms import (
     transform_points,
     unit,
 )
+from pcl_ga.core.voxels import Mask
 from pcl_ga.errors import InputError
 from pcl_ga.pose.alignment import FINE, WIDE, Overlap, Schedule, align, best_aligned
 from pcl_ga.pose.frame import DepthImage, Frame
@@ -58,9 +59,7 @@ class _View:
         return inverse(self.image.camera.pose)
 
     def best_poses(self, model: ObjectModel) -> Poses:
-        samples = voters(self.image.surfels[self.image.has_reading], model.voting_step)
-        references = samples[:: min(SAMPLES_PER_REFERENCE, 1 + len(samples) // 6)]
-        return best_aligned(model, self.image, vote(model, self.image, samples, references), 3)
+        return searched_poses(model, self.image, self.image.has_reading)
 
 
 Placed = dict[_View, Poses]
@@ -106,6 +105,15 @@ def place(model: ObjectModel, clouds: Sequence[Cloud]) -> Poses:
             for pose in _attached({view: np.eye(4)}, model).values():
                 poses[view.number] = view.image.camera.pose @ pose
     return poses
+
+
+def searched_poses(model: ObjectModel, image: DepthImage, pixels: Mask) -> Poses:
+    """The few best that those pixels vote for."""
+    if not pixels.any():
+        return np.empty((0, 4, 4))
+    samples = voters(image.surfels[pixels], model.voting_step)
+    references = samples[:: min(SAMPLES_PER_REFERENCE, 1 + len(samples) // 6)]
+    return best_aligned(model, image, vote(model, image, samples, references), 3)
 
 
 def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str) -> list[_View]:

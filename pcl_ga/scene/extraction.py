@@ -1,15 +1,20 @@
 """Cut one object out of a camera frame, to make a view for a data set."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats
-from pcl_ga.core.transforms import norms, unit
-from pcl_ga.core.voxels import connected_components, voxelise
+from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.planes import Plane
+from pcl_ga.core.transforms import Vectors, norms, unit
+from pcl_ga.core.voxels import Mask, connected_components, depth_noise, voxelise
 from pcl_ga.errors import InputError
 from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scene.segmentation.pipeline import segment
+from pcl_ga.scene.segmentation.survey import Survey
 from pcl_ga.scene.settings import EXTRACTION, PARTS
-from pcl_ga.scene.turntable import on_turntable
+from pcl_ga.scene.turntable import Turntable, find_turntable
 from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 
 
@@ -20,26 +25,81 @@ def cut_out_object(
 
     It comes without its table or turntable, and only with its points in the workspace.
     """
-    workspace.require_points(cloud)
-    wanted = workspace.holds(cloud.points, cloud.viewpoint)
-    # Here the workspace may cut through a segment, to take an object off its base.
-    objects = segment(cloud).object_labels
-    on_objects = objects > 0 if pointer is None else pointer.pick(cloud, objects * wanted)
-    if on_objects.any():
-        on_objects[on_objects] = ~on_turntable(cloud.select(on_objects))
-    on_objects &= wanted
-    if not on_objects.any():
-        raise InputError(
-            f"{cloud.name} shows only background there; "
-            "the object must be 3 to 60 cm long, and stand 1 cm or more above the table"
-        )
-    if pointer is not None:
-        return cloud.select(on_objects)
-    line_of_sight = np.median(unit(cloud.points[wanted] - cloud.viewpoint), axis=0)
-    return _most_prominent(cloud.select(on_objects), line_of_sight.astype(np.float32))
+    return cloud.select(Scenery.of(cloud, workspace).chosen(pointer)[0])
 
 
-def _most_prominent(things: Cloud, line_of_sight: Floats) -> Cloud:
+@dataclass(frozen=True, eq=False)
+class Scenery:
+    """A segmented frame, to cut an object from. The arrays have a row for each point."""
+
+    cloud: Cloud
+    planes: list[Plane]
+    segments: Indices
+    objects: Indices
+    """0 for background"""
+    wanted: Mask
+    """In the workspace, which here may cut through a segment, to take an object off its base"""
+
+    @classmethod
+    def of(cls, cloud: Cloud, workspace: Workspace) -> Scenery:
+        workspace.require_points(cloud)
+        survey = Survey.of(cloud)
+        found, wanted = segment(cloud, survey=survey), workspace.holds(cloud.points, cloud.viewpoint)
+        return cls(cloud, survey.planes, found.labels, found.object_labels, wanted)
+
+    @cached_property
+    def is_raised(self) -> Mask:
+        """In the workspace, and on an object or off the planes. What a hand or a robot holds may
+        be part of a segment that is too large for an object."""
+        raised = self.wanted.copy()
+        rows = np.flatnonzero(self.objects == 0)
+        points = self.cloud.points[rows]
+        noise = depth_noise(points, self.cloud.viewpoint)
+        for plane in self.planes:
+            raised[rows[plane.within(points, noise, PARTS.ripple_level)]] = False
+        return raised
+
+    def chosen(self, pointer: Pointer | None) -> tuple[Mask, Turntable | None]:
+        """The points of the object that `cut_out_object` gives, and its turntable."""
+        cloud, wanted = self.cloud, self.wanted
+        own = self.objects > 0 if pointer is None else pointer.pick(cloud, self.objects * wanted)
+        own, turntable = self.off_turntable(own)
+        own &= wanted
+        if not own.any():
+            raise InputError(
+                f"{cloud.name} shows only background there; "
+                "the object must be 3 to 60 cm long, and stand 1 cm or more above the table"
+            )
+        if pointer is None:
+            line_of_sight = np.median(unit(cloud.points[wanted] - cloud.viewpoint), axis=0)
+            own[own] = _most_prominent(cloud.select(own), line_of_sight.astype(np.float32))
+        return own, turntable
+
+    def off_turntable(self, own: Mask) -> tuple[Mask, Turntable | None]:
+        """Those points without a turntable that is among them, and that turntable."""
+        own, turntable = own.copy(), find_turntable(self.cloud.select(own)) if own.any() else None
+        if turntable:
+            own[own] = ~turntable.holds
+        return own, turntable
+
+    def support(self, own: Mask, turntable: Turntable | None = None) -> Vectors | None:
+        """The plane that those points stand on, as its normal and offset; None in the air."""
+        points = self.cloud.points[own]
+        noise = float(np.median(depth_noise(points, self.cloud.viewpoint)))
+        planes = [turntable.plane] if turntable else []
+        for plane in planes + self.planes:  # the fullest first, so a table before its wall
+            lowest = np.quantile(plane.heights(points), 0.01)
+            if -2 * noise < lowest < EXTRACTION.foot + 2 * noise:
+                # Depth cameras bend planes, so it is the tangent under the object.
+                middle, along = points.mean(axis=0), 0.05 * plane.axes[:2]
+                around = middle + np.vstack([along, -along])
+                around -= plane.heights(around)[:, None] * plane.normal
+                flat = Plane.through(around, self.cloud.viewpoint)
+                return np.append(flat.normal, -flat.normal @ flat.origin).astype(float)
+        return None
+
+
+def _most_prominent(things: Cloud, line_of_sight: Floats) -> Mask:
     voxels, voxel_of_point = voxelise(things, PARTS.leaf, PARTS.max_voxels)
     piece = connected_components(voxels.within(EXTRACTION.gap), len(voxels))
     off_centre = norms(unit(voxels.points - things.viewpoint) - unit(line_of_sight[None]))
@@ -53,4 +113,4 @@ def _most_prominent(things: Cloud, line_of_sight: Floats) -> Cloud:
             f"{things.name} shows {rivals} objects alike in prominence; "
             "point at one with `pixel=` or `pixel_box=`, or narrow `depth_range=` or `box=`"
         )
-    return things.select(piece[voxel_of_point] == prominence.argmax())
+    return piece[voxel_of_point] == prominence.argmax()

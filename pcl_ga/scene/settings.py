@@ -186,6 +186,8 @@ class ExtractionSettings:
     """Of a segment that must lie in a pixel box, which is drawn roughly"""
     boxed_gap: float = 0.03
     """Metres between such a segment and the object; rims and black parts return no readings"""
+    foot: float = 0.015
+    """Metres over its support within which an object's lowest points are seen"""
     turntable_area: float = 0.01
     """m² in sight"""
     turntable_wobble: float = 0.04

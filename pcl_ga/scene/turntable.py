@@ -1,5 +1,7 @@
 """Tell a turntable from what stands on it: a low, round, flat top that shows around its load."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats
@@ -9,8 +11,14 @@ from pcl_ga.core.voxels import Mask, depth_noise, voxelise
 from pcl_ga.scene.settings import EXTRACTION, PARTS
 
 
-def on_turntable(cloud: Cloud) -> Mask:
-    """Which points are those of a loaded turntable's own disc; none if there is no such disc."""
+class Turntable(NamedTuple):
+    plane: Plane
+    holds: Mask
+    """Which points are those of its own disc"""
+
+
+def find_turntable(cloud: Cloud) -> Turntable | None:
+    """A loaded one."""
     voxels, _ = voxelise(cloud, PARTS.leaf, PARTS.max_voxels)
     for plane in find_planes(voxels, cloud.viewpoint, EXTRACTION.turntable_area):
         footprints, levels = plane.footprints(voxels.points), plane.levels(voxels)
@@ -26,8 +34,8 @@ def on_turntable(cloud: Cloud) -> Mask:
             and _encloses(load, top).mean() < 0.7  # or else it is the floor of a dish
         ):
             within = norms(plane.footprints(cloud.points) - centre) < reach
-            return within & ~_is_load(cloud, plane, load)
-    return np.zeros(len(cloud), bool)
+            return Turntable(plane, within & ~_is_load(cloud, plane, load))
+    return None
 
 
 def _near_edge(top: Floats, sensor: Floats) -> tuple[Floats, float, float]:

@@ -1,0 +1,59 @@
+"""How an object stood in each view of a recording, which `extract` notes beside the views."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga.core.transforms import Poses, Vectors, as_pose, norms
+from pcl_ga.errors import InputError
+
+FILE_NAME = "recording.json"
+
+
+class Placement(NamedTuple):
+    support: Vectors | None
+    """The plane that it stands on, in the cloud's frame: a point's height is (x, y, z, 1) · this"""
+    pose: Poses
+    """From a frame that the views of its run share, to the cloud's"""
+    run: str
+    """The same for views between which the object stood still and the camera's motion is known"""
+
+
+def write_placements(folder: Path, placements: Mapping[str, Placement]) -> None:
+    """By the names of the views' files."""
+    views = {
+        name: {"support": None if support is None else support.tolist()}
+        | {"pose": pose.tolist(), "run": run}
+        for name, (support, pose, run) in placements.items()
+    }
+    (folder / FILE_NAME).write_text(json.dumps({"format": 1, "views": views}))
+
+
+def read_placements(folder: Path) -> dict[str, Placement]:
+    """Nothing if the folder has no such notes."""
+    if not (path := folder / FILE_NAME).is_file():
+        return {}
+    try:
+        document = json.loads(path.read_bytes())
+        if not (isinstance(document, dict) and document.keys() >= {"format", "views"}):
+            return {}  # another program's
+        return {
+            name: Placement(
+                _plane(one["support"]), as_pose(one["pose"], "a pose"), f"{folder} {one['run']}"
+            )
+            for name, one in document["views"].items()
+        }
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, InputError) as error:
+        raise InputError(f"{path} is damaged ({error}); delete it, or extract again") from None
+
+
+def _plane(numbers: list[float] | None) -> Vectors | None:
+    if numbers is None:
+        return None
+    plane = np.array(numbers, float).reshape(4)
+    if not (abs(norms(plane[:3]) - 1) < 0.01 and abs(plane[3]) < 1e5):
+        raise ValueError("a support must be a unit normal and an offset")
+    return plane

@@ -1,0 +1,250 @@
+"""Follows one object of unknown shape through a recording, and cuts it out of each frame.
+
+The last view is laid on the next frame, and so are the things that stood around it. Each segment
+then goes to whichever of the two it lies on, so that a neighbour never joins by touching.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.geometry import KdTree, voxel_grid
+from pcl_ga.core.transforms import Poses, Vectors, inverse, norms, transform_points
+from pcl_ga.core.voxels import Mask, depth_noise
+from pcl_ga.datasets.placement import Placement
+from pcl_ga.errors import InputError
+from pcl_ga.pose.alignment import FINE, WIDE, Overlap, align
+from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.likeness import Appearance
+from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.odometry import Keypoints, motion_between
+from pcl_ga.pose.registration import MEASURE, searched_poses
+from pcl_ga.scene.extraction import Scenery
+from pcl_ga.scene.pointing import Pointer
+from pcl_ga.scene.settings import PARTS
+from pcl_ga.scene.turntable import Turntable
+from pcl_ga.scene.workspace import Workspace
+
+GOOD_FIT, LEAST_FIT = 0.55, 0.3  # of `_fits`: from which no search is made, and under which it is lost
+MARGIN = 0.15  # by which another pose must fit better, to show that the object has moved
+GROWTH = 0.4  # diameters from the last view, within which new surface may appear
+LEAST_AREA = 0.25  # of the last view's; a smaller glimpse can't be told from another thing
+KEYFRAME_COSINE = 0.97  # a side 14° further round is a new one
+PART_SHARE, PART_COLORS = 0.5, 0.5  # a loose part's size over the object's, and its colour likeness
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """All that a frame tells without the others, so that frames can be prepared in parallel."""
+
+    scenery: Scenery
+    frame: Frame
+    keypoints: Keypoints
+    camera_pose: Poses | None
+
+    @classmethod
+    def of(cls, cloud: Cloud, workspace: Workspace, camera_pose: Poses | None = None) -> Shot:
+        frame = Frame.of(cloud)
+        return cls(Scenery.of(cloud, workspace), frame, Keypoints.of(frame), camera_pose)
+
+
+@dataclass(frozen=True, eq=False)
+class _Memory:
+    """The last view, in the frame of its cloud."""
+
+    patch: ObjectModel
+    others: Floats
+    keypoints: Keypoints
+    own_motion: Poses
+    """Its last step, apart from the camera's"""
+    keyframe: ObjectModel
+    """An earlier view, against which a slow motion shows"""
+    from_keyframe: Poses
+
+
+class Follower:
+    def __init__(self, pointer: Pointer | None) -> None:
+        self._pointer = pointer
+        self._memory: _Memory | None = None
+        self._appearances: list[Appearance] = []
+        self._has_turntable = False
+        self._last: tuple[Keypoints, Poses | None] | None = None
+        self._since, self._is_measured = np.eye(4), False
+        """The scene's motion since the last view, and whether every step of it is known"""
+        self._run, self._pose = 0, np.eye(4)
+
+    def cut(self, shot: Shot) -> tuple[Cloud, Placement]:
+        """The object's view in the next frame. Raises `InputError` if that does not show it."""
+        self._move_with(shot)
+        scenery, motion, is_still = shot.scenery, None, False
+        if (memory := self._memory) is None:
+            own, turntable = scenery.chosen(self._pointer)
+        else:
+            own, turntable, motion = self._found(shot, memory)
+            is_still = motion is not None and self._is_still(shot, memory, motion)
+        support = scenery.support(own, turntable)
+        own = own if support is None else _with_loose_parts(scenery, own, support)
+        pose = self._since @ self._pose if is_still else np.eye(4)
+        self._remember(shot, own, motion, is_still)
+        self._has_turntable |= turntable is not None
+        self._run, self._pose = self._run + (not is_still), pose
+        return scenery.cloud.select(own), Placement(support, pose, str(self._run))
+
+    def _move_with(self, shot: Shot) -> None:
+        step = None
+        if self._last is not None:
+            keypoints, pose = self._last
+            if pose is not None and shot.camera_pose is not None:
+                step = inverse(shot.camera_pose) @ pose
+            else:
+                step = motion_between(keypoints, shot.keypoints)
+        self._last = shot.keypoints, shot.camera_pose
+        self._is_measured &= step is not None
+        self._since = self._since if step is None else step @ self._since
+
+    def _found(self, shot: Shot, memory: _Memory) -> tuple[Mask, Turntable | None, Poses | None]:
+        """Its points, its turntable, and its motion if that is known."""
+        scenery, turntable = shot.scenery, None
+        others = transform_points(self._since, memory.others)
+        for motion in self._motions(shot, memory):
+            own = _claimed(scenery, memory.patch, motion, others)
+            if self._has_turntable:
+                around = np.isin(scenery.objects, scenery.objects[own]) & (scenery.objects > 0)
+                load, turntable = scenery.off_turntable(around)
+                own &= load
+            if self._may_be(scenery.cloud.select(own), memory):
+                return own, turntable, motion
+        # It may have been put down in another pose, where it was first pointed out.
+        with suppress(InputError):
+            own, turntable = scenery.chosen(self._pointer)
+            view = scenery.cloud.select(own)
+            is_new = np.mean(_gaps(others, view.points) < _reach(view.points, view)) < 0.3
+            if is_new and any(map(Appearance.of(view).is_like, reversed(self._appearances))):
+                return own, turntable, None
+        raise InputError(f"{scenery.cloud.name} does not show the object, or too little of it")
+
+    def _motions(self, shot: Shot, memory: _Memory) -> list[Poses]:
+        """Those that lay the last view on the frame, best first."""
+        patch, frame = memory.patch, shot.frame
+        image = frame.image(patch.diameter)
+        guesses = [self._since, self._since @ memory.own_motion, np.eye(4)]
+        if (by_print := motion_between(memory.keypoints, shot.keypoints)) is not None:
+            guesses.append(by_print)
+        poses = frame.from_cloud @ np.array(guesses)
+        poses = np.concatenate([poses, align(patch, image, poses, WIDE).poses])
+        poses = align(patch, image, poses, FINE).poses
+        fits = _fits(align(patch, image, poses, MEASURE).overlap)
+        if fits.max() < GOOD_FIT:
+            gaps = norms(image.surfels[:, :3] - patch.centres(poses[fits.argmax()]))
+            found = searched_poses(patch, image, image.has_reading & (gaps < patch.diameter))
+            poses = np.concatenate([poses, found])
+            fits = _fits(align(patch, image, poses, MEASURE).overlap)
+        ranks = fits.copy()
+        ranks[0] += MARGIN * self._is_measured  # of twins, it is the one that stands in its place
+        order = np.argsort(-ranks, kind="stable")[:3]
+        return [frame.camera.pose @ poses[row] for row in order if fits[row] > LEAST_FIT]
+
+    def _may_be(self, view: Cloud, memory: _Memory) -> bool:
+        if len(view) == 0:
+            return False
+        spacing = 2 * memory.patch.spacing
+        area, before = (len(voxel_grid(one.points, spacing)) for one in (view, memory.patch))
+        seen = Appearance.of(view)._replace(diameter=self._appearances[-1].diameter)
+        return area > LEAST_AREA * before and seen.is_like(self._appearances[-1])
+
+    def _is_still(self, shot: Shot, memory: _Memory, motion: Poses) -> bool:
+        if not self._is_measured:
+            return False
+        key, image = memory.keyframe, shot.frame.image(memory.patch.diameter)
+        still, moved = (
+            shot.frame.from_cloud @ np.array([self._since, motion]) @ memory.from_keyframe
+        )
+        poses = np.concatenate([[still], align(key, image, np.array([moved]), FINE).poses])
+        fits = _fits(align(key, image, poses, MEASURE).overlap)
+        return bool(fits[0] > fits[1] - MARGIN or not key.are_apart(poses[1], still, 0.05))
+
+    def _remember(self, shot: Shot, own: Mask, motion: Poses | None, is_still: bool) -> None:
+        scenery, memory = shot.scenery, self._memory
+        view = scenery.cloud.select(own)
+        patch = keyframe = ObjectModel.from_view(view)
+        from_keyframe = own_motion = np.eye(4)
+        if memory and is_still:
+            key, pose = memory.keyframe, self._since @ memory.from_keyframe
+            if pose[:3, :3] @ key.seen_from @ patch.seen_from > KEYFRAME_COSINE:
+                keyframe, from_keyframe = key, pose
+        elif motion is not None:
+            own_motion = motion @ inverse(self._since)
+        others = scenery.cloud.points[scenery.is_raised & ~own]
+        others = voxel_grid(others, PARTS.leaf) if len(others) else others
+        keypoints = shot.keypoints.select(own[shot.keypoints.rows])
+        self._memory = _Memory(patch, others, keypoints, own_motion, keyframe, from_keyframe)
+        self._appearances.append(Appearance.of(view))
+        self._last = shot.keypoints.select(~own[shot.keypoints.rows]), shot.camera_pose
+        self._since, self._is_measured = np.eye(4), True
+
+
+def _fits(seen: Overlap) -> Vectors:
+    """The share of the surface that agrees, and more by its pattern."""
+    share = seen.inliers * (1 - seen.misfit / 2) - seen.violating
+    return np.nan_to_num(share + np.maximum(share, 0) * seen.pattern / 2)
+
+
+def _claimed(scenery: Scenery, patch: ObjectModel, motion: Poses, others: Floats) -> Mask:
+    """The points that lie on the moved patch and not on the others, with the rest of their
+    segments, and with the segments of the same object that nothing has shown before."""
+    cloud, own = scenery.cloud, np.zeros(len(scenery.cloud), bool)
+    rows = np.flatnonzero(scenery.is_raised)
+    rows = rows[norms(cloud.points[rows] - patch.centres(motion)) < 1.5 * patch.diameter]
+    if len(rows) == 0:
+        return own
+    points, segments, objects = cloud.points[rows], scenery.segments[rows], scenery.objects[rows]
+    to_own = _gaps(transform_points(motion, patch.points), points)
+    to_others, reach = _gaps(others, points), _reach(points, cloud)
+    is_ours, is_theirs = to_own < np.minimum(to_others, reach), to_others < np.minimum(to_own, reach)
+    ours, theirs, sizes = (_totals(segments, votes) for votes in (is_ours, is_theirs, rows >= 0))
+    is_whole = (ours > 0.2 * sizes) & (ours > 4 * theirs) & (objects > 0)
+    is_shared = ~is_whole & (ours > 0.05 * is_ours.sum())
+    of_our_object = (objects > 0) & (_totals(objects, is_whole) > 0.5 * _totals(objects, rows >= 0))
+    is_new = of_our_object & (theirs <= 0.2 * sizes)
+    is_near = to_own < np.maximum(GROWTH * patch.diameter, reach)
+    own[rows] = ((is_whole | is_new) & is_near) | (is_shared & is_ours)
+    return own
+
+
+def _with_loose_parts(scenery: Scenery, own: Mask, support: Vectors) -> Mask:
+    """Adds what is small, has its colours, and hangs on it over the table, such as a handle."""
+    cloud, view = scenery.cloud, scenery.cloud.select(own)
+    appearance = Appearance.of(view)
+    rows = np.flatnonzero(scenery.is_raised & ~own)
+    rows = rows[norms(cloud.points[rows] - view.centroid) < appearance.diameter]
+    if len(rows) == 0:
+        return own
+    touches = _gaps(view.points, cloud.points[rows]) < 1.5 * _reach(cloud.points[rows], cloud)
+    joined = own.copy()
+    for label in np.unique(scenery.objects[rows[touches]]):
+        is_part = (scenery.objects == label) & scenery.is_raised & ~own
+        if label and is_part.sum() < PART_SHARE * len(view):
+            part = cloud.select(is_part)
+            heights = part.points @ support[:3] + support[3]
+            hangs = np.quantile(heights - 1.5 * _reach(part.points, cloud), 0.02) > 0
+            if hangs and Appearance.of(part).color_likeness(appearance) > PART_COLORS:
+                joined |= is_part
+    return joined
+
+
+def _reach(points: Floats, cloud: Cloud) -> Floats:
+    """Within which two readings are of the same place."""
+    return 1.3 * depth_noise(points, cloud.viewpoint)
+
+
+def _gaps(surface: Floats, points: Floats) -> Floats:
+    if len(surface) == 0:
+        return np.full(len(points), np.inf, np.float32)
+    return np.sqrt(KdTree(surface).nearest(points)[1][:, 0])
+
+
+def _totals(labels: Indices, votes: Mask) -> Vectors:
+    """For each point, the votes of all that have its label."""
+    return np.bincount(labels, votes)[labels]

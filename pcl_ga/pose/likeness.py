@@ -1,0 +1,36 @@
+"""Whether two views may be of one object, by what changes little from side to side."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga._native import pose as native
+from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.pose.model import diameter_of
+
+SAMPLES = 96
+LIKE_COLORS = 0.6  # of `color_likeness`
+LIKE_SIZES = 1.6  # the ratio of diameters
+
+
+class Appearance(NamedTuple):
+    diameter: float
+    colors: Colors | None
+
+    @classmethod
+    def of(cls, view: Cloud) -> Appearance:
+        rows = np.random.default_rng(0).integers(len(view), size=SAMPLES)
+        return cls(diameter_of(view.points), None if view.colors is None else view.colors[rows])
+
+    def color_likeness(self, other: Appearance) -> float:
+        """The cosine between their smoothed colour histograms; 1 if either has no colour."""
+        if (ours := self.colors) is None or (theirs := other.colors) is None:
+            return 1
+        both, first, second = (
+            native.likenesses(*pair).mean() for pair in ((ours, theirs), (ours,) * 2, (theirs,) * 2)
+        )
+        return float(both / np.sqrt(first * second))
+
+    def is_like(self, other: Appearance) -> bool:
+        small, large = sorted([self.diameter, other.diameter])
+        return large < LIKE_SIZES * small and self.color_likeness(other) > LIKE_COLORS
