@@ -21,6 +21,7 @@ from .api.evolving import evolve as evolve
 from .api.extracting import extract as extract
 from .api.fitting import FittedObject as FittedObject, fit as fit, fit_scene as fit_scene
 from .api.housekeeping import cache as cache, doctor as doctor
+from .api.models import model_info as model_info
 from .api.recognizing import index as index, recognize as recognize
 from .api.scenes import (
     segment as segment,
@@ -63,7 +64,8 @@ from .io import (
     read_rgbd as read_rgbd,
     write as write,
 )
-from .io.meshes import read_mesh as read_mesh, write_mesh as write_mesh
+from .io.mesh_writing import write_mesh as write_mesh
+from .io.meshes import read_mesh as read_mesh
 from .pose.model import ObjectModel as ObjectModel
 from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation

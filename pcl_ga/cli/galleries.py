@@ -89,17 +89,6 @@ def index(
 
 
 @command
-def export(
-    gallery: GalleryFile,
-    name: Annotated[str, Argument(metavar="OBJECT")],
-    out: Annotated[Path, Option(help="A .ply file.")],
-) -> Output:
-    """Write an object's model, in the frame that its poses are from."""
-    pcl_ga.Gallery.load(gallery).export_model(name, out)
-    return Output({"object": name, "out": str(out)}, f"The model of {name} is in {out}.")
-
-
-@command
 def recognize(
     gallery: GalleryFile,
     files: Files,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Listing, Output, command
+from pcl_ga.cli.options import Listing, Output, Picture, command
 
 
 @command
@@ -17,8 +17,17 @@ def info(
         Path, Argument(metavar="FILE", help="A cloud, a mesh, a gallery or a data set.")
     ],
     listing: Listing,
+    name: Annotated[
+        str | None, Option("--object", help="Of a gallery: its used views and missing sides.")
+    ] = None,
+    picture: Picture = None,
 ) -> Output:
     """Show what a cloud, a mesh, a gallery or a data set holds."""
+    if name is not None:
+        document = pcl_ga.model_info(path, name, picture=picture)
+        return Output(document, printing.fields(document))
+    if picture:
+        raise typer.BadParameter("--picture shows one object of a gallery; name it with --object.")
     if path.suffix.lower() in (".h5", ".hdf5"):
         return _gallery_info(pcl_ga.Gallery.load(path))
     if not path.is_dir():

@@ -13,7 +13,7 @@ from PIL import Image
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, inverse
 from pcl_ga.datasets.bop import model_stem
-from pcl_ga.io.meshes import write_mesh
+from pcl_ga.io.mesh_writing import write_mesh
 from pcl_ga.simulation.frames import SimulatedFrame
 
 Records = dict[str, Any]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from pcl_ga import io
+from pcl_ga.datasets import placement
 from pcl_ga.datasets.dataset import Dataset, View, natural_order
 from pcl_ga.datasets.models import labelled, model_files, rendered_views
 from pcl_ga.errors import InputError, listed
@@ -35,7 +36,7 @@ _RECORDING_NAME = re.compile(
 )
 _SUBSETS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _IMAGE_FOLDERS = ("rgb", "color", "colour", "depth")
-_NOTES = ("models_info.json", "poses.json", *CALIBRATION_NAMES)
+_NOTES = ("models_info.json", "poses.json", placement.FILE_NAME, *CALIBRATION_NAMES)
 
 
 Filed = tuple[Path, tuple[str, ...]]

@@ -1,14 +1,15 @@
 """How an object stood in each view of a recording, which `extract` notes beside the views."""
 
 import json
-from collections.abc import Mapping
+import os
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from pcl_ga.core.transforms import Poses, Vectors, as_pose, norms
-from pcl_ga.errors import InputError
 
 FILE_NAME = "recording.json"
 
@@ -32,9 +33,14 @@ def write_placements(folder: Path, placements: Mapping[str, Placement]) -> None:
     (folder / FILE_NAME).write_text(json.dumps({"format": 1, "views": views}))
 
 
-def read_placements(folder: Path) -> dict[str, Placement]:
-    """Nothing if the folder has no such notes."""
-    if not (path := folder / FILE_NAME).is_file():
+def placements_of(files: Sequence[Path]) -> list[Placement | None]:
+    """What is noted beside each view's file, if anything."""
+    noted = {folder: _read(folder) for folder in {file.parent for file in files}}
+    return [noted[file.parent].get(file.name) for file in files]
+
+
+def _read(folder: Path) -> dict[str, Placement]:
+    if not os.path.isfile(path := folder / FILE_NAME):  # noqa: PTH113 (a name may be no path)
         return {}
     try:
         document = json.loads(path.read_bytes())
@@ -46,8 +52,9 @@ def read_placements(folder: Path) -> dict[str, Placement]:
             )
             for name, one in document["views"].items()
         }
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, InputError) as error:
-        raise InputError(f"{path} is damaged ({error}); delete it, or extract again") from None
+    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        warnings.warn(f"{path} is damaged, and not used ({error}); extract again", stacklevel=1)
+        return {}
 
 
 def _plane(numbers: list[float] | None) -> Vectors | None:

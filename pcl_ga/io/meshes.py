@@ -72,34 +72,6 @@ def is_whole_model(path: PathLike) -> bool:
         return False
 
 
-def write_mesh(path: PathLike, mesh: Mesh, *, unit: str = "m") -> None:
-    """Save a `mesh` as PLY at `path`, in `unit`. A texture goes beside it: NAME_texture.png."""
-    require_ending(path, ".ply")
-    path = Path(path)
-    fields: dict[str, NDArray[Any]] = dict(
-        zip("xyz", (mesh.vertices / METRES_PER_UNIT[unit]).T, strict=True)
-    )
-    fields.update(zip(("nx", "ny", "nz"), mesh.vertex_normals.T, strict=True))
-    lines = ["ply", "format binary_little_endian 1.0"]
-    if mesh.colors is not None:
-        fields.update(zip(("red", "green", "blue"), mesh.colors.T, strict=True))
-    if mesh.uv is not None and mesh.texture is not None:
-        from PIL import Image
-
-        image = path.with_name(f"{path.stem}_texture.png")
-        with written_whole(image) as temporary:
-            Image.fromarray(mesh.texture).save(temporary, compress_level=1)
-        lines += [f"comment TextureFile {image.name}", TINTED]
-        fields.update(texture_u=mesh.uv[:, 0], texture_v=1 - mesh.uv[:, 1])
-    lines.append(f"element vertex {len(mesh.vertices)}")
-    lines += [f"property {'uchar' if v.itemsize == 1 else 'float'} {k}" for k, v in fields.items()]
-    lines += [f"element face {len(mesh.faces)}", "property list uchar int vertex_indices"]
-    faces = np.rec.fromarrays([np.full(len(mesh.faces), 3), *mesh.faces.T], "u1,<i4,<i4,<i4")
-    body = np.rec.fromarrays(list(fields.values())).tobytes() + faces.tobytes()
-    with written_whole(path) as temporary:
-        temporary.write_bytes("\n".join([*lines, "end_header", ""]).encode() + body)
-
-
 def _unit(points: Floats, unit: str | None, stated: float | None, path: Path) -> tuple[str, float]:
     """Its name, and its length in metres. `stated` is the length that the file gives."""
     size = float(norms(np.ptp(points.astype(np.float64), axis=0)))

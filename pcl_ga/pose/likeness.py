@@ -1,5 +1,6 @@
 """Whether two views may be of one object, by what changes little from side to side."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,3 +35,17 @@ class Appearance(NamedTuple):
     def is_like(self, other: Appearance) -> bool:
         small, large = sorted([self.diameter, other.diameter])
         return large < LIKE_SIZES * small and self.color_likeness(other) > LIKE_COLORS
+
+
+def unlike_views(views: Sequence[Appearance]) -> list[int]:
+    """Those that no chain of like views leads to from the largest group."""
+    left, groups = list(range(len(views))), []
+    while left:
+        group = [left.pop(0)]
+        for member in group:
+            joining = {row for row in left if views[member].is_like(views[row])}
+            group += joining
+            left = [row for row in left if row not in joining]
+        groups.append(group)
+    largest = max(groups, key=len)
+    return sorted(set(range(len(views))) - set(largest)) if len(largest) > 1 else []

@@ -10,6 +10,7 @@ from pcl_ga.core.voxels import Mask
 
 STEPS = 6
 STIFFNESS, ARM = 0.05, 0.05  # each view stays put as if so many points, this far out, held it
+PRIOR_TURN, PRIOR_SHIFT = 2000, 40  # and so many hold a motion that was measured elsewhere
 
 
 class Link(NamedTuple):
@@ -19,6 +20,8 @@ class Link(NamedTuple):
     """From the source's frame to the target's"""
     information: Vectors
     """(6, 6), of a small turn and shift in the target's frame"""
+    patience: float = 1
+    """How many times the usual doubt it takes to contradict it"""
 
 
 def relax(
@@ -32,7 +35,7 @@ def relax(
     from scipy.sparse import coo_array, diags
     from scipy.sparse.linalg import spsolve
 
-    sources, targets, motions, information = map(np.array, zip(*links, strict=True))
+    sources, targets, motions, information, patience = map(np.array, zip(*links, strict=True))
     points = np.trace(information[:, 3:, 3:], axis1=1, axis2=2) + 1e-9
     columns = 6 * np.column_stack([sources, targets]).repeat(6, axis=1) + np.tile(np.arange(6), 2)
     places = np.broadcast_arrays(columns[:, :, None], columns[:, None])
@@ -47,7 +50,7 @@ def relax(
     for step in range(STEPS):
         between = poses[targets] @ inverse(poses[sources])
         misses = _twists(between @ inverse(motions))[..., None]
-        squared = (misses.swapaxes(1, 2) @ information @ misses).ravel() / points
+        squared = (misses.swapaxes(1, 2) @ information @ misses).ravel() / points / patience**2
         scale = doubt * max(8 / 2**step, 1)  # at first, a link that closes a loop is far off
         slopes = np.concatenate(
             [
@@ -65,6 +68,14 @@ def relax(
         turns, moves = np.split(-spsolve(system.tocsc(), pulls).reshape(-1, 6), 2, axis=1)
         poses = rigid_transforms(np.zeros(3), moves, rotations_from_vectors(turns)) @ poses
     return shifts @ poses
+
+
+def prior(source: int, target: int, motion: Poses, centre: Vectors) -> Link:
+    """The link for a camera's motion that was measured on the scene or by a robot. It fixes the
+    turn of a round object, and leaves the last millimetres about its `centre` to the surface."""
+    shift = _adjoints(rigid_transforms(centre, np.zeros(3), np.eye(3))[None])[0]
+    information = np.diag(np.repeat([PRIOR_TURN * ARM**2, PRIOR_SHIFT], 3))
+    return Link(source, target, motion, shift.T @ information @ shift, patience=10)
 
 
 def _twists(motions: Poses) -> Vectors:

@@ -11,7 +11,10 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from pcl_ga._native import pose as native
+from collections import defaultdict
+from pcl_ga.datasets.placement import Placement
+from pcl_ga.pose.fusion import base_of, fuse, upright_frame
+from pcl_ga.pose.meshing import Reconstruction, reconstruct
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import (
     Poses,
@@ -29,7 +32,7 @@ from pcl_ga.errors import InputError
 from pcl_ga.pose.alignment import FINE, WIDE, Overlap, Schedule, align, best_aligned
 from pcl_ga.pose.frame import DepthImage, Frame
 from pcl_ga.pose.model import MIN_SURFELS, ObjectModel, diameter_of, spacing_for
-from pcl_ga.pose.pose_graph import Link, relax
+from pcl_ga.pose.pose_graph import Link, prior, relax
 from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels, distinct, shuffled, transform_surfels
 from pcl_ga.pose.symmetry import round_axes
 from pcl_ga.pose.voting import SAMPLES_PER_REFERENCE, vote, voters
@@ -43,7 +46,8 @@ OVERLAP_COSINE, LINKS = 0.6, 6  # each view is aligned with so many that look fr
 JUDGES = 8  # views that decide how a chain joins the model
 FUSED_VIEWS = 48  # more would only take longer
 SPACING = 0.004  # metres between a finished model's points, unless it is small
-RARE = 0.2  # a surfel with under this share of the usual number of readings is noise
+VOXELS, FINEST_VOXEL = 110, 0.0012  # across a mesh, and metres
+LEAST_ARC = 10  # degrees that a camera must go round, to show that a round object did not turn
 LINK, MEASURE = Schedule(250, 7, 0.08, 0.015, 0.3), Schedule(600, 0, 0.01, 0.01, 0.3)
 
 
@@ -53,10 +57,18 @@ class _View:
     image: DepthImage
     patch: ObjectModel
     """Its surface, in its camera's frame"""
+    placement: Placement | None = None
 
     @property
     def from_cloud(self) -> Poses:
         return inverse(self.image.camera.pose)
+
+    def motion_from(self, before: _View) -> Poses | None:
+        """From its camera to this one's, if the recording tells."""
+        if not (self.placement and before.placement and self.placement.run == before.placement.run):
+            return None
+        motion = self.placement.pose @ inverse(before.placement.pose)
+        return self.from_cloud @ motion @ before.image.camera.pose
 
     def best_poses(self, model: ObjectModel) -> Poses:
         return searched_poses(model, self.image, self.image.has_reading)
@@ -67,14 +79,20 @@ Placed = dict[_View, Poses]
 
 
 def register(
-    clouds: Sequence[Cloud], recordings: Sequence[str], name: str, old: Poses
+    clouds: Sequence[Cloud],
+    recordings: Sequence[str],
+    name: str,
+    old: Poses,
+    placements: Sequence[Placement | None] = (),
 ) -> ObjectModel:
     """The model of views that come in the order in which they were recorded.
 
     `old` has the poses of the first of them, or NaN, and those stay as they are. Without any, the
-    frame is at the middle of the object, with the axes of the first view that registers.
+    frame stands upright on the support that the `placements` give. Without that, it is at the
+    middle of the object, with the axes of the first view that registers.
     """
-    views = _prepared(clouds, recordings, name)
+    placements = placements or [None] * len(clouds)
+    views = _with_placements(_prepared(clouds, recordings, name), clouds, placements)
     fixed = {
         view: view.from_cloud @ old[view.number]
         for view in views
@@ -85,16 +103,39 @@ def register(
     chains = sorted((one for _, run in runs for one in _chains(list(run))), key=len, reverse=True)
     placed = dict(fixed) or chains.pop(0)
     placed = _adjusted(_joined(placed, chains, name), set(fixed))
-    if not fixed:
-        first = min(placed, key=lambda view: view.number)
-        middle = transform_points(placed[first], _fused(placed, name).centre[None])[0]
-        axes = first.from_cloud[:3, :3]
-        change = inverse(placed[first]) @ rigid_transforms(np.zeros(3), middle, axes)
-        placed = {view: pose @ change for view, pose in placed.items()}
     poses = np.full((len(clouds), 4, 4), np.nan)
     for view, pose in placed.items():
         poses[view.number] = old[view.number] if view in fixed else view.image.camera.pose @ pose
-    return replace(_fused(placed, name, SPACING), view_poses=poses)
+    model = _fused(placed, name, SPACING)
+    if fixed:
+        return replace(model, view_poses=poses)
+    axes = poses[min(view.number for view in placed), :3, :3].T
+    frame = rigid_transforms(np.zeros(3), model.centre, axes)
+    if (base := base_of(placements, poses)) is not None:
+        frame = upright_frame(model.points, base, axes[:, 0])
+    return reframed(replace(model, view_poses=poses), frame)
+
+
+def reframed(model: ObjectModel, frame: Poses) -> ObjectModel:
+    """In another `frame`, whose pose is given in its present one."""
+    surfels = transform_surfels(inverse(frame), model.surfels)
+    return replace(model, surfels=surfels, view_poses=model.view_poses @ frame)
+
+
+def reconstruction_of(
+    model: ObjectModel, clouds: Sequence[Cloud], recordings: Sequence[str], base: Vectors | None
+) -> Reconstruction:
+    """The mesh of a registered model's views. The `base` closes it, unless a view is from below."""
+    poses = model.view_poses
+    views = _prepared(clouds, recordings, model.name, fineness=4)
+    views = [view for view in views if np.isfinite(poses[view.number, 0, 0])]
+    to_cameras = np.array([view.from_cloud @ poses[view.number] for view in views])
+    if base is not None and (inverse(to_cameras)[:, :, 3] @ base).min() < 0:
+        base = None
+    pixel = float(np.median([view.image.pixel_size for view in views]))
+    voxel = max(model.diameter / VOXELS, FINEST_VOXEL, pixel)
+    parts, images = [view.patch.surfels for view in views], [view.image for view in views]
+    return reconstruct(*fuse(parts, images, to_cameras, voxel), voxel, base, model.has_color)
 
 
 def place(model: ObjectModel, clouds: Sequence[Cloud]) -> Poses:
@@ -116,9 +157,9 @@ def searched_poses(model: ObjectModel, image: DepthImage, pixels: Mask) -> Poses
     return best_aligned(model, image, vote(model, image, samples, references), 3)
 
 
-def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str) -> list[_View]:
+def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str, fineness: float = 2) -> list[_View]:
     diameter = max(diameter_of(cloud.points) for cloud in clouds[:: 1 + len(clouds) // 8])
-    images = [Frame.of(cloud).image(diameter / 2) for cloud in clouds]  # finer than for a search
+    images = [Frame.of(cloud).image(diameter / fineness) for cloud in clouds]  # finer than for a search
     for recording in set(recordings):
         _remove_shading([one for one, r in zip(images, recordings, strict=True) if r == recording])
     views = []
@@ -132,6 +173,22 @@ def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str) -> 
     if not views:
         raise InputError(f"{name} has too little surface to be located; add a fuller view")
     return views
+
+
+def _with_placements(
+    views: list[_View], clouds: Sequence[Cloud], placements: Sequence[Placement | None]
+) -> list[_View]:
+    """Only those of runs in which the camera went round it."""
+    directions = defaultdict(list)
+    for cloud, one in zip(clouds, placements, strict=True):
+        if one:
+            directions[one.run].append(unit(cloud.viewpoint - cloud.centroid) @ one.pose[:3, :3])
+    least = np.cos(np.radians(LEAST_ARC))
+    runs = {run for run, some in directions.items() if (some @ some[0]).min() < least}
+    return [
+        replace(view, placement=one) if (one := placements[view.number]) and one.run in runs else view
+        for view in views
+    ]
 
 
 def _remove_shading(images: list[DepthImage]) -> None:
@@ -162,9 +219,12 @@ def _qualities(model: ObjectModel, view: _View, poses: Poses) -> tuple[Vectors, 
 
 def _chains(views: list[_View]) -> Iterator[Placed]:
     """Runs of views that each fit the one before."""
-    pairs = list(pairwise(views))
-    chain, usual = {views[0]: np.eye(4)}, _usual_motion(pairs) if pairs else np.eye(4)
-    for before, view in pairs:
+    unknown = [(before, view) for before, view in pairwise(views) if view.motion_from(before) is None]
+    chain, usual = {views[0]: np.eye(4)}, _usual_motion(unknown) if unknown else np.eye(4)
+    for before, view in pairwise(views):
+        if (known := view.motion_from(before)) is not None:
+            chain[view] = known @ chain[before]
+            continue
         poses, qualities = _motions(before, view, usual, search=False)
         if qualities[0] <= GOOD_QUALITY:
             poses, qualities = _motions(before, view, usual, search=True)
@@ -223,8 +283,13 @@ def _adjusted(placed: Placed, fixed: set[_View]) -> Placed:
     views, poses = list(placed), np.array(list(placed.values()))
     is_free = np.array([view not in fixed for view in views])
     is_free[0] &= bool(fixed)
+    priors = [
+        prior(row, row + 1, motion, view.patch.centre)
+        for row, (before, view) in enumerate(pairwise(views))
+        if (motion := view.motion_from(before)) is not None
+    ]
     for _ in range(2 * bool(is_free.any())):  # the second time with the loops closed
-        links = []
+        links = priors.copy()
         for source, target in _neighbours(views, poses, is_free):
             patch, image = views[source].patch, views[target].image
             motion, information = poses[target] @ inverse(poses[source]), np.empty((1, 6, 6))
@@ -293,15 +358,12 @@ def _attached(chain: Placed, model: ObjectModel) -> Placed:
 
 
 def _fused(placed: Placed, name: str, least_spacing: float = 0) -> ObjectModel:
-    """The views' mean surface, without what few of them show."""
     views = list(placed)[:: 1 + len(placed) // FUSED_VIEWS]
-    parts = [transform_surfels(inverse(placed[view]), view.patch.surfels) for view in views]
-    surfels = shuffled(np.concatenate(parts))
-    diameter = diameter_of(surfels[POINT])
+    poses, parts = np.array([placed[view] for view in views]), [v.patch.surfels for v in views]
+    some = map(transform_points, inverse(poses), (part[:200][POINT] for part in parts))
+    diameter = diameter_of(np.concatenate(list(some)))
     spacing = max(spacing_for(2 * diameter**2, diameter), 1.3 * min(v.patch.spacing for v in views))
     spacing = max(spacing, min(diameter / 30, least_spacing))
-    merged, members = native.thin(surfels, spacing)
-    is_common = members >= RARE * np.quantile(members, 0.75)
-    merged = merged[is_common] if is_common.sum() >= MIN_SURFELS else merged
+    surfels, _ = fuse(parts, [view.image for view in views], poses, spacing)
     has_color = all(view.patch.has_color for view in views)
-    return ObjectModel(shuffled(merged), spacing, has_color, name)
+    return ObjectModel(shuffled(surfels), spacing, has_color, name)

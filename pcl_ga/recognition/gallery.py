@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
+from pcl_ga.core.transforms import as_pose
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, labelled_views
 from pcl_ga.descriptors import Recipe
@@ -42,6 +43,7 @@ from pcl_ga.store.files import StoredFile, identity_of, require_replaceable
 from pcl_ga.store.locks import sole_writer
 
 if TYPE_CHECKING:
+    from pcl_ga.pose.meshing import Reconstruction
     from pcl_ga.pose.model import ObjectModel
     from pcl_ga.recognition.models import ModelStore
 
@@ -275,9 +277,7 @@ class Gallery:
             view for name in losers & set(edited.categories) for view in self._placed(name, changes)
         ]
         self._refit(edited, options)
-        for name in losers:
-            self._models.drop(name)
-        self._models.add(staying)
+        self._models.keep(losers, staying)
         self._note_for_models(edited.views[len(old.views) - len(changes) :])
 
     def rename(self, old: str, new: str) -> None:
@@ -316,11 +316,20 @@ class Gallery:
         """As `model`, but None if the views of that `name` show too little for one."""
         return self._models.find(self._known(name), self._views_of)
 
-    def export_model(self, name: str, path: PathLike) -> None:
-        """Write the model with this `name` to `path`, as PLY: to look at, and to plan grasps."""
-        from pcl_ga.recognition.models import write_model
+    def reconstruction(self, name: str) -> Reconstruction:
+        """The closed mesh of the object with this `name`, in its frame, and what was seen of it."""
+        return self._models.reconstruction(self._known(name), self._views_of)
 
-        write_model(path, self.model(name))
+    def export_model(self, name: str, path: PathLike, *, unit: str = "m") -> None:
+        """Write the mesh with this `name` to `path`, as PLY, STL, OBJ or GLB, in that `unit`."""
+        from pcl_ga.io.mesh_writing import require_mesh_output, write_mesh
+
+        require_mesh_output(path, unit)
+        write_mesh(path, self.reconstruction(name).mesh, unit=unit)
+
+    def reframe(self, name: str, frame: ArrayLike) -> None:
+        """Give the object with this `name` another `frame`: a 4 × 4 pose in its present one."""
+        self._models.reframe(self._known(name), as_pose(frame, "the frame"), self._views_of)
 
     def __len__(self) -> int:
         return self._recognizer.view_count

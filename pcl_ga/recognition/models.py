@@ -1,5 +1,6 @@
 """A gallery's object models: made when first needed, and kept in its file."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,17 +13,16 @@ import numpy as np
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import Poses
+from pcl_ga.core.transforms import Poses, Vectors
 from pcl_ga.datasets.dataset import View
 from pcl_ga.descriptors.sampling import object_view
-from pcl_ga.errors import InputError
-from pcl_ga.io import ply
-from pcl_ga.io.atomic import written_whole
-from pcl_ga.io.outputs import require_output
-from pcl_ga.io.source import PathLike
-from pcl_ga.io.table import Table
+from pcl_ga.errors import InputError, listed
+from pcl_ga.datasets.placement import Placement, placements_of
+from pcl_ga.pose.fusion import base_of
+from pcl_ga.pose.likeness import Appearance, unlike_views
+from pcl_ga.pose.meshing import Reconstruction
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.pose.registration import place, register
+from pcl_ga.pose.registration import place, reconstruction_of, reframed, register
 from pcl_ga.pose.surfels import COLOR, surfels_of
 from pcl_ga.pose.symmetry import Symmetry
 from pcl_ga.recognition.packing import as_stored, read_mesh_arrays
@@ -33,7 +33,8 @@ from pcl_ga.store.files import Arrays, StoredFile
 ViewsOf = Callable[[str], Sequence[View]]
 """An object's stored views, in the order in which they were added"""
 
-REGISTRATION_VERSION = 2  # raise it when registering gives other results
+REGISTRATION_VERSION = 3  # raise it when registering gives other results
+MESHED_VIEWS = 150  # more would only take longer
 UNKNOWN_POSE = np.full((4, 4), np.nan)
 _ARRAYS = ("points", "normals", "colors", "view_poses", *Symmetry.__annotations__)
 
@@ -44,6 +45,8 @@ class _Entry:
     """None if the views show too little surface"""
     is_whole: bool = False
     """A mesh's, which views don't change"""
+    base: Vectors | None = None
+    """The plane that it stood on, in its frame"""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class _Batch:
 
     poses: Poses
     mesh: Mesh | None
+    placements: Sequence[Placement | None] = ()
 
 
 class ModelStore:
@@ -61,8 +65,8 @@ class ModelStore:
         self._file = file
         self.cache = cache or Cache(None)
         """Keeps what is registered from recordings, which takes half a second an object"""
-        listed = file.settings.get("models", []) if file else []
-        self._stored = {facts["object"]: (row, facts) for row, facts in enumerate(listed)}
+        models = file.settings.get("models", []) if file else []
+        self._stored = {facts["object"]: (row, facts) for row, facts in enumerate(models)}
         self._state: dict[str, tuple[_Entry | None, tuple[_Batch, ...]]] = {}
 
     def add(self, views: Iterable[View]) -> None:
@@ -75,7 +79,17 @@ class ModelStore:
                 for view in fresh
             ]
             entry, batches = self._state_of(name)
-            self._state[name] = entry, (*batches, _Batch(np.array(poses), mesh))
+            placements = placements_of([Path(view.name) for view in fresh])
+            self._state[name] = entry, (*batches, _Batch(np.array(poses), mesh, placements))
+
+    def keep(self, names: Iterable[str], views: Sequence[View]) -> None:
+        """These objects now have only those views, whose poses keep each frame where it is."""
+        for name in names:
+            entry, _ = self._state_of(name)
+            self.drop(name)
+            if entry and any(view.object == name for view in views):
+                self._state[name] = _Entry(base=entry.base), ()
+        self.add(views)
 
     def drop(self, name: str) -> None:
         self._state.pop(name, None)
@@ -98,6 +112,25 @@ class ModelStore:
             raise InputError(f"the views of {name} show too little for a model; add fuller ones")
         return model
 
+    def reframe(self, name: str, frame: Poses, views_of: ViewsOf) -> None:
+        """`frame` is the new one's pose in the old."""
+        model, entry = self.get(name, views_of), self._entry(name, views_of)
+        if entry.is_whole:
+            raise InputError(f"{name} has its mesh's frame; move the mesh, and index it again")
+        base = None if entry.base is None else entry.base @ frame
+        self._state[name] = _Entry(_rounded(reframed(model, frame)), base=base), ()
+
+    def reconstruction(self, name: str, views_of: ViewsOf) -> Reconstruction:
+        """Fused from the stored views, unless it was taught from a mesh."""
+        model, entry = self.get(name, views_of), self._entry(name, views_of)
+        if mesh := model.mesh:
+            return Reconstruction(mesh, np.ones(len(mesh.vertices), bool))
+        views = views_of(name)
+        rows = np.flatnonzero(np.isfinite(model.view_poses[:, 0, 0]))
+        rows = rows[:: 1 + len(rows) // MESHED_VIEWS]
+        model, some = replace(model, view_poses=model.view_poses[rows]), [views[n] for n in rows]
+        return reconstruction_of(model, _clouds(some), [one.recording for one in some], entry.base)
+
     def to_file(
         self, names: Sequence[str], views_of: ViewsOf, workers: Workers
     ) -> tuple[dict[str, Any], Arrays]:
@@ -107,7 +140,8 @@ class ModelStore:
             entry = self._entry(name, views_of)
             if (model := entry.model) is None:
                 return {"object": name}, {}
-            facts = {"spacing": model.spacing, "has_color": model.has_color}
+            facts: dict[str, Any] = {"spacing": model.spacing, "has_color": model.has_color}
+            facts["base"] = None if entry.base is None else entry.base.tolist()
             arrays = {key: getattr(model, key) for key in ("points", "normals", "view_poses")}
             arrays |= vars(model.symmetry) | {"colors": model.surfels[COLOR].astype(np.uint8)}
             return {"object": name, "is_whole": entry.is_whole, **facts}, arrays
@@ -156,18 +190,20 @@ class ModelStore:
         for batch in batches:
             end += len(batch.poses)
             entry = _grown(name, entry, views[:end], batch, self.cache)
+        if batches and not entry.is_whole:
+            _point_out_unlike(name, views)
         self._state[name] = entry, ()
         return entry
 
 
-def write_model(path: PathLike, model: ObjectModel) -> None:
-    """Save its points, normals and colours as a PLY file, in metres and the object's frame."""
-    require_output(path, ".ply")
-    columns = [*model.points.T, *model.normals.T, *(() if model.colors is None else model.colors.T)]
-    names = ("x", "y", "z", "nx", "ny", "nz", "red", "green", "blue")
-    table = Table(dict(zip(names, columns, strict=False)), (len(model),), np.zeros(3, np.float32))
-    with written_whole(Path(path)) as temporary:
-        temporary.write_bytes(ply.encode(table))
+def _point_out_unlike(name: str, views: Sequence[View]) -> None:
+    if rows := unlike_views([Appearance.of(cloud) for cloud in _clouds(views)]):
+        warnings.warn(
+            f"{len(rows)} of the {len(views)} views of {name!r} are unlike its others in colour or "
+            f"size: {listed([views[row].name for row in rows], 5)}; if they show something else, "
+            "remove them",
+            stacklevel=1,
+        )
 
 
 def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache: Cache) -> _Entry:
@@ -184,15 +220,25 @@ def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache
         poses = np.concatenate([model.view_poses, place(model, _clouds(views[earlier:]))])
         return _Entry(replace(model, view_poses=poses), True)
     old = model.view_poses if model else batch.poses[: 0 if earlier else None]
-    return replace(entry, model=_registered(name, views, old, cache) or model)
+    placements = [None] * (len(views) - len(batch.placements)) + list(batch.placements)
+    if (grown := _registered(name, views, old, placements, cache)) is None:
+        return entry
+    return _Entry(grown, base=base_of(placements, grown.view_poses) if entry.base is None else entry.base)
 
 
-def _registered(name: str, views: Sequence[View], old: Poses, cache: Cache) -> ObjectModel | None:
-    labels = (part for view in views for part in (view.digest(), ascii(view.recording)))
+def _registered(
+    name: str, views: Sequence[View], old: Poses, placements: Sequence[Placement | None], cache: Cache
+) -> ObjectModel | None:
+    labels = [part for view in views for part in (view.digest(), ascii(view.recording))]
+    runs = [one and one.run for one in placements]  # by number, as folders may be moved
+    for one in placements:
+        noted = one and (runs.index(one.run), one.pose.tolist(), np.ravel(one.support).tolist())
+        labels.append(str(noted))
     table = cache.table("models", key := key_of(str(REGISTRATION_VERSION), old.tobytes(), *labels))
     if (row := table.get([key]).get(key)) is None:
         try:
-            model = register(_clouds(views), [view.recording for view in views], name, old)
+            recordings = [view.recording for view in views]
+            model = register(_clouds(views), recordings, name, old, placements)
         except InputError:
             return None
         parts = [model.spacing, model.has_color], model.view_poses, _rounded(model).surfels
@@ -233,4 +279,4 @@ def _read(file: StoredFile, row: int, facts: dict[str, Any], mesh: int | None) -
         None if mesh is None else read_mesh_arrays(file, f"meshes/{mesh}"),
     )
     vars(model)["symmetry"] = Symmetry(*(arrays[key] for key in Symmetry.__annotations__))
-    return _Entry(model, facts["is_whole"])
+    return _Entry(model, facts["is_whole"], np.array(base) if (base := facts.get("base")) else None)

@@ -11,7 +11,8 @@ from PIL import Image
 import pcl_ga
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
-from pcl_ga.io.meshes import is_whole_model, read_mesh, write_mesh
+from pcl_ga.io.mesh_writing import write_mesh
+from pcl_ga.io.meshes import is_whole_model, read_mesh
 from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import random_view
 from pcl_ga.simulation.random_objects import random_object

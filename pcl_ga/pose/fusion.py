@@ -1,0 +1,83 @@
+"""The surface that placed views agree on, and the frame in which it stands upright."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcl_ga._native import pose as native
+from pcl_ga.core.cloud import Floats, as_floats
+from pcl_ga.core.transforms import (
+    Poses,
+    Vectors,
+    dot,
+    inverse,
+    rigid_transforms,
+    unit,
+)
+from pcl_ga.datasets.placement import Placement
+from pcl_ga.pose.frame import DepthImage
+from pcl_ga.pose.model import MIN_SURFELS, diameter_of
+from pcl_ga.pose.surfels import NORMAL, POINT, Surfels, shuffled, transform_surfels
+
+BLANK = 0.25  # what no reading counts against a surfel; a neighbour may have hidden it
+SAME_SUPPORT = 0.97  # the cosine between the tables of two views in which it stands alike
+
+
+def fuse(
+    parts: Sequence[Surfels], images: Sequence[DepthImage], poses: Poses, spacing: float
+) -> tuple[Surfels, Vectors]:
+    """The mean of the views' surfels, and how many each stands for. `poses` lead to their cameras.
+
+    A surfel stays unless the views that look through it outweigh those that show it. So a handle
+    survives however few readings it has, and the fringe of an outline does not.
+    """
+    moved = map(transform_surfels, inverse(poses), parts)
+    merged, members = native.thin(shuffled(np.concatenate(list(moved))), spacing)
+    diameter = diameter_of(merged[POINT])
+    views = zip(images, poses, strict=True)
+    is_kept = sum(_votes(transform_surfels(pose, merged), one, diameter) for one, pose in views) > 0
+    return (merged[is_kept], members[is_kept]) if np.sum(is_kept) >= MIN_SURFELS else (merged, members)
+
+
+def _votes(surfels: Surfels, image: DepthImage, diameter: float) -> Floats:
+    """1 for each that the image shows, −1 if it shows what lies behind, and 0 if it can't tell."""
+    import cv2
+
+    points, (height, width) = surfels[POINT], image.camera.shape
+    depth = as_floats(image.pixels[..., 2])
+    nearest = cv2.erode(np.where(depth > 0, depth, np.inf), np.ones((3, 3)))
+    columns, rows = np.rint(image.camera.intrinsics.project(points)).T
+    pixels = rows.clip(0, height - 1).astype(int), columns.clip(0, width - 1).astype(int)
+    seen, slack = image.pixels[pixels], image.slack(diameter, points[:, 2])
+    is_shown = (np.abs(dot(seen[POINT] - points, seen[NORMAL])) < slack) & (
+        dot(seen[NORMAL], surfels[NORMAL]) > 0.6
+    )
+    is_behind = nearest[pixels] > points[:, 2] + slack
+    is_facing = dot(surfels[NORMAL], unit(points)) < -0.3
+    against = np.where(np.isinf(nearest[pixels]), BLANK * is_facing, is_behind)
+    return as_floats(np.where(is_shown, 1, -against))
+
+
+def base_of(placements: Sequence[Placement | None], poses: Poses) -> Vectors | None:
+    """The plane that it first stood on, in the frame that the `poses` lead from."""
+    supports = (one and one.support for one in placements)
+    planes = np.array([one @ pose for one, pose in zip(supports, poses, strict=True) if one is not None])
+    if len(planes) == 0 or len(planes := planes[np.isfinite(planes[:, 0])]) == 0:
+        return None
+    plane = np.median(planes[planes[:, :3] @ planes[0, :3] > SAME_SUPPORT], axis=0)
+    return plane / np.linalg.norm(plane[:3])
+
+
+def upright_frame(points: Floats, base: Vectors, right: Vectors) -> Poses:
+    """From a frame whose origin is on the `base`, under the middle of the points. Its z is up,
+    and its x is along their longer side, towards the `right`."""
+    import cv2
+
+    up = base[:3]
+    along = unit(np.cross(up, np.eye(3)[np.abs(up).argmin()]))
+    axes = np.array([along, np.cross(up, along)])
+    corners = cv2.boxPoints(cv2.minAreaRect(as_floats(points @ axes.T))) @ axes
+    x = unit(max(np.diff(corners[:3], axis=0), key=np.linalg.norm))
+    x *= np.copysign(1, x @ right)
+    origin = corners.mean(axis=0) - base[3] * up
+    return rigid_transforms(np.zeros(3), origin, np.column_stack([x, np.cross(up, x), up]))

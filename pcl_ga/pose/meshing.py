@@ -1,0 +1,192 @@
+"""A closed, coloured mesh from the surfels that a camera saw of an object.
+
+Near them, the solid is what lies behind them (moving least squares). Elsewhere it is what they
+enclose: their winding number, which is the solution of Poisson's equation (Kazhdan et al., 2006).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcl_ga.core.cloud import Floats, as_floats
+from pcl_ga.core.geometry import KdTree
+from pcl_ga.core.isosurface import isosurface
+from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.transforms import Vectors, dot, norms, unit
+from pcl_ga.core.voxels import Mask
+from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
+
+NEIGHBOURS = 16
+# In voxels, whose side is the surfels' spacing:
+WALL = 1.5  # the thinnest that the grid holds without holes
+BAND = 2.5  # from a surfel, within which it decides
+MARGIN = 6
+FOOT = 0.02  # metres over the table, within which a side that ends is carried on down to it
+CRUMB = 0.01  # of the volume
+SIDES = ("+x", "+y", "+z", "-x", "-y", "-z")
+MISSING = 0.5  # of a side's area
+
+
+class Reconstruction(NamedTuple):
+    mesh: Mesh
+    is_seen: Mask
+    """For each vertex, whether a view shows it. The rest only closes the mesh."""
+
+    @property
+    def seen_share(self) -> float:
+        """Of the mesh's area."""
+        return float(np.average(self._seen_faces, weights=norms(self.mesh.face_areas)))
+
+    @property
+    def missing_sides(self) -> list[str]:
+        """The axes of its frame, such as "-z", from which most of what shows was never seen."""
+        areas = np.maximum(np.hstack([self.mesh.face_areas, -self.mesh.face_areas]), 0)
+        shares = 1 - self._seen_faces @ areas / areas.sum(axis=0)
+        return [side for side, share in zip(SIDES, shares, strict=True) if share > MISSING]
+
+    @property
+    def _seen_faces(self) -> Vectors:
+        return self.is_seen[self.mesh.faces].mean(axis=1)
+
+
+def reconstruct(
+    surfels: Surfels, weights: Vectors, voxel: float, base: Vectors | None, has_color: bool
+) -> Reconstruction:
+    """`weights` count each surfel's readings. The plane `base` closes the underside."""
+    from scipy import ndimage  # slow to import
+
+    seen = _smoothed(surfels, weights, voxel)
+    shell = _thickened(seen, voxel)
+    if base is not None:
+        shell = np.concatenate([shell, _skirt(shell, voxel, base)])
+    corner = shell[POINT].min(axis=0) - MARGIN * voxel
+    shape = 2 * (np.ptp(shell[POINT], axis=0) / voxel / 2 + MARGIN + 1).astype(int)
+    points, normals = as_floats((shell[POINT] - corner) / voxel), shell[NORMAL]
+    floor = None if base is None else np.append(base[:3], _heights(corner, base) / voxel)
+
+    depths = np.clip(8 * (0.5 - _winding_numbers(points, normals, shape, floor)), -BAND, BAND)
+    is_near = np.zeros(shape, bool)
+    is_near[*np.rint(points).astype(int).T] = True
+    places = np.argwhere(ndimage.maximum_filter(is_near, 2 * int(BAND) + 1))
+    heights, trust = _heights_over(as_floats(places), points, normals)
+    depths[*places.T] += trust * (heights - depths[*places.T])
+    if floor is not None:
+        levels = sum(n * along for n, along in zip(floor, np.indices(shape, sparse=True), strict=False))
+        depths = np.maximum(depths, -(levels + floor[3]))
+
+    vertices, faces = isosurface(_solid(as_floats(depths)))
+    vertices = as_floats(vertices * voxel + corner)
+    rows, squared = KdTree(seen[POINT]).nearest(vertices, min(4, len(seen)))
+    colors = None
+    if has_color:
+        shares = 1 / (squared + 0.1 * voxel**2) ** 2
+        shares /= shares.sum(axis=1, keepdims=True)
+        colors = np.rint(np.einsum("nk,nki->ni", shares, seen[COLOR][rows])).astype(np.uint8)
+    mesh = Mesh(vertices, faces, colors)
+    is_seen = (squared < (BAND * voxel) ** 2) & (dot(seen[NORMAL][rows], mesh.vertex_normals[:, None]) > 0)
+    return Reconstruction(mesh, is_seen.any(axis=1))
+
+
+def _neighbours(points: Floats, places: Floats) -> tuple[Vectors, Floats]:
+    return KdTree(points).nearest(places, min(NEIGHBOURS, len(points)))
+
+
+def _heights(points: Vectors, plane: Vectors) -> Vectors:
+    return points @ plane[:3] + plane[3]
+
+
+def _smoothed(surfels: Surfels, weights: Vectors, voxel: float) -> Surfels:
+    """Each moved onto the mean of its neighbours that face alike, so that noise has no layers."""
+    surfels = surfels.copy()
+    points, normals = surfels[POINT], surfels[NORMAL]
+    rows, squared = _neighbours(points, points)
+    for _ in range(2):
+        likeness = np.maximum(dot(normals[rows], normals[:, None]), 0) ** 2
+        shares = weights[rows] * likeness * np.exp(-squared / (2 * voxel) ** 2)
+        shares /= shares.sum(axis=1, keepdims=True)
+        normals[:] = unit(np.einsum("nk,nki->ni", shares, normals[rows]))
+        # Along the mean of both normals, a neighbour on a curved surface has no height.
+        rises = dot(points[rows] - points[:, None], unit(normals[rows] + normals[:, None]))
+        points += dot(shares, rises)[:, None] * normals
+    return surfels
+
+
+def _thickened(surfels: Surfels, voxel: float) -> Surfels:
+    """With the two sides of a thin wall, which noise may even have swapped, moved apart."""
+    from scipy.spatial import KDTree
+
+    points, normals, reach = surfels[POINT], surfels[NORMAL], 2.5 * WALL * voxel
+    # In this space a surfel's nearest is the nearest that faces the other way.
+    tree = KDTree(np.hstack([points, -reach * normals]))
+    gaps, rows = tree.query(np.hstack([points, reach * normals]), 4, distance_upper_bound=reach)
+    is_opposite = np.isfinite(gaps)
+    across = dot(points[:, None] - points[np.where(is_opposite, rows, 0)], normals[:, None])
+    lacks = dot(is_opposite, WALL * voxel - across) / np.maximum(is_opposite.sum(axis=1), 1)
+    thickened = surfels.copy()
+    thickened[POINT] += np.maximum(lacks, 0)[:, None] / 2 * normals
+    return thickened
+
+
+def _skirt(surfels: Surfels, voxel: float, base: Vectors) -> Surfels:
+    """What is cut from a table lacks its lowest millimetres. These go on from its lower edges."""
+    up, tree = base[:3], KdTree(surfels[POINT])
+    low = surfels[(_heights(surfels[POINT], base) < FOOT) & (np.abs(surfels[NORMAL] @ up) < 0.85)]
+    if len(low) == 0:
+        return low
+    # What faces up would flare out without end, so it drops straight.
+    low[NORMAL] = unit(low[NORMAL] - np.maximum(low[NORMAL] @ up, 0)[:, None] * up)
+    down = unit((low[NORMAL] @ up)[:, None] * low[NORMAL] - up)
+    is_edge = tree.nearest(low[POINT] + 2.5 * voxel * down)[1][:, 0] > (1.8 * voxel) ** 2
+    lengths = np.arange(voxel, 2 * FOOT, voxel)
+    skirt = low[is_edge, None].repeat(len(lengths), axis=1)
+    skirt[POINT] += lengths[:, None] * down[is_edge, None]
+    return skirt[_heights(skirt[POINT], base) > -voxel / 2]
+
+
+def _winding_numbers(points: Floats, normals: Floats, shape: Vectors, floor: Vectors | None) -> Floats:
+    """1 within the surface, and 0 outside. On a grid of half the resolution, which is wide enough
+    that the surface's periodic copies hardly count."""
+    from scipy import fft, ndimage
+
+    rows, squared = _neighbours(points, points)
+    is_alike = dot(normals[rows], normals[:, None]) > 0
+    areas = np.pi * 1.2**2 / (is_alike * np.exp(-squared / 1.2**2)).sum(axis=1)
+    fluxes = normals * np.minimum(areas, 2)[:, None] / 4
+    if floor is not None:  # its mirror image under the table closes it
+        points = np.concatenate([points, points - 2 * _heights(points, floor)[:, None] * floor[:3]])
+        fluxes = np.concatenate([fluxes, fluxes - 2 * (fluxes @ floor[:3])[:, None] * floor[:3]])
+    span = np.maximum(np.ptp(points, axis=0), shape) / 2
+    size = [fft.next_fast_len(int(side + 0.4 * span.max()), real=True) for side in span]
+    cells = np.ravel_multi_index(tuple(np.rint(points / 2).astype(int).T), size, mode="wrap")
+    waves = np.meshgrid(*map(fft.fftfreq, size[:2]), fft.rfftfreq(size[2]), indexing="ij", sparse=True)
+    divergence = sum(
+        fft.rfftn(as_floats(np.bincount(cells, along, np.prod(size)).reshape(size))) * wave
+        for along, wave in zip(fluxes.T, waves, strict=True)
+    )
+    squares = sum(wave**2 for wave in waves) + 1e-12
+    numbers = fft.irfftn(divergence * (1j / (2 * np.pi) * np.exp(-10 * squares) / squares), size)
+    numbers -= np.median(numbers)
+    return as_floats(ndimage.affine_transform(numbers, [0.5] * 3, output_shape=tuple(shape), order=1))
+
+
+def _heights_over(places: Floats, points: Floats, normals: Floats) -> tuple[Floats, Floats]:
+    """How far each place lies before the nearest surface, and from 0 to 1 how far that holds."""
+    rows, squared = KdTree(points).nearest(places, min(NEIGHBOURS // 2, len(points)))
+    facing = normals[rows]
+    heights = dot(places[:, None] - points[rows], facing)
+    shares = np.exp(squared[:, :1] - squared) * (dot(facing, facing[:, :1]) > -0.2)
+    aside = np.sqrt(np.maximum(squared - heights**2, 0).min(axis=1))
+    trust = np.clip(2 * (1.3 - aside), 0, 1) * np.clip(BAND - np.sqrt(squared[:, 0]), 0, 1)
+    return dot(shares, heights) / shares.sum(axis=1), trust
+
+
+def _solid(depths: Floats) -> Floats:
+    """Without crumbs, and without hollows that nothing leads to."""
+    from scipy import ndimage
+
+    pieces, _ = ndimage.label(depths < 0)
+    sizes = np.bincount(pieces.ravel())
+    depths[((sizes < CRUMB * sizes[1:].sum()) & (np.arange(len(sizes)) > 0))[pieces]] = 1
+    spaces, _ = ndimage.label(np.pad(depths >= 0, 1, constant_values=True))
+    depths[spaces[1:-1, 1:-1, 1:-1] > 1] = -1
+    return depths
