@@ -24,7 +24,7 @@ from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 
 # Nothing was tuned on these scans or this seed.
-SCANS = ("004", "005", "010", "016", "022", "036", "048", "061", "065-g", "072-b")
+SCANS = ("004", "005", "010", "016", "019", "022", "036", "048", "065-g", "072-b")
 SEED, VIEWS, SCENES = 101, 20, 30
 NEAR = 0.0025
 

@@ -5,7 +5,7 @@ then goes to whichever of the two it lies on, so that a neighbour never joins by
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from pcl_ga.pose.alignment import FINE, WIDE, Overlap, align
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.likeness import Appearance
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.pose.odometry import Keypoints, motion_between
+from pcl_ga.pose.odometry import Keypoints, motion_between, refined
 from pcl_ga.pose.registration import MEASURE, searched_poses
 from pcl_ga.scene.extraction import Scenery
 from pcl_ga.scene.pointing import Pointer
@@ -70,7 +70,7 @@ class Follower:
         self._memory: _Memory | None = None
         self._appearances: list[Appearance] = []
         self._has_turntable = False
-        self._last: tuple[Keypoints, Poses | None] | None = None
+        self._last: Shot | None = None
         self._since, self._is_measured = np.eye(4), False
         """The scene's motion since the last view, and whether every step of it is known"""
         self._run, self._pose = 0, np.eye(4)
@@ -93,14 +93,13 @@ class Follower:
         return scenery.cloud.select(own), Placement(support, pose, str(self._run))
 
     def _move_with(self, shot: Shot) -> None:
-        step = None
-        if self._last is not None:
-            keypoints, pose = self._last
-            if pose is not None and shot.camera_pose is not None:
-                step = inverse(shot.camera_pose) @ pose
-            else:
-                step = motion_between(keypoints, shot.keypoints)
-        self._last = shot.keypoints, shot.camera_pose
+        step, last, self._last = None, self._last, shot
+        if last is None or self._memory is None:
+            return
+        if last.camera_pose is not None and shot.camera_pose is not None:
+            step = inverse(shot.camera_pose) @ last.camera_pose
+        elif (step := motion_between(last.keypoints, shot.keypoints)) is not None:
+            step = refined(step, last.frame, shot.frame, self._memory.patch.centres(self._since))
         self._is_measured &= step is not None
         self._since = self._since if step is None else step @ self._since
 
@@ -181,7 +180,7 @@ class Follower:
         keypoints = shot.keypoints.select(own[shot.keypoints.rows])
         self._memory = _Memory(patch, others, keypoints, own_motion, keyframe, from_keyframe)
         self._appearances.append(Appearance.of(view))
-        self._last = shot.keypoints.select(~own[shot.keypoints.rows]), shot.camera_pose
+        self._last = replace(shot, keypoints=shot.keypoints.select(~own[shot.keypoints.rows]))
         self._since, self._is_measured = np.eye(4), True
 
 

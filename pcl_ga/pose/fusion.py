@@ -12,6 +12,7 @@ from pcl_ga.core.transforms import (
     dot,
     inverse,
     rigid_transforms,
+    transform_points,
     unit,
 )
 from pcl_ga.datasets.placement import Placement
@@ -19,7 +20,8 @@ from pcl_ga.pose.frame import DepthImage
 from pcl_ga.pose.model import MIN_SURFELS, diameter_of
 from pcl_ga.pose.surfels import NORMAL, POINT, Surfels, shuffled, transform_surfels
 
-BLANK = 0.25  # what no reading counts against a surfel; a neighbour may have hidden it
+FRINGE = 6  # pixels around an outline
+BLANK = 0.75, 0.05  # what no reading counts there, and further out, where it may have been hidden
 SAME_SUPPORT = 0.97  # the cosine between the tables of two views in which it stands alike
 
 
@@ -39,23 +41,34 @@ def fuse(
     return (merged[is_kept], members[is_kept]) if np.sum(is_kept) >= MIN_SURFELS else (merged, members)
 
 
+def emptiness(points: Floats, images: Sequence[DepthImage], poses: Poses, size: float) -> Floats:
+    """The share of the views that look through or past each place, near an object of that `size`."""
+    views = zip(images, poses, strict=True)
+    doubts = [_look(transform_points(pose, points), image, size)[2] for image, pose in views]
+    return np.mean(np.array(doubts) > 0, axis=0)
+
+
 def _votes(surfels: Surfels, image: DepthImage, diameter: float) -> Floats:
-    """1 for each that the image shows, −1 if it shows what lies behind, and 0 if it can't tell."""
+    """1 for each that the image shows, and down to −1 if it looks through it."""
+    points, normals = surfels[POINT], surfels[NORMAL]
+    seen, slack, doubts = _look(points, image, diameter)
+    is_near = np.abs(dot(seen[POINT] - points, seen[NORMAL])) < slack
+    is_shown = is_near & (dot(seen[NORMAL], normals) > 0.6)
+    return np.where(is_shown, 1, -doubts)
+
+
+def _look(points: Floats, image: DepthImage, diameter: float) -> tuple[Surfels, Floats, Floats]:
+    """Each point's pixel and tolerance, and from 0 to 1 how surely the camera saw through it."""
     import cv2
 
-    points, (height, width) = surfels[POINT], image.camera.shape
-    depth = as_floats(image.pixels[..., 2])
-    nearest = cv2.erode(np.where(depth > 0, depth, np.inf), np.ones((3, 3)))
+    depth, (height, width) = as_floats(image.pixels[..., 2]), image.camera.shape
     columns, rows = np.rint(image.camera.intrinsics.project(points)).T
     pixels = rows.clip(0, height - 1).astype(int), columns.clip(0, width - 1).astype(int)
-    seen, slack = image.pixels[pixels], image.slack(diameter, points[:, 2])
-    is_shown = (np.abs(dot(seen[POINT] - points, seen[NORMAL])) < slack) & (
-        dot(seen[NORMAL], surfels[NORMAL]) > 0.6
-    )
-    is_behind = nearest[pixels] > points[:, 2] + slack
-    is_facing = dot(surfels[NORMAL], unit(points)) < -0.3
-    against = np.where(np.isinf(nearest[pixels]), BLANK * is_facing, is_behind)
-    return as_floats(np.where(is_shown, 1, -against))
+    nearest = cv2.erode(np.where(depth > 0, depth, np.inf), np.ones((3, 3)))[pixels]
+    is_beside = cv2.dilate(depth, np.ones((2 * FRINGE + 1,) * 2))[pixels] > 0
+    slack = image.slack(diameter, points[:, 2])
+    doubts = np.where(np.isinf(nearest), np.where(is_beside, *BLANK), nearest > points[:, 2] + slack)
+    return image.pixels[pixels], slack, doubts
 
 
 def base_of(placements: Sequence[Placement | None], poses: Poses) -> Vectors | None:

@@ -4,6 +4,7 @@ Near them, the solid is what lies behind them (moving least squares). Elsewhere 
 enclose: their winding number, which is the solution of Poisson's equation (Kazhdan et al., 2006).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pcl_ga.core.cloud import Floats, as_floats
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.isosurface import isosurface
 from pcl_ga.core.mesh import Mesh
+from pcl_ga.core.planes import Outline
 from pcl_ga.core.transforms import Vectors, dot, norms, unit
 from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
@@ -21,7 +23,10 @@ NEIGHBOURS = 16
 WALL = 1.5  # the thinnest that the grid holds without holes
 BAND = 2.5  # from a surfel, within which it decides
 MARGIN = 6
+LEVEL = 0.4  # the winding number of a guessed surface: at 0.5 it is flat, and most things bulge
 FOOT = 0.02  # metres over the table, within which a side that ends is carried on down to it
+LOST = 0.005  # metres over the table, under which readings pass for the table's
+BARE_SIDE, BARE_FLOOR = 0.06, 0.35  # of the views; many lose a floor that is there
 CRUMB = 0.01  # of the volume
 SIDES = ("+x", "+y", "+z", "-x", "-y", "-z")
 MISSING = 0.5  # of a side's area
@@ -49,30 +54,45 @@ class Reconstruction(NamedTuple):
         return self.is_seen[self.mesh.faces].mean(axis=1)
 
 
+class Table(NamedTuple):
+    plane: Vectors
+    emptiness: Callable[[Floats], Floats]
+    """The share of the views that looked through each of some places"""
+
+    def heights(self, points: Vectors) -> Vectors:
+        return points @ self.plane[:3] + self.plane[3]
+
+    def bareness(self, points: Vectors) -> Floats:
+        """As `emptiness`, but asked a little higher up, where views don't lose what is there."""
+        lifts = np.maximum(LOST - self.heights(points), 0)
+        return self.emptiness(points + lifts[:, None] * self.plane[:3])
+
+
 def reconstruct(
-    surfels: Surfels, weights: Vectors, voxel: float, base: Vectors | None, has_color: bool
+    surfels: Surfels, weights: Vectors, voxel: float, table: Table | None, has_color: bool
 ) -> Reconstruction:
-    """`weights` count each surfel's readings. The plane `base` closes the underside."""
+    """`weights` count each surfel's readings. The `table` closes the underside."""
     from scipy import ndimage  # slow to import
 
     seen = _smoothed(surfels, weights, voxel)
     shell = _thickened(seen, voxel)
-    if base is not None:
-        shell = np.concatenate([shell, _skirt(shell, voxel, base)])
+    if table:
+        shell = np.concatenate([shell, _skirt(shell, voxel, table)])
     corner = shell[POINT].min(axis=0) - MARGIN * voxel
     shape = 2 * (np.ptp(shell[POINT], axis=0) / voxel / 2 + MARGIN + 1).astype(int)
     points, normals = as_floats((shell[POINT] - corner) / voxel), shell[NORMAL]
-    floor = None if base is None else np.append(base[:3], _heights(corner, base) / voxel)
 
-    depths = np.clip(8 * (0.5 - _winding_numbers(points, normals, shape, floor)), -BAND, BAND)
+    depths = np.clip(8 * (LEVEL - _winding_numbers(points, normals, shape)), -BAND, BAND)
     is_near = np.zeros(shape, bool)
     is_near[*np.rint(points).astype(int).T] = True
     places = np.argwhere(ndimage.maximum_filter(is_near, 2 * int(BAND) + 1))
     heights, trust = _heights_over(as_floats(places), points, normals)
     depths[*places.T] += trust * (heights - depths[*places.T])
-    if floor is not None:
-        levels = sum(n * along for n, along in zip(floor, np.indices(shape, sparse=True), strict=False))
-        depths = np.maximum(depths, -(levels + floor[3]))
+    if table:
+        places = as_floats(np.indices(shape, np.float32).reshape(3, -1).T * voxel + corner)
+        levels = table.heights(places).reshape(shape) / voxel
+        is_floor = _floor(places, shell[POINT], voxel, table).reshape(shape)
+        depths = np.maximum(np.where(is_floor, np.minimum(depths, levels - WALL), depths), -levels)
 
     vertices, faces = isosurface(_solid(as_floats(depths)))
     vertices = as_floats(vertices * voxel + corner)
@@ -89,10 +109,6 @@ def reconstruct(
 
 def _neighbours(points: Floats, places: Floats) -> tuple[Vectors, Floats]:
     return KdTree(points).nearest(places, min(NEIGHBOURS, len(points)))
-
-
-def _heights(points: Vectors, plane: Vectors) -> Vectors:
-    return points @ plane[:3] + plane[3]
 
 
 def _smoothed(surfels: Surfels, weights: Vectors, voxel: float) -> Surfels:
@@ -127,10 +143,10 @@ def _thickened(surfels: Surfels, voxel: float) -> Surfels:
     return thickened
 
 
-def _skirt(surfels: Surfels, voxel: float, base: Vectors) -> Surfels:
+def _skirt(surfels: Surfels, voxel: float, table: Table) -> Surfels:
     """What is cut from a table lacks its lowest millimetres. These go on from its lower edges."""
-    up, tree = base[:3], KdTree(surfels[POINT])
-    low = surfels[(_heights(surfels[POINT], base) < FOOT) & (np.abs(surfels[NORMAL] @ up) < 0.85)]
+    up, tree = table.plane[:3], KdTree(surfels[POINT])
+    low = surfels[(table.heights(surfels[POINT]) < FOOT) & (np.abs(surfels[NORMAL] @ up) < 0.85)]
     if len(low) == 0:
         return low
     # What faces up would flare out without end, so it drops straight.
@@ -140,10 +156,24 @@ def _skirt(surfels: Surfels, voxel: float, base: Vectors) -> Surfels:
     lengths = np.arange(voxel, 2 * FOOT, voxel)
     skirt = low[is_edge, None].repeat(len(lengths), axis=1)
     skirt[POINT] += lengths[:, None] * down[is_edge, None]
-    return skirt[_heights(skirt[POINT], base) > -voxel / 2]
+    is_over = table.heights(skirt[POINT]) > -voxel / 2
+    shares = table.bareness(skirt[POINT].reshape(-1, 3)).reshape(is_over.shape)
+    is_bare = is_over & (shares > BARE_SIDE)
+    return skirt[is_over & ~is_bare.any(axis=1, keepdims=True)]  # a handle stands on nothing
 
 
-def _winding_numbers(points: Floats, normals: Floats, shape: Vectors, floor: Vectors | None) -> Floats:
+def _floor(places: Floats, shell: Floats, voxel: float, table: Table) -> Mask:
+    """The places on the table, within the shell's foot, that few views looked through."""
+    foot, is_floor = shell[table.heights(shell) < LOST], np.zeros(len(places), bool)
+    rows = np.flatnonzero(np.abs(table.heights(places) - voxel) < 2 * voxel)
+    if len(foot) and len(rows):
+        axes = np.linalg.svd(table.plane[None, :3])[2][1:]
+        rows = rows[Outline.of(as_floats(foot @ axes.T)).margins(places[rows] @ axes.T) > 2 * voxel]
+        is_floor[rows] = table.bareness(places[rows]) < BARE_FLOOR
+    return is_floor
+
+
+def _winding_numbers(points: Floats, normals: Floats, shape: Vectors) -> Floats:
     """1 within the surface, and 0 outside. On a grid of half the resolution, which is wide enough
     that the surface's periodic copies hardly count."""
     from scipy import fft, ndimage
@@ -152,11 +182,7 @@ def _winding_numbers(points: Floats, normals: Floats, shape: Vectors, floor: Vec
     is_alike = dot(normals[rows], normals[:, None]) > 0
     areas = np.pi * 1.2**2 / (is_alike * np.exp(-squared / 1.2**2)).sum(axis=1)
     fluxes = normals * np.minimum(areas, 2)[:, None] / 4
-    if floor is not None:  # its mirror image under the table closes it
-        points = np.concatenate([points, points - 2 * _heights(points, floor)[:, None] * floor[:3]])
-        fluxes = np.concatenate([fluxes, fluxes - 2 * (fluxes @ floor[:3])[:, None] * floor[:3]])
-    span = np.maximum(np.ptp(points, axis=0), shape) / 2
-    size = [fft.next_fast_len(int(side + 0.4 * span.max()), real=True) for side in span]
+    size = [fft.next_fast_len(int(side / 2 + 0.2 * shape.max()), real=True) for side in shape]
     cells = np.ravel_multi_index(tuple(np.rint(points / 2).astype(int).T), size, mode="wrap")
     waves = np.meshgrid(*map(fft.fftfreq, size[:2]), fft.rfftfreq(size[2]), indexing="ij", sparse=True)
     divergence = sum(

@@ -7,12 +7,17 @@ import numpy as np
 from pcl_ga.core.cloud import Floats, Indices
 from pcl_ga.core.transforms import Poses, Vectors, norms, rigid_transforms, transform_points
 from pcl_ga.core.voxels import depth_noise
+from pcl_ga.pose.alignment import Schedule, align
 from pcl_ga.pose.frame import Frame
+from pcl_ga.pose.model import MIN_SURFELS, ObjectModel
+from pcl_ga.pose.surfels import POINT, shuffled
 
 MAX_KEYPOINTS, MAX_WIDTH = 1500, 800  # a wider picture is reduced
 CONTRAST = 0.005  # an eighth of OpenCV's default, as table tops are faint
 RATIO = 0.85  # Lowe's test
 DRAWS, MIN_INLIERS = 400, 12
+SURROUNDINGS = 0.35  # metres
+ON_SCENE = Schedule(6000, 8, 0.025, 0.008, 0.3)
 
 
 class Keypoints(NamedTuple):
@@ -73,6 +78,21 @@ def motion_between(before: Keypoints, after: Keypoints) -> Poses | None:
         motion = _kabsch(sources, targets, weights / noise**2)
     breadth = np.linalg.eigvalsh(np.cov(sources[weights > 0].T))[1] ** 0.5
     return motion if breadth > 2 * np.median(noise) else None  # a line leaves a turn open
+
+
+def refined(motion: Poses, before: Frame, after: Frame, centre: Vectors) -> Poses:
+    """By ICP on the surface around a `centre` in the first cloud. A moving camera's pictures lag
+    its depths, so keypoints alone are millimetres off."""
+    image = before.image(SURROUNDINGS)
+    surfels = image.surfels[image.has_reading]
+    middle = transform_points(before.from_cloud, centre[None])
+    surfels = surfels[norms(surfels[POINT] - middle) < SURROUNDINGS]
+    if len(surfels) < MIN_SURFELS:
+        return motion
+    around = ObjectModel(shuffled(surfels), image.pixel_size, before.has_color)
+    guess = after.from_cloud @ motion @ before.camera.pose
+    (pose,) = align(around, after.image(SURROUNDINGS), guess[None], ON_SCENE).poses
+    return after.camera.pose @ pose @ before.from_cloud
 
 
 def _kabsch(sources: Vectors, targets: Vectors, weights: Vectors) -> Poses:

@@ -13,8 +13,9 @@ import numpy as np
 
 from collections import defaultdict
 from pcl_ga.datasets.placement import Placement
-from pcl_ga.pose.fusion import base_of, fuse, upright_frame
-from pcl_ga.pose.meshing import Reconstruction, reconstruct
+from pcl_ga.pose.fusion import base_of, fuse, emptiness, upright_frame
+from pcl_ga.pose.meshing import Reconstruction, Table, reconstruct
+from functools import partial
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import (
     Poses,
@@ -135,7 +136,10 @@ def reconstruction_of(
     pixel = float(np.median([view.image.pixel_size for view in views]))
     voxel = max(model.diameter / VOXELS, FINEST_VOXEL, pixel)
     parts, images = [view.patch.surfels for view in views], [view.image for view in views]
-    return reconstruct(*fuse(parts, images, to_cameras, voxel), voxel, base, model.has_color)
+    surfels, weights = fuse(parts, images, to_cameras, voxel)
+    sight = partial(emptiness, images=images, poses=to_cameras, size=model.diameter)
+    table = None if base is None else Table(base, sight)
+    return reconstruct(surfels, weights, voxel, table, model.has_color)
 
 
 def place(model: ObjectModel, clouds: Sequence[Cloud]) -> Poses:

@@ -45,7 +45,8 @@ class Scenery:
         workspace.require_points(cloud)
         survey = Survey.of(cloud)
         found, wanted = segment(cloud, survey=survey), workspace.holds(cloud.points, cloud.viewpoint)
-        return cls(cloud, survey.planes, found.labels, found.object_labels, wanted)
+        rows = _with_floors(cloud, found.object_labels)
+        return cls(cloud, survey.planes, found.labels[rows], found.object_labels[rows], wanted)
 
     @cached_property
     def is_raised(self) -> Mask:
@@ -97,6 +98,41 @@ class Scenery:
                 flat = Plane.through(around, self.cloud.viewpoint)
                 return np.append(flat.normal, -flat.normal @ flat.origin).astype(float)
         return None
+
+
+def _with_floors(cloud: Cloud, objects: Indices) -> Indices:
+    """For each point, the row whose labels it takes. By depth, the floor of a bowl is the table.
+    But the bowl surrounds it in the picture, and its colour is more like the bowl's."""
+    import cv2
+
+    rows, colors, pixels = np.arange(len(cloud)), cloud.colors, cloud.source_index
+    if colors is None or pixels is None or len(cloud.source_shape) != 2:
+        return rows
+    row_at = np.full(cloud.source_shape, -1)
+    row_at.ravel()[pixels] = rows
+    is_object = (row_at >= 0) & (objects[row_at] > 0)
+    closed = cv2.morphologyEx(is_object.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
+    _, holes, boxes, _ = cv2.connectedComponentsWithStats(1 - closed, connectivity=4)
+    outside = row_at[(holes == boxes[1:, 4].argmax() + 1) & (row_at >= 0)] if len(boxes) > 1 else []
+    for number, (left, top, width, height, area) in enumerate(boxes):
+        if number == 0 or not EXTRACTION.least_floor < area < boxes[1:, 4].max():
+            continue
+        window = np.s_[max(top - 4, 0) : top + height + 4, max(left - 4, 0) : left + width + 4]
+        is_hole, near = holes[window] == number, row_at[window]
+        rim = near[(cv2.dilate(is_hole.view(np.uint8), np.ones((9, 9))) > 0) & is_object[window]]
+        floor = near[is_hole & (near >= 0)]
+        if min(len(rim), len(floor), len(outside)) == 0:
+            continue
+        host = rim[objects[rim] == np.bincount(objects[rim]).argmax()]
+        middle = cloud.points[floor].mean(axis=0)
+        table = outside[:: 1 + len(outside) // 5000]
+        table = table[np.argsort(norms(cloud.points[table] - middle))[:200]]
+        own, its, tables = (np.median(colors[some], axis=0) for some in (floor, host, table))
+        gap = norms(middle - cloud.points[host].mean(axis=0))
+        is_within = len(host) > 0.7 * len(rim) and gap < np.ptp(cloud.points[host], axis=0).max() / 2
+        if is_within and 2 * norms(own - its) < norms(own - tables):
+            rows[floor] = host[0]
+    return rows
 
 
 def _most_prominent(things: Cloud, line_of_sight: Floats) -> Mask:

@@ -186,6 +186,8 @@ class ExtractionSettings:
     """Of a segment that must lie in a pixel box, which is drawn roughly"""
     boxed_gap: float = 0.03
     """Metres between such a segment and the object; rims and black parts return no readings"""
+    least_floor: int = 50
+    """Pixels of a hole in an object, from which it may be its floor"""
     foot: float = 0.015
     """Metres over its support within which an object's lowest points are seen"""
     turntable_area: float = 0.01
