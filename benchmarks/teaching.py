@@ -106,12 +106,16 @@ def walks(data: Path, scans: tuple[str, ...] = SCANS, scenes: int = SCENES) -> N
         for seed, scan in enumerate(meshes):
             frames, name = list(walk(scan, seed)), scan.object
             started = time.process_time()
-            files = pcl_ga.extract([f.cloud for f in frames], name, out, pixel=click(frames[0]), jobs=1)
+            files = pcl_ga.extract(
+                [f.cloud for f in frames], name, out, pixel=click(frames[0]), jobs=1
+            )
             views[name], frames = files, [frames[int(file.stem)] for file in files]
             shares = []
             for some in (files, files[:1]):
                 gallery = pcl_ga.Gallery.build({name: some}, jobs=1, cache=False)
-                change = in_scan_frame(gallery, name, [f.objects[0].pose for f in frames[: len(some)]])
+                change = in_scan_frame(
+                    gallery, name, [f.objects[0].pose for f in frames[: len(some)]]
+                )
                 mesh = replace(gallery.reconstruction(name).mesh.transformed(change), name=name)
                 if some is files:
                     seconds = time.process_time() - started
@@ -124,7 +128,9 @@ def walks(data: Path, scans: tuple[str, ...] = SCANS, scenes: int = SCENES) -> N
             "From one view: mesh | And scan | CPU seconds",
             rows,
         )
-        frames = [cluttered_frame(meshes, n, SEED, counts=(5, 8), stereo=True) for n in range(scenes)]
+        frames = [
+            cluttered_frame(meshes, n, SEED, counts=(5, 8), stereo=True) for n in range(scenes)
+        ]
         taught = {
             "The scans": meshes,
             "The exported meshes": fused,

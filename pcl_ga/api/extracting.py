@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from itertools import count, islice
 from pathlib import Path
 from typing import Unpack
@@ -10,18 +11,17 @@ from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.transforms import Poses, as_pose
 from pcl_ga.datasets.folders import as_recording_name
 from pcl_ga.datasets.frames import Frame, read_frames
+from pcl_ga.datasets.placement import Placement, write_placements
 from pcl_ga.datasets.sources import Clouds
 from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
 from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.io.atomic_folders import folder_written_whole
-from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.pose.following import Follower, Shot
-from pcl_ga.datasets.placement import Placement, write_placements
-from pcl_ga.core.transforms import Poses, as_pose
-from collections.abc import Iterable
+from pcl_ga.runtime.options import Options, RunOptions, open_workers
 from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scene.workspace import Workspace
 

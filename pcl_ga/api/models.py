@@ -9,7 +9,9 @@ from pcl_ga.io.outputs import require_output
 from pcl_ga.io.source import PathLike
 
 
-def model_info(gallery: GalleryLike, name: str, *, picture: PathLike | None = None) -> dict[str, Any]:
+def model_info(
+    gallery: GalleryLike, name: str, *, picture: PathLike | None = None
+) -> dict[str, Any]:
     """Which of the `gallery`'s views make the model with this `name`, and which sides it lacks.
 
     `picture` is a .png to draw them in.

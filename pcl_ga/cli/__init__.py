@@ -10,7 +10,16 @@ from typing import NoReturn
 
 import typer
 
-from pcl_ga.cli import descriptors, evolution, galleries, housekeeping, models, poses, scenes, simulation  # noqa: F401
+from pcl_ga.cli import (  # noqa: F401
+    descriptors,
+    evolution,
+    galleries,
+    housekeeping,
+    models,
+    poses,
+    scenes,
+    simulation,
+)
 from pcl_ga.cli.options import app
 from pcl_ga.errors import InputError
 

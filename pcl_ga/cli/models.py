@@ -29,7 +29,9 @@ def export(
 def reframe(
     gallery: GalleryFile,
     name: Object,
-    xyz: Annotated[str | None, Option(help="The new origin, in metres in the present frame.")] = None,
+    xyz: Annotated[
+        str | None, Option(help="The new origin, in metres in the present frame.")
+    ] = None,
     rpy: Annotated[
         str | None, Option(help="Degrees that the frame turns about its present x, y and z.")
     ] = None,

@@ -21,14 +21,16 @@ class Placement(NamedTuple):
     """From a frame that the views of its run share, to the cloud's"""
     run: str
     """The same for views between which the object stood still and the camera's motion is known"""
+    is_turned_over: bool = False
+    """Whether the user said that it stands upside down"""
 
 
 def write_placements(folder: Path, placements: Mapping[str, Placement]) -> None:
     """By the names of the views' files."""
     views = {
-        name: {"support": None if support is None else support.tolist()}
-        | {"pose": pose.tolist(), "run": run}
-        for name, (support, pose, run) in placements.items()
+        name: one._asdict()
+        | {"support": np.asarray(one.support).tolist(), "pose": one.pose.tolist()}
+        for name, one in placements.items()
     }
     (folder / FILE_NAME).write_text(json.dumps({"format": 1, "views": views}))
 
@@ -48,7 +50,10 @@ def _read(folder: Path) -> dict[str, Placement]:
             return {}  # another program's
         return {
             name: Placement(
-                _plane(one["support"]), as_pose(one["pose"], "a pose"), f"{folder} {one['run']}"
+                _plane(one["support"]),
+                as_pose(one["pose"], "a pose"),
+                f"{folder} {one['run']}",
+                bool(one["is_turned_over"]),
             )
             for name, one in document["views"].items()
         }

@@ -3,10 +3,8 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pcl_ga.core.closure import is_closed, is_one_sided, stray_faces
 from pcl_ga.core.cloud import METRES_PER_UNIT, Cloud, Floats
@@ -14,9 +12,8 @@ from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh
 from pcl_ga.core.transforms import norms
 from pcl_ga.errors import InputError, suggestion
 from pcl_ga.io import pcd, ply
-from pcl_ga.io.atomic import require_ending, written_whole
 from pcl_ga.io.mesh_formats import read_triangles
-from pcl_ga.io.mesh_formats.scans import TINTED, ply_counts
+from pcl_ga.io.mesh_formats.scans import ply_counts
 from pcl_ga.io.source import FormatError, PathLike, blaming, checked_size, content_of
 
 CLOUD_PARSERS = {".ply": ply.parse, ".pcd": pcd.parse}

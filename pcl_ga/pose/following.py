@@ -27,10 +27,14 @@ from pcl_ga.scene.settings import PARTS
 from pcl_ga.scene.turntable import Turntable
 from pcl_ga.scene.workspace import Workspace
 
-GOOD_FIT, LEAST_FIT = 0.55, 0.3  # of `_fits`: from which no search is made, and under which it is lost
+GOOD_FIT, LEAST_FIT = (
+    0.55,
+    0.3,
+)  # of `_fits`: from which no search is made, and under which it is lost
 MARGIN = 0.15  # by which another pose must fit better, to show that the object has moved
 GROWTH = 0.4  # diameters from the last view, within which new surface may appear
 LEAST_AREA = 0.25  # of the last view's; a smaller glimpse can't be told from another thing
+STILL_CAMERA = 0.01  # metres and radians
 KEYFRAME_COSINE = 0.97  # a side 14° further round is a new one
 PART_SHARE, PART_COLORS = 0.5, 0.5  # a loose part's size over the object's, and its colour likeness
 
@@ -70,6 +74,7 @@ class Follower:
         self._memory: _Memory | None = None
         self._appearances: list[Appearance] = []
         self._has_turntable = False
+        self._miss: InputError | None = None
         self._last: Shot | None = None
         self._since, self._is_measured = np.eye(4), False
         """The scene's motion since the last view, and whether every step of it is known"""
@@ -80,7 +85,7 @@ class Follower:
         self._move_with(shot)
         scenery, motion, is_still = shot.scenery, None, False
         if (memory := self._memory) is None:
-            own, turntable = scenery.chosen(self._pointer)
+            own, turntable = self._pointed_at(scenery)
         else:
             own, turntable, motion = self._found(shot, memory)
             is_still = motion is not None and self._is_still(shot, memory, motion)
@@ -94,21 +99,34 @@ class Follower:
 
     def _move_with(self, shot: Shot) -> None:
         step, last, self._last = None, self._last, shot
-        if last is None or self._memory is None:
+        if last is None:
             return
         if last.camera_pose is not None and shot.camera_pose is not None:
             step = inverse(shot.camera_pose) @ last.camera_pose
-        elif (step := motion_between(last.keypoints, shot.keypoints)) is not None:
+        elif (step := motion_between(last.keypoints, shot.keypoints)) is not None and self._memory:
             step = refined(step, last.frame, shot.frame, self._memory.patch.centres(self._since))
         self._is_measured &= step is not None
         self._since = self._since if step is None else step @ self._since
+
+    def _pointed_at(self, scenery: Scenery) -> tuple[Mask, Turntable | None]:
+        """A click that has missed holds for later frames only while the camera stays put."""
+        has_moved = np.abs(self._since - np.eye(4)).max() > STILL_CAMERA
+        if self._miss and self._pointer and has_moved:
+            raise self._miss
+        try:
+            return scenery.chosen(self._pointer)
+        except InputError as miss:
+            self._miss = self._miss or InputError(str(miss))
+            raise
 
     def _found(self, shot: Shot, memory: _Memory) -> tuple[Mask, Turntable | None, Poses | None]:
         """Its points, its turntable, and its motion if that is known."""
         scenery, turntable = shot.scenery, None
         others = transform_points(self._since, memory.others)
         for motion in self._motions(shot, memory):
-            own = _claimed(scenery, memory.patch, motion, others)
+            # A gripper moves with it.
+            held = transform_points(motion, memory.others)
+            own = _claimed(scenery, memory.patch, motion, np.concatenate([others, held]))
             if self._has_turntable:
                 around = np.isin(scenery.objects, scenery.objects[own]) & (scenery.objects > 0)
                 load, turntable = scenery.off_turntable(around)
@@ -201,7 +219,10 @@ def _claimed(scenery: Scenery, patch: ObjectModel, motion: Poses, others: Floats
     points, segments, objects = cloud.points[rows], scenery.segments[rows], scenery.objects[rows]
     to_own = _gaps(transform_points(motion, patch.points), points)
     to_others, reach = _gaps(others, points), _reach(points, cloud)
-    is_ours, is_theirs = to_own < np.minimum(to_others, reach), to_others < np.minimum(to_own, reach)
+    is_ours, is_theirs = (
+        to_own < np.minimum(to_others, reach),
+        to_others < np.minimum(to_own, reach),
+    )
     ours, theirs, sizes = (_totals(segments, votes) for votes in (is_ours, is_theirs, rows >= 0))
     is_whole = (ours > 0.2 * sizes) & (ours > 4 * theirs) & (objects > 0)
     is_shared = ~is_whole & (ours > 0.05 * is_ours.sum())

@@ -12,6 +12,7 @@ from pcl_ga.core.transforms import (
     dot,
     inverse,
     rigid_transforms,
+    rotations_from_vectors,
     transform_points,
     unit,
 )
@@ -38,7 +39,9 @@ def fuse(
     diameter = diameter_of(merged[POINT])
     views = zip(images, poses, strict=True)
     is_kept = sum(_votes(transform_surfels(pose, merged), one, diameter) for one, pose in views) > 0
-    return (merged[is_kept], members[is_kept]) if np.sum(is_kept) >= MIN_SURFELS else (merged, members)
+    return (
+        (merged[is_kept], members[is_kept]) if np.sum(is_kept) >= MIN_SURFELS else (merged, members)
+    )
 
 
 def emptiness(points: Floats, images: Sequence[DepthImage], poses: Poses, size: float) -> Floats:
@@ -67,14 +70,18 @@ def _look(points: Floats, image: DepthImage, diameter: float) -> tuple[Surfels, 
     nearest = cv2.erode(np.where(depth > 0, depth, np.inf), np.ones((3, 3)))[pixels]
     is_beside = cv2.dilate(depth, np.ones((2 * FRINGE + 1,) * 2))[pixels] > 0
     slack = image.slack(diameter, points[:, 2])
-    doubts = np.where(np.isinf(nearest), np.where(is_beside, *BLANK), nearest > points[:, 2] + slack)
+    doubts = np.where(
+        np.isinf(nearest), np.where(is_beside, *BLANK), nearest > points[:, 2] + slack
+    )
     return image.pixels[pixels], slack, doubts
 
 
 def base_of(placements: Sequence[Placement | None], poses: Poses) -> Vectors | None:
     """The plane that it first stood on, in the frame that the `poses` lead from."""
     supports = (one and one.support for one in placements)
-    planes = np.array([one @ pose for one, pose in zip(supports, poses, strict=True) if one is not None])
+    planes = np.array(
+        [one @ pose for one, pose in zip(supports, poses, strict=True) if one is not None]
+    )
     if len(planes) == 0 or len(planes := planes[np.isfinite(planes[:, 0])]) == 0:
         return None
     plane = np.median(planes[planes[:, :3] @ planes[0, :3] > SAME_SUPPORT], axis=0)
@@ -94,3 +101,16 @@ def upright_frame(points: Floats, base: Vectors, right: Vectors) -> Poses:
     x *= np.copysign(1, x @ right)
     origin = corners.mean(axis=0) - base[3] * up
     return rigid_transforms(np.zeros(3), origin, np.column_stack([x, np.cross(up, x), up]))
+
+
+def upside_down(points: Floats, base: Vectors, turned: Floats, top: Vectors) -> Poses:
+    """Motions, all round, that stand the `points` on their head where the `turned` ones are.
+    Each set stands on its plane."""
+    pairs = (points, base), (turned, top)
+    first, second = (upright_frame(some, plane, np.ones(3)) for some, plane in pairs)
+    height = np.mean([np.quantile(some @ plane[:3], 0.99) + plane[3] for some, plane in pairs])
+    bearings = np.radians(np.arange(0, 180, 7.5))
+    axes = np.column_stack([np.cos(bearings), np.sin(bearings), 0 * bearings])
+    middle = np.array([0, 0, height / 2])
+    flips = rigid_transforms(middle, middle, rotations_from_vectors(np.pi * axes))
+    return second @ flips @ inverse(first)

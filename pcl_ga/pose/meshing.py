@@ -103,7 +103,9 @@ def reconstruct(
         shares /= shares.sum(axis=1, keepdims=True)
         colors = np.rint(np.einsum("nk,nki->ni", shares, seen[COLOR][rows])).astype(np.uint8)
     mesh = Mesh(vertices, faces, colors)
-    is_seen = (squared < (BAND * voxel) ** 2) & (dot(seen[NORMAL][rows], mesh.vertex_normals[:, None]) > 0)
+    is_seen = (squared < (BAND * voxel) ** 2) & (
+        dot(seen[NORMAL][rows], mesh.vertex_normals[:, None]) > 0
+    )
     return Reconstruction(mesh, is_seen.any(axis=1))
 
 
@@ -163,13 +165,21 @@ def _skirt(surfels: Surfels, voxel: float, table: Table) -> Surfels:
 
 
 def _floor(places: Floats, shell: Floats, voxel: float, table: Table) -> Mask:
-    """The places on the table, within the shell's foot, that few views looked through."""
+    """The places on the table that the shell's foot encloses, or that it hides from all views."""
+    from scipy import ndimage
+
     foot, is_floor = shell[table.heights(shell) < LOST], np.zeros(len(places), bool)
     rows = np.flatnonzero(np.abs(table.heights(places) - voxel) < 2 * voxel)
     if len(foot) and len(rows):
         axes = np.linalg.svd(table.plane[None, :3])[2][1:]
-        rows = rows[Outline.of(as_floats(foot @ axes.T)).margins(places[rows] @ axes.T) > 2 * voxel]
-        is_floor[rows] = table.bareness(places[rows]) < BARE_FLOOR
+        foot, flat = as_floats(foot @ axes.T), places[rows] @ axes.T
+        is_within = Outline.of(foot).margins(flat) > 2 * voxel
+        rows, shares = rows[is_within], table.bareness(places[rows[is_within]])
+        cells = ((np.vstack([flat[is_within], foot]) - foot.min(axis=0)) / (3 * voxel)).astype(int)
+        is_closed = np.zeros(cells.max(axis=0) + 1, bool)
+        is_closed[*cells[np.append(shares < BARE_SIDE, np.ones(len(foot), bool))].T] = True
+        is_enclosed = ndimage.binary_fill_holes(is_closed)[*cells[: len(rows)].T]
+        is_floor[rows] = is_enclosed & (shares < BARE_FLOOR)
     return is_floor
 
 
@@ -184,7 +194,9 @@ def _winding_numbers(points: Floats, normals: Floats, shape: Vectors) -> Floats:
     fluxes = normals * np.minimum(areas, 2)[:, None] / 4
     size = [fft.next_fast_len(int(side / 2 + 0.2 * shape.max()), real=True) for side in shape]
     cells = np.ravel_multi_index(tuple(np.rint(points / 2).astype(int).T), size, mode="wrap")
-    waves = np.meshgrid(*map(fft.fftfreq, size[:2]), fft.rfftfreq(size[2]), indexing="ij", sparse=True)
+    waves = np.meshgrid(
+        *map(fft.fftfreq, size[:2]), fft.rfftfreq(size[2]), indexing="ij", sparse=True
+    )
     divergence = sum(
         fft.rfftn(as_floats(np.bincount(cells, along, np.prod(size)).reshape(size))) * wave
         for along, wave in zip(fluxes.T, waves, strict=True)
@@ -192,7 +204,9 @@ def _winding_numbers(points: Floats, normals: Floats, shape: Vectors) -> Floats:
     squares = sum(wave**2 for wave in waves) + 1e-12
     numbers = fft.irfftn(divergence * (1j / (2 * np.pi) * np.exp(-10 * squares) / squares), size)
     numbers -= np.median(numbers)
-    return as_floats(ndimage.affine_transform(numbers, [0.5] * 3, output_shape=tuple(shape), order=1))
+    return as_floats(
+        ndimage.affine_transform(numbers, [0.5] * 3, output_shape=tuple(shape), order=1)
+    )
 
 
 def _heights_over(places: Floats, points: Floats, normals: Floats) -> tuple[Floats, Floats]:

@@ -4,18 +4,15 @@ Successive views are chained, and each chain's loops are closed. The chains join
 one, the longest first, and then all views are adjusted together.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from collections import defaultdict
-from pcl_ga.datasets.placement import Placement
-from pcl_ga.pose.fusion import base_of, fuse, emptiness, upright_frame
-from pcl_ga.pose.meshing import Reconstruction, Table, reconstruct
-from functools import partial
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.transforms import (
     Poses,
@@ -29,9 +26,12 @@ from pcl_ga.core.transforms import (
     unit,
 )
 from pcl_ga.core.voxels import Mask
+from pcl_ga.datasets.placement import Placement
 from pcl_ga.errors import InputError
 from pcl_ga.pose.alignment import FINE, WIDE, Overlap, Schedule, align, best_aligned
 from pcl_ga.pose.frame import DepthImage, Frame
+from pcl_ga.pose.fusion import base_of, emptiness, fuse, upright_frame, upside_down
+from pcl_ga.pose.meshing import Reconstruction, Table, reconstruct
 from pcl_ga.pose.model import MIN_SURFELS, ObjectModel, diameter_of, spacing_for
 from pcl_ga.pose.pose_graph import Link, prior, relax
 from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels, distinct, shuffled, transform_surfels
@@ -63,6 +63,10 @@ class _View:
     @property
     def from_cloud(self) -> Poses:
         return inverse(self.image.camera.pose)
+
+    @property
+    def is_turned_over(self) -> bool:
+        return bool(self.placement and self.placement.is_turned_over)
 
     def motion_from(self, before: _View) -> Poses | None:
         """From its camera to this one's, if the recording tells."""
@@ -102,6 +106,7 @@ def register(
     fresh = [view for view in views if view not in fixed]
     runs = groupby(fresh, lambda view: recordings[view.number])
     chains = sorted((one for _, run in runs for one in _chains(list(run))), key=len, reverse=True)
+    chains.sort(key=lambda chain: next(iter(chain)).is_turned_over)
     placed = dict(fixed) or chains.pop(0)
     placed = _adjusted(_joined(placed, chains, name), set(fixed))
     poses = np.full((len(clouds), 4, 4), np.nan)
@@ -161,9 +166,13 @@ def searched_poses(model: ObjectModel, image: DepthImage, pixels: Mask) -> Poses
     return best_aligned(model, image, vote(model, image, samples, references), 3)
 
 
-def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str, fineness: float = 2) -> list[_View]:
+def _prepared(
+    clouds: Sequence[Cloud], recordings: Sequence[str], name: str, fineness: float = 2
+) -> list[_View]:
     diameter = max(diameter_of(cloud.points) for cloud in clouds[:: 1 + len(clouds) // 8])
-    images = [Frame.of(cloud).image(diameter / fineness) for cloud in clouds]  # finer than for a search
+    images = [
+        Frame.of(cloud).image(diameter / fineness) for cloud in clouds
+    ]  # finer than for a search
     for recording in set(recordings):
         _remove_shading([one for one, r in zip(images, recordings, strict=True) if r == recording])
     views = []
@@ -182,17 +191,18 @@ def _prepared(clouds: Sequence[Cloud], recordings: Sequence[str], name: str, fin
 def _with_placements(
     views: list[_View], clouds: Sequence[Cloud], placements: Sequence[Placement | None]
 ) -> list[_View]:
-    """Only those of runs in which the camera went round it."""
+    """A run counts only if the camera went round the object in it."""
     directions = defaultdict(list)
     for cloud, one in zip(clouds, placements, strict=True):
         if one:
             directions[one.run].append(unit(cloud.viewpoint - cloud.centroid) @ one.pose[:3, :3])
     least = np.cos(np.radians(LEAST_ARC))
     runs = {run for run, some in directions.items() if (some @ some[0]).min() < least}
-    return [
-        replace(view, placement=one) if (one := placements[view.number]) and one.run in runs else view
-        for view in views
+    kept = [
+        one._replace(run=f"view {row}") if one and one.run not in runs else one
+        for row, one in enumerate(placements)
     ]
+    return [replace(view, placement=kept[view.number]) for view in views]
 
 
 def _remove_shading(images: list[DepthImage]) -> None:
@@ -223,7 +233,9 @@ def _qualities(model: ObjectModel, view: _View, poses: Poses) -> tuple[Vectors, 
 
 def _chains(views: list[_View]) -> Iterator[Placed]:
     """Runs of views that each fit the one before."""
-    unknown = [(before, view) for before, view in pairwise(views) if view.motion_from(before) is None]
+    unknown = [
+        (before, view) for before, view in pairwise(views) if view.motion_from(before) is None
+    ]
     chain, usual = {views[0]: np.eye(4)}, _usual_motion(unknown) if unknown else np.eye(4)
     for before, view in pairwise(views):
         if (known := view.motion_from(before)) is not None:
@@ -321,18 +333,24 @@ def _neighbours(views: list[_View], poses: Poses, is_free: Vectors) -> list[tupl
 def _joined(placed: Placed, chains: list[Placed], name: str) -> Placed:
     """A chain that won't fit is tried once more, when the model has grown."""
     model, fused_from = None, 0
+    base = _base_of({view: pose for view, pose in placed.items() if not view.is_turned_over})
     for _ in range(2):
         left, before = [], len(placed)
         for chain in chains:
             if model is None or len(placed) > 1.2 * fused_from:
                 model, fused_from = _fused(placed, name), len(placed)
-            placed = placed | (attached := _attached(chain, model))
+            placed = placed | (attached := _attached(chain, model, base))
             left += [] if attached else [chain]
         chains = left if len(placed) > before else []
     return placed
 
 
-def _attached(chain: Placed, model: ObjectModel) -> Placed:
+def _base_of(placed: Placed) -> Vectors | None:
+    poses = np.array([view.image.camera.pose @ pose for view, pose in placed.items()])
+    return base_of([view.placement for view in placed], poses)
+
+
+def _attached(chain: Placed, model: ObjectModel, base: Vectors | None = None) -> Placed:
     """The chain in the model's frame, or nothing. A few of its views propose, and more judge."""
     views = list(chain)
     judges = views[:: 1 + len(views) // JUDGES]
@@ -341,12 +359,16 @@ def _attached(chain: Placed, model: ObjectModel) -> Placed:
         for view in judges[:: 1 + len(judges) // 3]
         for pose in view.best_poses(model)
     ]
-    if not changes:
-        return {}
-    options = np.array(changes)
+    options, least = np.reshape(changes, (-1, 4, 4)), LEAST_QUALITY
     options = options[distinct(options, model.surfels, model.diameter, 6)]
     options = (options[:, None] @ model.symmetry.near).reshape(-1, 4, 4)
-    options = options[distinct(options, model.surfels, model.diameter, 60)]
+    if base is not None and views[0].is_turned_over and (top := _base_of(chain)) is not None:
+        # Only the sides overlap, and a can would fit better the way that it stood before.
+        options = options[options[:, :3, :3] @ base[:3] @ top[:3] < -0.5]
+        flips = upside_down(model.points, base, _fused(chain, model.name).points, top)
+        options, least = np.concatenate([flips, options]), LEAST_QUALITY / 4
+    if len(options := options[distinct(options, model.surfels, model.diameter, 60)]) == 0:
+        return {}
     qualities = np.zeros(len(options))
     for view in judges:
         aligned = align(model, view.image, chain[view] @ options, FINE).poses
@@ -356,7 +378,7 @@ def _attached(chain: Placed, model: ObjectModel) -> Placed:
         qualities += own * np.sqrt(np.minimum(seen.inliers * seen.area * model.area / shown, 1))
         kept = np.argsort(-qualities, kind="stable")[: max(len(options) * 2 // 3, 3)]
         options, qualities = options[kept], qualities[kept]
-    if qualities[0] < LEAST_QUALITY * (len(judges) + 1):  # few judges must be surer
+    if qualities[0] < least * (len(judges) + 1):  # few judges must be surer
         return {}
     return {view: pose @ options[0] for view, pose in chain.items()}
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import Poses, Vectors
+from pcl_ga.core.transforms import Poses, Vectors, inverse
 from pcl_ga.datasets.dataset import View
+from pcl_ga.datasets.placement import Placement, placements_of
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, listed
-from pcl_ga.datasets.placement import Placement, placements_of
 from pcl_ga.pose.fusion import base_of
 from pcl_ga.pose.likeness import Appearance, unlike_views
 from pcl_ga.pose.meshing import Reconstruction
@@ -221,19 +221,27 @@ def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache
         return _Entry(replace(model, view_poses=poses), True)
     old = model.view_poses if model else batch.poses[: 0 if earlier else None]
     placements = [None] * (len(views) - len(batch.placements)) + list(batch.placements)
+    for row, pose in enumerate(old if entry.base is not None else ()):
+        placements[row] = Placement(entry.base @ inverse(pose), np.eye(4), f"view {row}")
     if (grown := _registered(name, views, old, placements, cache)) is None:
         return entry
-    return _Entry(grown, base=base_of(placements, grown.view_poses) if entry.base is None else entry.base)
+    return _Entry(
+        grown, base=base_of(placements, grown.view_poses) if entry.base is None else entry.base
+    )
 
 
 def _registered(
-    name: str, views: Sequence[View], old: Poses, placements: Sequence[Placement | None], cache: Cache
+    name: str,
+    views: Sequence[View],
+    old: Poses,
+    placements: Sequence[Placement | None],
+    cache: Cache,
 ) -> ObjectModel | None:
     labels = [part for view in views for part in (view.digest(), ascii(view.recording))]
     runs = [one and one.run for one in placements]  # by number, as folders may be moved
     for one in placements:
-        noted = one and (runs.index(one.run), one.pose.tolist(), np.ravel(one.support).tolist())
-        labels.append(str(noted))
+        noted = one and one._replace(run=str(runs.index(one.run)))
+        labels.append(str([np.ravel(part).tolist() for part in noted or ()]))
     table = cache.table("models", key := key_of(str(REGISTRATION_VERSION), old.tobytes(), *labels))
     if (row := table.get([key]).get(key)) is None:
         try:

@@ -33,7 +33,9 @@ def plot_model(
     for place, side in enumerate(SIDES):
         y, x = place // 3 * (SIDE + LABEL), place % 3 * SIDE
         sheet[y : y + SIDE, x : x + SIDE] = _from_side(model, place)
-        texts.append((x + SIDE / 2, y + SIDE, f"from {side}", "missing" * (side in model.missing_sides)))
+        texts.append(
+            (x + SIDE / 2, y + SIDE, f"from {side}", "missing" * (side in model.missing_sides))
+        )
     for place, number in enumerate(numbers):
         y, x = top + place // COLUMNS * (TILE + LABEL), place % COLUMNS * TILE
         tile = Rendering(view(number), TILE - 6).image()

@@ -44,7 +44,10 @@ class Scenery:
     def of(cls, cloud: Cloud, workspace: Workspace) -> Scenery:
         workspace.require_points(cloud)
         survey = Survey.of(cloud)
-        found, wanted = segment(cloud, survey=survey), workspace.holds(cloud.points, cloud.viewpoint)
+        found, wanted = (
+            segment(cloud, survey=survey),
+            workspace.holds(cloud.points, cloud.viewpoint),
+        )
         rows = _with_floors(cloud, found.object_labels)
         return cls(cloud, survey.planes, found.labels[rows], found.object_labels[rows], wanted)
 
@@ -129,7 +132,9 @@ def _with_floors(cloud: Cloud, objects: Indices) -> Indices:
         table = table[np.argsort(norms(cloud.points[table] - middle))[:200]]
         own, its, tables = (np.median(colors[some], axis=0) for some in (floor, host, table))
         gap = norms(middle - cloud.points[host].mean(axis=0))
-        is_within = len(host) > 0.7 * len(rim) and gap < np.ptp(cloud.points[host], axis=0).max() / 2
+        is_within = (
+            len(host) > 0.7 * len(rim) and gap < np.ptp(cloud.points[host], axis=0).max() / 2
+        )
         if is_within and 2 * norms(own - its) < norms(own - tables):
             rows[floor] = host[0]
     return rows
