@@ -12,6 +12,7 @@ from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.results import Detection, Runs
 from pcl_ga.detection.selection import shared_with
 from pcl_ga.detection.turns import drawn, settled
+from pcl_ga.detection.uncertainty import covariance
 from pcl_ga.detection.verdict import Verdict, chance
 from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.answers import Answer
@@ -86,16 +87,17 @@ def placed(
     pose, alternatives = settled(one, frame, preferred)
     comparison = one.comparison or drawn(one, frame).comparison
     assert comparison is not None
-    seen, depth = comparison.evidence, float(one.model.centres(pose)[2])
+    seen = comparison.evidence
     return replace(
         result,
         score=chance(one.log_odds) * chance(verdict.pose(one.cues)),
         transform=frame.camera.pose @ pose,
         alternatives=frame.camera.pose @ alternatives,
-        residual=seen.misfit * frame.image(one.model.diameter).slack(one.model.diameter, depth),
+        covariance=covariance(one.model, frame, pose, is_ambiguous=len(alternatives) > 0),
+        residual=seen.misfit * comparison.slack,
         share=min(seen.area / one.model.area, 1),
         visible_share=seen.inliers / seen.exposed,
-        visible=1 - (seen.occluded + seen.outside) / seen.drawn,
+        visible=seen.visible,
     )
 
 
