@@ -2,16 +2,17 @@
 
 import os
 import warnings
-from collections.abc import Iterable
 from itertools import count, islice
 from pathlib import Path
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
+from pcl_ga.api.placing import Bounds, Placing, trajectory_of, workspace_of
+from pcl_ga.api.scenes import SceneOptions
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
-from pcl_ga.core.transforms import Poses, as_pose
+from pcl_ga.core.transforms import inverse
 from pcl_ga.datasets.folders import as_recording_name
 from pcl_ga.datasets.frames import Frame, read_frames
 from pcl_ga.datasets.placement import Placement, write_placements
@@ -20,13 +21,12 @@ from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
 from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.io.atomic_folders import folder_written_whole
-from pcl_ga.pose.following import Follower, Shot
-from pcl_ga.runtime.options import Options, RunOptions, open_workers
+from pcl_ga.pose.following import Follower, Observation
+from pcl_ga.runtime.options import RunOptions, open_workers
 from pcl_ga.scene.pointing import Pointer
-from pcl_ga.scene.workspace import Workspace
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts(Bounds, Placing, ReadOptions, RunOptions)
 def extract(
     frames: Clouds,
     name: str,
@@ -36,23 +36,21 @@ def extract(
     recording: str | None = None,
     pixel: ArrayLike | None = None,
     pixel_box: ArrayLike | None = None,
-    depth_range: ArrayLike | None = None,
-    box: ArrayLike | None = None,
     every: int = 1,
-    camera_poses: Iterable[ArrayLike] | None = None,
-    **options: Unpack[Options],
+    turned_over: bool = False,
+    **options: Unpack[SceneOptions],
 ) -> list[Path]:
     """Cut the object `name` out of each frame, and file the views in `out` as a new recording.
 
     - `frames`: clouds, files, folders or ROS bags. `every` n-th frame is used.
     - `category` and `recording` name its folders; the recording is the next number by default.
-    - `pixel`: (column, row) on the object, or one on each of its parts. `pixel_box` is (left, top,
-      right, bottom) around it. Either holds for all frames. Without them, the object is the one
-      that stands out in the middle.
-    - `depth_range`, (near, far) in metres from the sensor, and `box`, two opposite corners in the
-      frames' coordinates: only points within them count.
+    - `pixel`: (column, row) on the object in the first frame, or one on each of its parts.
+      `pixel_box` is (left, top, right, bottom) around it. Without them, the object is the one that
+      stands out in the middle. It is followed from there, while it or the camera moves.
+    - `turned_over` says that it stands upside down, compared with its first recording.
+    - Only points within the workspace count. Views stay in their cameras' frames.
 
-    Frames that show no single object are skipped, with a warning. Returns the files written.
+    Frames that don't show it are skipped, with a warning. Returns the views' files.
     """
     for part in (name, category, recording):
         if part is not None and (not part or part.startswith(".") or "/" in part or "\0" in part):
@@ -64,28 +62,27 @@ def extract(
         raise InputError(
             f"{folder} exists already; name another `recording=`, or none for the next"
         )
-    workspace, pointer = Workspace.of(box, depth_range), Pointer.of(pixel, pixel_box)
+    workspace, pointer = workspace_of(options), Pointer.of(pixel, pixel_box)
     require_between("`every=`", every, 1, 1e9)
-    poses = None if camera_poses is None else _checked_poses(camera_poses)
-    numbered = enumerate(read_frames(frames, **only(ReadOptions, options)))
-    chosen = islice(numbered, 0, None, every)
+    trajectory, recorded = trajectory_of(options), read_frames(frames, **only(ReadOptions, options))
+    chosen = islice(enumerate(recorded), 0, None, every)
 
-    def prepared(numbered: tuple[int, Frame]) -> Shot | InputError:
+    def prepared(numbered: tuple[int, Frame]) -> Observation | InputError:
         number, frame = numbered
-        if poses is not None and number >= len(poses):
-            raise InputError(f"{frame.name} has no pose: `camera_poses=` has only {len(poses)}")
+        pose = trajectory.at(frame.name, number, frame.seconds) if trajectory else None
+        within = workspace if pose is None else workspace.transformed(inverse(pose))
         try:
             cloud = frame.load()
         except EmptyCloud as problem:
             return problem
         try:
-            return Shot.of(cloud, workspace, None if poses is None else poses[number])
+            return Observation.of(cloud, within, pose)
         except InputError as problem:
             return problem
 
-    def cut(shot: Shot | InputError) -> tuple[Cloud, Placement] | InputError:
+    def cut(seen: Observation | InputError) -> tuple[Cloud, Placement] | InputError:
         try:
-            return shot if isinstance(shot, InputError) else follower.cut(shot)
+            return seen if isinstance(seen, InputError) else follower.cut(seen)
         except InputError as problem:
             return problem
 
@@ -105,9 +102,8 @@ def extract(
     with folder_written_whole(folder) as hidden:
         for file, (cloud, _) in views.items():
             write(hidden / file, cloud)
-        write_placements(hidden, {file: placement for file, (_, placement) in views.items()})
+        notes = {
+            file: one._replace(is_turned_over=bool(turned_over)) for file, (_, one) in views.items()
+        }
+        write_placements(hidden, notes)
     return [folder / file for file in views]
-
-
-def _checked_poses(poses: Iterable[ArrayLike]) -> list[Poses]:
-    return [as_pose(pose, "each of `camera_poses=`") for pose in poses]

@@ -3,14 +3,17 @@
 import numpy as np
 
 from pcl_ga.core.transforms import Poses, Vectors
+from pcl_ga.detection.turns import SAME_POSE
 from pcl_ga.pose.alignment import FINAL, align
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.symmetry import STEPS
 
 PROBE = FINAL._replace(points=256, steps=1, first_reach=FINAL.last_reach)
 # A sensor's errors are alike over much of an object, so more points don't average them away.
-ALONG_NORMALS = 0.5  # of the residual
-SHIFT, TURN = 0.3, 0.3  # in residuals, at the object's rim: what calibration and model add
+ALONG_NORMALS = 0.35  # of the residual
+SHIFT, TURN = 2.2, 0.35  # residuals, at the rim: the bias of sensor and model, which no fit shows
+FALSE_HOLD = 0.006  # the share of the information that noisy normals give a free motion
 LOOSEST = 0.1  # diameters by which a pose may slide where nothing holds it
 
 
@@ -39,14 +42,18 @@ def covariance_of_fit(
     lengths = np.repeat([1, radius], 3)
     about_camera = np.roll(_carried(-centre), 3, axis=0) / lengths
     firmness = about_camera.T @ information @ about_camera
-    firmness /= max(np.trace(firmness[:3, :3]), 1) * (ALONG_NORMALS * residual) ** 2
-    spread = np.linalg.inv(firmness + np.eye(6) / (LOOSEST * model.diameter) ** 2)
+    holds, motions = np.linalg.eigh(firmness / max(np.trace(firmness[:3, :3]), 1))
+    holds = np.maximum(holds - FALSE_HOLD, 0) / (ALONG_NORMALS * residual) ** 2
+    spread = motions / (holds + (LOOSEST * model.diameter) ** -2) @ motions.T
     spread += np.diag(np.repeat([SHIFT, TURN], 3) * residual) ** 2
     spread /= np.outer(lengths, lengths)
 
     to_origin = _carried(pose[:3, 3] - centre)
     spread = to_origin @ spread @ to_origin.T
-    if is_ambiguous:  # any turn about a round axis is as likely
+    # Any turn about a round axis is as likely. A thin rod's moves too little to be called open.
+    if len(model.symmetry.axes) and (
+        is_ambiguous or not model.are_apart(model.symmetry.near[:STEPS], np.eye(4), SAME_POSE).any()
+    ):
         rolls = _carried(-pose[:3, :3] @ model.symmetry.centre)[:, 3:] @ pose[:3, :3]
         rolls = rolls @ model.symmetry.axes.T
         spread += np.pi**2 / 3 * rolls @ rolls.T

@@ -40,7 +40,7 @@ PART_SHARE, PART_COLORS = 0.5, 0.5  # a loose part's size over the object's, and
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Observation:
     """All that a frame tells without the others, so that frames can be prepared in parallel."""
 
     scenery: Scenery
@@ -49,7 +49,9 @@ class Shot:
     camera_pose: Poses | None
 
     @classmethod
-    def of(cls, cloud: Cloud, workspace: Workspace, camera_pose: Poses | None = None) -> Shot:
+    def of(
+        cls, cloud: Cloud, workspace: Workspace, camera_pose: Poses | None = None
+    ) -> Observation:
         frame = Frame.of(cloud)
         return cls(Scenery.of(cloud, workspace), frame, Keypoints.of(frame), camera_pose)
 
@@ -75,36 +77,36 @@ class Follower:
         self._appearances: list[Appearance] = []
         self._has_turntable = False
         self._miss: InputError | None = None
-        self._last: Shot | None = None
+        self._last: Observation | None = None
         self._since, self._is_measured = np.eye(4), False
         """The scene's motion since the last view, and whether every step of it is known"""
         self._run, self._pose = 0, np.eye(4)
 
-    def cut(self, shot: Shot) -> tuple[Cloud, Placement]:
+    def cut(self, now: Observation) -> tuple[Cloud, Placement]:
         """The object's view in the next frame. Raises `InputError` if that does not show it."""
-        self._move_with(shot)
-        scenery, motion, is_still = shot.scenery, None, False
+        self._move_with(now)
+        scenery, motion, is_still = now.scenery, None, False
         if (memory := self._memory) is None:
             own, turntable = self._pointed_at(scenery)
         else:
-            own, turntable, motion = self._found(shot, memory)
-            is_still = motion is not None and self._is_still(shot, memory, motion)
+            own, turntable, motion = self._found(now, memory)
+            is_still = motion is not None and self._is_still(now, memory, motion)
         support = scenery.support(own, turntable)
         own = own if support is None else _with_loose_parts(scenery, own, support)
         pose = self._since @ self._pose if is_still else np.eye(4)
-        self._remember(shot, own, motion, is_still)
+        self._remember(now, own, motion, is_still)
         self._has_turntable |= turntable is not None
         self._run, self._pose = self._run + (not is_still), pose
         return scenery.cloud.select(own), Placement(support, pose, str(self._run))
 
-    def _move_with(self, shot: Shot) -> None:
-        step, last, self._last = None, self._last, shot
+    def _move_with(self, now: Observation) -> None:
+        step, last, self._last = None, self._last, now
         if last is None:
             return
-        if last.camera_pose is not None and shot.camera_pose is not None:
-            step = inverse(shot.camera_pose) @ last.camera_pose
-        elif (step := motion_between(last.keypoints, shot.keypoints)) is not None and self._memory:
-            step = refined(step, last.frame, shot.frame, self._memory.patch.centres(self._since))
+        if last.camera_pose is not None and now.camera_pose is not None:
+            step = inverse(now.camera_pose) @ last.camera_pose
+        elif (step := motion_between(last.keypoints, now.keypoints)) is not None and self._memory:
+            step = refined(step, last.frame, now.frame, self._memory.patch.centres(self._since))
         self._is_measured &= step is not None
         self._since = self._since if step is None else step @ self._since
 
@@ -119,11 +121,13 @@ class Follower:
             self._miss = self._miss or InputError(str(miss))
             raise
 
-    def _found(self, shot: Shot, memory: _Memory) -> tuple[Mask, Turntable | None, Poses | None]:
+    def _found(
+        self, now: Observation, memory: _Memory
+    ) -> tuple[Mask, Turntable | None, Poses | None]:
         """Its points, its turntable, and its motion if that is known."""
-        scenery, turntable = shot.scenery, None
+        scenery, turntable = now.scenery, None
         others = transform_points(self._since, memory.others)
-        for motion in self._motions(shot, memory):
+        for motion in self._motions(now, memory):
             # A gripper moves with it.
             held = transform_points(motion, memory.others)
             own = _claimed(scenery, memory.patch, motion, np.concatenate([others, held]))
@@ -142,12 +146,12 @@ class Follower:
                 return own, turntable, None
         raise InputError(f"{scenery.cloud.name} does not show the object, or too little of it")
 
-    def _motions(self, shot: Shot, memory: _Memory) -> list[Poses]:
+    def _motions(self, now: Observation, memory: _Memory) -> list[Poses]:
         """Those that lay the last view on the frame, best first."""
-        patch, frame = memory.patch, shot.frame
+        patch, frame = memory.patch, now.frame
         image = frame.image(patch.diameter)
         guesses = [self._since, self._since @ memory.own_motion, np.eye(4)]
-        if (by_print := motion_between(memory.keypoints, shot.keypoints)) is not None:
+        if (by_print := motion_between(memory.keypoints, now.keypoints)) is not None:
             guesses.append(by_print)
         poses = frame.from_cloud @ np.array(guesses)
         poses = np.concatenate([poses, align(patch, image, poses, WIDE).poses])
@@ -171,19 +175,17 @@ class Follower:
         seen = Appearance.of(view)._replace(diameter=self._appearances[-1].diameter)
         return area > LEAST_AREA * before and seen.is_like(self._appearances[-1])
 
-    def _is_still(self, shot: Shot, memory: _Memory, motion: Poses) -> bool:
+    def _is_still(self, now: Observation, memory: _Memory, motion: Poses) -> bool:
         if not self._is_measured:
             return False
-        key, image = memory.keyframe, shot.frame.image(memory.patch.diameter)
-        still, moved = (
-            shot.frame.from_cloud @ np.array([self._since, motion]) @ memory.from_keyframe
-        )
+        key, image = memory.keyframe, now.frame.image(memory.patch.diameter)
+        still, moved = now.frame.from_cloud @ np.array([self._since, motion]) @ memory.from_keyframe
         poses = np.concatenate([[still], align(key, image, np.array([moved]), FINE).poses])
         fits = _fits(align(key, image, poses, MEASURE).overlap)
         return bool(fits[0] > fits[1] - MARGIN or not key.are_apart(poses[1], still, 0.05))
 
-    def _remember(self, shot: Shot, own: Mask, motion: Poses | None, is_still: bool) -> None:
-        scenery, memory = shot.scenery, self._memory
+    def _remember(self, now: Observation, own: Mask, motion: Poses | None, is_still: bool) -> None:
+        scenery, memory = now.scenery, self._memory
         view = scenery.cloud.select(own)
         patch = keyframe = ObjectModel.from_view(view)
         from_keyframe = own_motion = np.eye(4)
@@ -195,10 +197,10 @@ class Follower:
             own_motion = motion @ inverse(self._since)
         others = scenery.cloud.points[scenery.is_raised & ~own]
         others = voxel_grid(others, PARTS.leaf) if len(others) else others
-        keypoints = shot.keypoints.select(own[shot.keypoints.rows])
+        keypoints = now.keypoints.select(own[now.keypoints.rows])
         self._memory = _Memory(patch, others, keypoints, own_motion, keyframe, from_keyframe)
         self._appearances.append(Appearance.of(view))
-        self._last = replace(shot, keypoints=shot.keypoints.select(~own[shot.keypoints.rows]))
+        self._last = replace(now, keypoints=now.keypoints.select(~own[now.keypoints.rows]))
         self._since, self._is_measured = np.eye(4), True
 
 
