@@ -121,7 +121,7 @@ def walks(data: Path, scans: tuple[str, ...] = SCANS, scenes: int = SCENES) -> N
                     seconds = time.process_time() - started
                     fused.append(mesh)
                 shares += [f"{share:.0%}" for share in accuracy(mesh, scan)]
-            pure = min(map(purity, files, frames))
+            pure = min(map(purity, files, frames, strict=True))
             rows.append((name, len(files), f"{pure:.1%}", *shares, seconds))
         print_table(
             "Scan | Views | Worst view's purity | Mesh near the scan | Scan near the mesh | "

@@ -27,10 +27,8 @@ from pcl_ga.scene.settings import PARTS
 from pcl_ga.scene.turntable import Turntable
 from pcl_ga.scene.workspace import Workspace
 
-GOOD_FIT, LEAST_FIT = (
-    0.55,
-    0.3,
-)  # of `_fits`: from which no search is made, and under which it is lost
+GOOD_FIT = 0.55  # of `_fits`, from which no search is made
+LEAST_FIT = 0.3  # under which it is lost
 MARGIN = 0.15  # by which another pose must fit better, to show that the object has moved
 GROWTH = 0.4  # diameters from the last view, within which new surface may appear
 LEAST_AREA = 0.25  # of the last view's; a smaller glimpse can't be told from another thing

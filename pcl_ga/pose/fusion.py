@@ -34,7 +34,7 @@ def fuse(
     A surfel stays unless the views that look through it outweigh those that show it. So a handle
     survives however few readings it has, and the fringe of an outline does not.
     """
-    moved = map(transform_surfels, inverse(poses), parts)
+    moved = map(transform_surfels, inverse(poses), parts, strict=True)
     merged, members = native.thin(shuffled(np.concatenate(list(moved))), spacing)
     diameter = diameter_of(merged[POINT])
     views = zip(images, poses, strict=True)
@@ -45,7 +45,7 @@ def fuse(
 
 
 def emptiness(points: Floats, images: Sequence[DepthImage], poses: Poses, size: float) -> Floats:
-    """The share of the views that look through or past each place, near an object of that `size`."""
+    """The share of the views that look through or past each place. `size` is the object's."""
     views = zip(images, poses, strict=True)
     doubts = [_look(transform_points(pose, points), image, size)[2] for image, pose in views]
     return np.mean(np.array(doubts) > 0, axis=0)

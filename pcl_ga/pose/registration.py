@@ -170,9 +170,8 @@ def _prepared(
     clouds: Sequence[Cloud], recordings: Sequence[str], name: str, fineness: float = 2
 ) -> list[_View]:
     diameter = max(diameter_of(cloud.points) for cloud in clouds[:: 1 + len(clouds) // 8])
-    images = [
-        Frame.of(cloud).image(diameter / fineness) for cloud in clouds
-    ]  # finer than for a search
+    # Finer than for a search.
+    images = [Frame.of(cloud).image(diameter / fineness) for cloud in clouds]
     for recording in set(recordings):
         _remove_shading([one for one, r in zip(images, recordings, strict=True) if r == recording])
     views = []
@@ -386,7 +385,7 @@ def _attached(chain: Placed, model: ObjectModel, base: Vectors | None = None) ->
 def _fused(placed: Placed, name: str, least_spacing: float = 0) -> ObjectModel:
     views = list(placed)[:: 1 + len(placed) // FUSED_VIEWS]
     poses, parts = np.array([placed[view] for view in views]), [v.patch.surfels for v in views]
-    some = map(transform_points, inverse(poses), (part[:200][POINT] for part in parts))
+    some = map(transform_points, inverse(poses), (part[:200][POINT] for part in parts), strict=True)
     diameter = diameter_of(np.concatenate(list(some)))
     spacing = max(spacing_for(2 * diameter**2, diameter), 1.3 * min(v.patch.spacing for v in views))
     spacing = max(spacing, min(diameter / 30, least_spacing))

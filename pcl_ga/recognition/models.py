@@ -220,14 +220,14 @@ def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache
         poses = np.concatenate([model.view_poses, place(model, _clouds(views[earlier:]))])
         return _Entry(replace(model, view_poses=poses), True)
     old = model.view_poses if model else batch.poses[: 0 if earlier else None]
-    placements = [None] * (len(views) - len(batch.placements)) + list(batch.placements)
-    for row, pose in enumerate(old if entry.base is not None else ()):
-        placements[row] = Placement(entry.base @ inverse(pose), np.eye(4), f"view {row}")
+    placements: list[Placement | None] = [None] * (len(views) - len(batch.placements))
+    placements += batch.placements
+    if (base := entry.base) is not None:
+        for row, pose in enumerate(old):
+            placements[row] = Placement(base @ inverse(pose), np.eye(4), f"view {row}")
     if (grown := _registered(name, views, old, placements, cache)) is None:
         return entry
-    return _Entry(
-        grown, base=base_of(placements, grown.view_poses) if entry.base is None else entry.base
-    )
+    return _Entry(grown, base=base_of(placements, grown.view_poses) if base is None else base)
 
 
 def _registered(
@@ -241,7 +241,7 @@ def _registered(
     runs = [one and one.run for one in placements]  # by number, as folders may be moved
     for one in placements:
         noted = one and one._replace(run=str(runs.index(one.run)))
-        labels.append(str([np.ravel(part).tolist() for part in noted or ()]))
+        labels.append(str([np.asarray(part).tolist() for part in noted or ()]))
     table = cache.table("models", key := key_of(str(REGISTRATION_VERSION), old.tobytes(), *labels))
     if (row := table.get([key]).get(key)) is None:
         try:

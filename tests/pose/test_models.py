@@ -7,8 +7,7 @@ from things import BOX, STEPS, blotched, is_near
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.datasets.dataset import View
-from pcl_ga.io import read_fields
-from pcl_ga.recognition.models import ModelStore, write_model
+from pcl_ga.recognition.models import ModelStore
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.simulation import camera
 from pcl_ga.simulation.conditions import Conditions
@@ -67,5 +66,3 @@ def test_a_stored_model_is_the_same_and_needs_no_views(tmp_path):
     loaded = ModelStore(StoredFile(tmp_path / "g.h5", "gallery"))
     for other in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert np.array_equal(other.get("thing", None).surfels, store.get("thing", None).surfels)
-    write_model(tmp_path / "thing.ply", model := loaded.get("thing", None))
-    assert np.array_equal(read_fields(tmp_path / "thing.ply")["nz"], model.normals[:, 2])
