@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import trials
 from common import print_table, run_part
-from detection import TAUGHT
+from tracking import TAUGHT
 
 import pcl_ga
 from pcl_ga.core.camera import Camera, Intrinsics

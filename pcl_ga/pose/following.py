@@ -30,6 +30,7 @@ from pcl_ga.scene.workspace import Workspace
 GOOD_FIT = 0.55  # of `_fits`, from which no search is made
 LEAST_FIT = 0.3  # under which it is lost
 MARGIN = 0.15  # by which another pose must fit better, to show that the object has moved
+VACATED = 0.3  # of its last view, that the camera looks through when it has gone
 GROWTH = 0.4  # diameters from the last view, within which new surface may appear
 LEAST_AREA = 0.25  # of the last view's; a smaller glimpse can't be told from another thing
 STILL_CAMERA = 0.01  # metres and radians
@@ -126,6 +127,8 @@ class Follower:
         scenery, turntable = now.scenery, None
         others = transform_points(self._since, memory.others)
         for motion in self._motions(now, memory):
+            if _lies_on(others, transform_points(motion, memory.patch.points), scenery.cloud):
+                continue  # a twin
             # A gripper moves with it.
             held = transform_points(motion, memory.others)
             own = _claimed(scenery, memory.patch, motion, np.concatenate([others, held]))
@@ -139,7 +142,7 @@ class Follower:
         with suppress(InputError):
             own, turntable = scenery.chosen(self._pointer)
             view = scenery.cloud.select(own)
-            is_new = np.mean(_gaps(others, view.points) < _reach(view.points, view)) < 0.3
+            is_new = not _lies_on(others, view.points, view)
             if is_new and any(map(Appearance.of(view).is_like, reversed(self._appearances))):
                 return own, turntable, None
         raise InputError(f"{scenery.cloud.name} does not show the object, or too little of it")
@@ -160,9 +163,11 @@ class Follower:
             found = searched_poses(patch, image, image.has_reading & (gaps < patch.diameter))
             poses = np.concatenate([poses, found])
             fits = _fits(align(patch, image, poses, MEASURE).overlap)
-        ranks = fits.copy()
-        ranks[0] += MARGIN * self._is_measured  # of twins, it is the one that stands in its place
-        order = np.argsort(-ranks, kind="stable")[:3]
+        # Only a place that is seen to be empty shows that it has gone, and not merely been hidden.
+        there = align(patch, image, poses[:1], MEASURE).overlap
+        if self._is_measured and there.violating[0] + there.missing[0] < VACATED:
+            fits *= norms(patch.centres(poses) - patch.centres(poses[0])) < patch.diameter / 2
+        order = np.argsort(-fits - MARGIN * self._is_measured * (np.arange(len(fits)) == 0))[:3]
         return [frame.camera.pose @ poses[row] for row in order if fits[row] > LEAST_FIT]
 
     def _may_be(self, view: Cloud, memory: _Memory) -> bool:
@@ -203,8 +208,8 @@ class Follower:
 
 
 def _fits(seen: Overlap) -> Vectors:
-    """The share of the surface that agrees, and more by its pattern."""
-    share = seen.inliers * (1 - seen.misfit / 2) - seen.violating
+    """The share of the surface in sight that agrees, and more by its pattern."""
+    share = (seen.inliers * (1 - seen.misfit / 2) - seen.violating) / (1 - seen.occluded / 2)
     return np.nan_to_num(share + np.maximum(share, 0) * seen.pattern / 2)
 
 
@@ -252,6 +257,10 @@ def _with_loose_parts(scenery: Scenery, own: Mask, support: Vectors) -> Mask:
             if hangs and Appearance.of(part).color_likeness(appearance) > PART_COLORS:
                 joined |= is_part
     return joined
+
+
+def _lies_on(surface: Floats, points: Floats, cloud: Cloud) -> bool:
+    return bool(np.mean(_gaps(surface, points) < _reach(points, cloud)) > 0.4)
 
 
 def _reach(points: Floats, cloud: Cloud) -> Floats:

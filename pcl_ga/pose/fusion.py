@@ -96,10 +96,16 @@ def upright_frame(points: Floats, base: Vectors, right: Vectors) -> Poses:
     up = base[:3]
     along = unit(np.cross(up, np.eye(3)[np.abs(up).argmin()]))
     axes = np.array([along, np.cross(up, along)])
-    corners = cv2.boxPoints(cv2.minAreaRect(as_floats(points @ axes.T))) @ axes
-    x = unit(max(np.diff(corners[:3], axis=0), key=np.linalg.norm))
+    flat = as_floats(points @ axes.T)
+    # The smallest rectangle suits a box, but would put a mug's handle in a corner.
+    tightest = unit(np.diff(cv2.boxPoints(cv2.minAreaRect(flat))[:3], axis=0))
+    principal = np.linalg.eigh(np.cov(flat.T))[1].T
+    areas = [np.ptp(flat @ sides.T, axis=0).prod() for sides in (tightest, principal)]
+    sides = (tightest if 0 < areas[0] < 0.95 * areas[1] else principal) @ axes
+    low, high = (f(points @ sides.T, axis=0) for f in (np.min, np.max))
+    x = unit(sides[(high - low).argmax()])
     x *= np.copysign(1, x @ right)
-    origin = corners.mean(axis=0) - base[3] * up
+    origin = (low + high) / 2 @ sides - base[3] * up
     return rigid_transforms(np.zeros(3), origin, np.column_stack([x, np.cross(up, x), up]))
 
 

@@ -42,8 +42,8 @@ def plot_model(
         sheet[y : y + len(tile), x : x + tile.shape[1]] = tile
         texts.append((x + TILE / 2, y + TILE - 6, str(number), "not used" * (not used[number])))
     caption = (
-        f"{sum(used.values())} of {len(used)} views were used, and show {model.seen_share:.0%} of "
-        "the mesh. Magenta was never seen. x is red, y green and z blue."
+        f"{sum(used.values())} of {len(used)} views used. Magenta was never seen: "
+        f"{1 - model.seen_share:.0%}. Axes: x red, y green, z blue"
     )
     with picture_axes(sheet, caption, path) as axes:
         for column, row, text, fault in texts:

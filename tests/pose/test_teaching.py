@@ -93,6 +93,7 @@ def test_one_click_is_followed_round_the_table_and_its_twin_left_out(taught):
 def test_the_mesh_is_closed_upright_hollow_and_has_its_handle(taught):
     *_, gallery, to_truth = taught
     assert to_truth[2, 2] > np.cos(np.radians(1.5)) and abs(to_truth[2, 3]) < 0.0015
+    assert abs(to_truth[0, 0]) > 0.99
     mesh = gallery.reconstruction("mug").mesh.transformed(to_truth)
     solid = trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
     assert solid.is_watertight and 0 < solid.volume < 0.4 * np.pi * 0.04**2 * 0.09
@@ -105,7 +106,7 @@ def test_the_mesh_is_closed_upright_hollow_and_has_its_handle(taught):
 
 
 def test_a_turned_over_recording_joins_and_leaves_the_frame(taught, tmp_path):
-    root, _, files, gallery, to_truth = taught
+    root, first, files, *_ = taught
     over = camera.turned(70, z=0.09)
     over[:3, :3] = over[:3, :3] @ rotations_from_vectors(np.array([np.pi, 0, 0]))
     frames = walk([(MUG, over)], 8)
@@ -113,9 +114,11 @@ def test_a_turned_over_recording_joins_and_leaves_the_frame(taught, tmp_path):
     store = ModelStore()
     views = [View(file, "mug", recording=str(file.parent)) for file in files + later]
     store.add(views[: len(files)])
+    before = store.get("mug", lambda _: views[: len(files)]).view_poses
+    to_truth = inverse(first[0].objects[0].pose) @ before[0]
     store.add(views[len(files) :])
     poses = store.get("mug", lambda _: views).view_poses
-    assert_allclose(poses[: len(files)], gallery.model("mug").view_poses, atol=1e-3)
+    assert np.array_equal(poses[: len(files)], before)
     for pose, frame in zip(poses[len(files) :], frames, strict=True):
         assert is_near(pose @ inverse(to_truth), frame.objects[0].pose, MUG.centre, 5, 0.004)
     assert "-z" in pcl_ga.model_info(root / "g.h5", "mug")["missing_sides"]
@@ -136,7 +139,8 @@ def test_a_robots_poses_place_the_views_of_a_plain_can_on_a_plain_table(tmp_path
 def test_an_object_that_slides_up_to_another_does_not_take_it_in(tmp_path):
     box, can = solids.tinted(BOX, BLUE), (BLUE_CAN, camera.turned(0, 0.085))
     frames = [shoot([(box, camera.turned(0, x)), can]) for x in (-0.09, -0.06, -0.03, 0, 0)]
-    assert len(files := extract(frames, tmp_path)) == len(frames)
+    files = extract(frames, tmp_path)
+    assert len(files) == len(frames)
     assert_show_only_the_first_object(files, frames)
 
 
