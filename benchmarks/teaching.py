@@ -150,10 +150,10 @@ def walks(data: Path, scans: tuple[str, ...] = SCANS, scenes: int = SCENES) -> N
 
 
 def video(data: Path) -> None:
-    rows = []
+    rows, views = [], {}
     with tempfile.TemporaryDirectory() as out, warnings.catch_warnings(action="ignore"):
         for name, pixel in TAUGHT.items():
-            files = pcl_ga.extract(data / "video", name, out, pixel=pixel, jobs=1)
+            files = views[name] = pcl_ga.extract(data / "video", name, out, pixel=pixel, jobs=1)
             gallery = pcl_ga.Gallery.build({name: files}, jobs=1, cache=False)
             found, poses = pcl_ga.model_info(gallery, name), gallery.model(name).view_poses
             points = [
@@ -164,7 +164,19 @@ def video(data: Path) -> None:
             near = min(np.mean(tree.nearest(some)[1] < 0.01**2) for some in points)
             size = " × ".join(f"{1000 * side:.0f}" for side in np.ptp(found["bounds"], axis=0))
             rows.append((name, len(files), len(found["used_views"]), f"{near:.0%}", size))
-    print_table("Clicked | Views | Used | Worst view's points within 1 cm of the mesh | mm", rows)
+        print_table(
+            "Clicked | Views | Used | Worst view's points within 1 cm of the mesh | mm", rows
+        )
+        frames, rows = list(pcl_ga.read_frames(data / "video"))[1::2], []
+        for taught, some in (("The first frame", slice(1)), ("The even frames", slice(0, None, 2))):
+            gallery = pcl_ga.Gallery.build({name: views[name][some] for name in views}, jobs=1)
+            hits = []
+            for number, frame in enumerate(frames):
+                for one in pcl_ga.locate_objects(gallery, frame.load(), jobs=1):
+                    truth = pcl_ga.read(views[one.object][2 * number + 1]).centroid
+                    hits.append(norms(one.cloud.centroid - truth) < 0.06)
+            rows.append((taught, len(frames) * len(views), sum(hits), len(hits) - sum(hits)))
+    print_table("Taught from | Objects in the odd frames | Named | False names", rows)
 
 
 if __name__ == "__main__":

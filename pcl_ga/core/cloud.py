@@ -90,7 +90,7 @@ class Cloud:
         """The organized cloud of a depth image in `metres`, with 0 for no reading, aligned
         `colors` or None, and the camera's `intrinsics`. Errors use the `name`."""
         camera, sensor = Camera(intrinsics, metres.shape), np.zeros(3, np.float32)
-        depths = np.require(metres, np.float32 if metres.dtype == np.float32 else float, "CA")
+        depths = np.require(metres, np.float32 if metres.dtype == np.float32 else float, ["C", "A"])
         readings = native.depth_readings(depths, *intrinsics.slopes(metres.shape), MAX_RANGE)
         return cls._of_readings(readings, (*metres.shape, 3), colors, sensor, name, camera)
 

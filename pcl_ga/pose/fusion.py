@@ -98,10 +98,10 @@ def upright_frame(points: Floats, base: Vectors, right: Vectors) -> Poses:
     axes = np.array([along, np.cross(up, along)])
     flat = as_floats(points @ axes.T)
     # The smallest rectangle suits a box, but would put a mug's handle in a corner.
-    tightest = unit(np.diff(cv2.boxPoints(cv2.minAreaRect(flat))[:3], axis=0))
+    corners = cv2.boxPoints(cv2.minAreaRect(flat))
+    is_boxy = cv2.contourArea(cv2.convexHull(flat)) > 0.88 * cv2.contourArea(corners) > 0
     principal = np.linalg.eigh(np.cov(flat.T))[1].T
-    areas = [np.ptp(flat @ sides.T, axis=0).prod() for sides in (tightest, principal)]
-    sides = (tightest if 0 < areas[0] < 0.95 * areas[1] else principal) @ axes
+    sides = (unit(np.diff(corners[:3], axis=0)) if is_boxy else principal) @ axes
     low, high = (f(points @ sides.T, axis=0) for f in (np.min, np.max))
     x = unit(sides[(high - low).argmax()])
     x *= np.copysign(1, x @ right)

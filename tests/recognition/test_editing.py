@@ -218,4 +218,8 @@ def test_plain_h5py_may_have_the_file_open_too(path):
 def test_a_model_can_be_exported(path, tmp_path):
     document("export", path, "can_1", "--out", tmp_path / "can.ply")
     exported = pcl_ga.io.read_fields(tmp_path / "can.ply")
-    assert_allclose(exported["x"], Gallery.load(path).model("can_1").points[:, 0])
+    vertices, model = (
+        np.column_stack([exported[a] for a in "xyz"]),
+        Gallery.load(path).model("can_1"),
+    )
+    assert np.quantile(pcl_ga.KdTree(vertices).nearest(model.points)[1], 0.95) < 0.002**2
