@@ -215,3 +215,12 @@ def test_an_isosurface_is_closed_whatever_the_values_and_a_ball_has_its_volume()
     ball = np.linalg.norm(np.indices((30, 30, 30), np.float32) - 14.3, axis=0) - 12
     volume = trimesh.Trimesh(*isosurface(ball)).volume
     assert volume == pytest.approx(4 / 3 * np.pi * 12**3, rel=0.02)
+
+
+def test_a_real_click_stays_on_the_white_mug_as_the_red_cap_passes_its_pixel(real_data, tmp_path):
+    frames = sorted((real_data / "video").glob("*.jpg"))[:12:2]
+    files = pcl_ga.extract(frames, "mug", tmp_path, pixel=(386, 230))
+    assert len(files) == len(frames)
+    for view in map(pcl_ga.read, files):
+        red, green, _ = view.colors.astype(int).T
+        assert len(view) > 4000 and np.mean(red > 2 * green + 20) < 0.05
