@@ -17,7 +17,7 @@ from pcl_ga.datasets.placement import Placement
 from pcl_ga.errors import InputError
 from pcl_ga.pose.alignment import FINE, WIDE, Overlap, align
 from pcl_ga.pose.frame import Frame
-from pcl_ga.pose.likeness import Appearance
+from pcl_ga.pose.likeness import LIKE_COLORS, Appearance
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.odometry import Keypoints, motion_between, refined
 from pcl_ga.pose.registration import MEASURE, searched_poses
@@ -126,12 +126,13 @@ class Follower:
         """Its points, its turntable, and its motion if that is known."""
         scenery, turntable = now.scenery, None
         others = transform_points(self._since, memory.others)
+        size = max(one.diameter for one in self._appearances)  # the last view may be half hidden
         for motion in self._motions(now, memory):
             if _lies_on(others, transform_points(motion, memory.patch.points), scenery.cloud):
                 continue  # a twin
             # A gripper moves with it.
             held = transform_points(motion, memory.others)
-            own = _claimed(scenery, memory.patch, motion, np.concatenate([others, held]))
+            own = _claimed(scenery, memory.patch, motion, np.concatenate([others, held]), size)
             if self._has_turntable:
                 around = np.isin(scenery.objects, scenery.objects[own]) & (scenery.objects > 0)
                 load, turntable = scenery.off_turntable(around)
@@ -213,12 +214,14 @@ def _fits(seen: Overlap) -> Vectors:
     return np.nan_to_num(share + np.maximum(share, 0) * seen.pattern / 2)
 
 
-def _claimed(scenery: Scenery, patch: ObjectModel, motion: Poses, others: Floats) -> Mask:
+def _claimed(
+    scenery: Scenery, patch: ObjectModel, motion: Poses, others: Floats, size: float
+) -> Mask:
     """The points that lie on the moved patch and not on the others, with the rest of their
     segments, and with the segments of the same object that nothing has shown before."""
     cloud, own = scenery.cloud, np.zeros(len(scenery.cloud), bool)
     rows = np.flatnonzero(scenery.is_raised)
-    rows = rows[norms(cloud.points[rows] - patch.centres(motion)) < 1.5 * patch.diameter]
+    rows = rows[norms(cloud.points[rows] - patch.centres(motion)) < 1.5 * size]
     if len(rows) == 0:
         return own
     points, segments, objects = cloud.points[rows], scenery.segments[rows], scenery.objects[rows]
@@ -233,8 +236,12 @@ def _claimed(scenery: Scenery, patch: ObjectModel, motion: Poses, others: Floats
     is_shared = ~is_whole & (ours > 0.05 * is_ours.sum())
     of_our_object = (objects > 0) & (_totals(objects, is_whole) > 0.5 * _totals(objects, rows >= 0))
     is_new = of_our_object & (theirs <= 0.2 * sizes)
-    is_near = to_own < np.maximum(GROWTH * patch.diameter, reach)
+    is_near = to_own < np.maximum(GROWTH * size, reach)
     own[rows] = ((is_whole | is_new) & is_near) | (is_shared & is_ours)
+    # What comes out from behind a neighbour may reach far, but it has the object's colours.
+    if len(far := rows[(is_whole | is_new) & ~is_near & ~is_theirs]) and own.any():
+        looks = (Appearance.of(cloud.select(some)) for some in (far, own))
+        own[far] = Appearance.color_likeness(*looks) > LIKE_COLORS
     return own
 
 

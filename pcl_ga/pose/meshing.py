@@ -104,7 +104,7 @@ def reconstruct(
         colors = np.rint(np.einsum("nk,nki->ni", shares, seen[COLOR][rows])).astype(np.uint8)
     mesh = Mesh(vertices, faces, colors)
     is_seen = (squared < (BAND * voxel) ** 2) & (
-        dot(seen[NORMAL][rows], mesh.vertex_normals[:, None]) > 0
+        dot(seen[NORMAL][rows], mesh.vertex_normals[:, None]) > 0.4
     )
     return Reconstruction(mesh, is_seen.any(axis=1))
 
@@ -178,8 +178,10 @@ def _floor(places: Floats, shell: Floats, voxel: float, table: Table) -> Mask:
         cells = ((np.vstack([flat[is_within], foot]) - foot.min(axis=0)) / (3 * voxel)).astype(int)
         is_closed = np.zeros(cells.max(axis=0) + 1, bool)
         is_closed[*cells[np.append(shares < BARE_SIDE, np.ones(len(foot), bool))].T] = True
-        is_enclosed = ndimage.binary_fill_holes(is_closed)[*cells[: len(rows)].T]
-        is_floor[rows] = is_enclosed & (shares < BARE_FLOOR)
+        holes = ndimage.binary_dilation(
+            ndimage.binary_fill_holes(is_closed) & ~is_closed, iterations=2
+        )
+        is_floor[rows] = shares < np.where(holes[*cells[: len(rows)].T], BARE_FLOOR, BARE_SIDE)
     return is_floor
 
 
