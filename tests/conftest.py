@@ -36,7 +36,10 @@ def private_cache(tmp_path_factory, monkeypatch, session_cache):
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
-    (cache / "backgrounds").mkdir()
+    run = tmp_path_factory.getbasetemp()
+    shared = (run.parent if "PYTEST_XDIST_WORKER" in os.environ else run) / "backgrounds"
+    shared.mkdir(exist_ok=True)
+    (cache / "backgrounds").symlink_to(shared)
     os.environ["PCL_GA_CACHE"] = str(cache)
     return cache
 

@@ -78,7 +78,10 @@ def stages(
         if first_only and guess is None and any(one.log_odds > SURE for one in accepted):
             break
         is_dry = attempt > 0 and len(accepted) <= len(before) + (attempt == 1)
-        if is_dry and (piled or not (piled := _with_copies(accepted, 1 if targets.lone and not first_only else PILE))):
+        if is_dry and (
+            piled
+            or not (piled := _with_copies(accepted, 1 if targets.lone and not first_only else PILE))
+        ):
             break
 
     def search(lone: Targets, elsewhere: Mask) -> list[Hypothesis]:

@@ -103,6 +103,6 @@ def _rolled(model: ObjectModel, frame: Frame, pose: Poses) -> Poses:
     for degrees in (8, 8, 4):
         turns = rotations_from_vectors(np.radians([[degrees], [-degrees]]) * axis)
         for other in pose @ rigid_transforms(centre, centre, turns):
-            if (texture := compare(model, frame, other).evidence.texture) > best:
+            if (texture := compare(model, frame, other).evidence.texture) > best + 0.03:
                 pose, best = other, texture
     return pose

@@ -107,7 +107,7 @@ class EdgeMaps:
         axes = plane.axes.T.astype(float)
         if np.linalg.det(axes) < 0:
             axes, low, high = axes[:, [1, 0, 2]], low[::-1], high[::-1]
-        to_scene = rigid_transforms(np.append(-low, 0), plane.origin, axes)
+        to_scene = rigid_transforms(np.r_[-low, 0], plane.origin, axes)
 
         # Edges are found in half cells, at about half a flat part's height.
         lens, size = frame.camera.intrinsics, (2 * ((high - low) / cell + 2).astype(int)).tolist()

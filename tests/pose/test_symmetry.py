@@ -16,5 +16,5 @@ def test_counts_the_symmetries_of_solids_in_any_frame(mesh, count, round_axes):
     moved = solids.moved(mesh, (0.3, -0.1, 0.2), (0.4, 1, -0.7))
     symmetry = ObjectModel.from_mesh(moved).symmetry
     assert (len(symmetry.transforms), len(symmetry.axes)) == (count, round_axes)
-    middle = np.append(moved.vertices.mean(axis=0), 1)
+    middle = np.r_[moved.vertices.mean(axis=0), 1]
     assert np.allclose(symmetry.transforms @ middle, middle, atol=0.003)
