@@ -73,7 +73,7 @@ def by_peers(model: pcl_ga.ObjectModel, scene: pcl_ga.Cloud, copies: int = 1, st
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         arrays = {"model": model.surfels.astype(float), "scene": things.astype(float)}
         np.savez(file.name, diameter=model.diameter, **arrays)
-        for peer, step in ((peer, step) for peer in steps for step in steps[peer]):
+        for peer, step in ((name, step) for name in steps for step in steps[name]):
             command = [
                 "taskset",
                 1,

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from filelock import FileLock, Timeout
-from tqdm import tqdm
 
+from pcl_ga.core.progress import Bar
 from pcl_ga.errors import InputError
 from pcl_ga.io.atomic import write_failure, written_whole
 from pcl_ga.io.source import PathLike
@@ -59,7 +59,7 @@ def download_washington(
         root.mkdir(parents=True, exist_ok=True)
         with (
             FileLock(root / ".download.lock", timeout=0),
-            tqdm(total=total, unit="B", unit_scale=True, disable=None) as progress,
+            Bar(total=total, unit="B", unit_scale=True, disable=None) as progress,
         ):
             return [_fetch_object(archive, root, progress) for archive in archives]
     except Timeout:
@@ -97,7 +97,7 @@ def _size_of(url: str) -> int | None:
     return None
 
 
-def _fetch_object(archive: Archive, root: Path, progress: tqdm[Any]) -> Path:
+def _fetch_object(archive: Archive, root: Path, progress: Bar) -> Path:
     destination = root / archive.category / archive.name
     partial = root / f".{archive.name}.tar"  # stays until the last cloud is out of it
     progress.set_description(archive.name)
@@ -115,7 +115,7 @@ def _fetch_object(archive: Archive, root: Path, progress: tqdm[Any]) -> Path:
     return destination
 
 
-def _download(archive: Archive, file: IO[bytes], progress: tqdm[Any]) -> None:
+def _download(archive: Archive, file: IO[bytes], progress: Bar) -> None:
     if file.tell() > archive.size:
         file.truncate(file.seek(0))
     progress.update(file.tell())

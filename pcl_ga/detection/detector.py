@@ -1,9 +1,9 @@
 """The detector: propose, refine, verify, select."""
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,16 +34,6 @@ class Search(NamedTuple):
     accepted: list[Hypothesis]
 
 
-def detect(*arguments: Any, **options: Any) -> Search:
-    """All the `stages` at once."""
-    steps = stages(*arguments, **options)
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
-
-
 def stages(
     frame: Frame,
     targets: Targets,
@@ -63,10 +53,10 @@ def stages(
     hypotheses = verify_segments(layout, targets, workers)
     accepted: list[Hypothesis] = []
     piled: set[str] = set()
+    wants_copies = targets.lone is not None and not first_only
     for attempt in count():
         yield
-        explained = _explained(frame, accepted, SURE if attempt < 2 else -np.inf)
-        explained |= False if known is None else known
+        explained = _explained(frame, accepted, known, SURE if attempt < 2 else -np.inf)
         layout = layout.without(explained, targets, workers)
         proposals = propose(layout, targets, explained, attempt, piled, settings, workers)
         proposals += [] if attempt or guess is None else near(layout, targets, guess)
@@ -77,21 +67,34 @@ def stages(
         before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
         if first_only and guess is None and any(one.log_odds > SURE for one in accepted):
             break
-        is_dry = attempt > 0 and len(accepted) <= len(before) + (attempt == 1)
-        if is_dry and (
-            piled
-            or not (piled := _with_copies(accepted, 1 if targets.lone and not first_only else PILE))
-        ):
+        if attempt == 0 or len(accepted) > len(before) + (attempt == 1):
+            continue
+        if piled or not (piled := _with_copies(accepted, 1 if wants_copies else PILE)):
             break
 
     def search(lone: Targets, elsewhere: Mask) -> list[Hypothesis]:
         return detect(frame, lone, settings, workers, known=elsewhere, first_only=True).hypotheses
 
-    explained = _explained(frame, accepted, -np.inf) | (False if known is None else known)
-    if more := list(posed_by_shape(hypotheses, explained, targets, search)):
-        hypotheses += more
-        accepted = select(hypotheses, settings.least_log_odds, explained.size)
-    return Search(whole, targets, settings, hypotheses, apart(accepted))
+    hypotheses += posed_by_shape(
+        tuple(hypotheses), _explained(frame, accepted, known), targets, search
+    )
+    accepted = apart(select(hypotheses, settings.least_log_odds, explained.size))
+    return Search(whole, targets, settings, hypotheses, accepted)
+
+
+def _at_once[**P](stepwise: Callable[P, Generator[None, None, Search]]) -> Callable[P, Search]:
+    def run(*arguments: P.args, **options: P.kwargs) -> Search:
+        steps = stepwise(*arguments, **options)
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                return end.value
+
+    return run
+
+
+detect = _at_once(stages)
 
 
 def _with_copies(accepted: list[Hypothesis], least: int) -> set[str]:
@@ -99,8 +102,10 @@ def _with_copies(accepted: list[Hypothesis], least: int) -> set[str]:
     return {name for name, copies in counts.items() if copies >= least}
 
 
-def _explained(frame: Frame, accepted: list[Hypothesis], least_log_odds: float) -> Mask:
-    mask = np.zeros(frame.camera.shape, bool)
+def _explained(
+    frame: Frame, accepted: list[Hypothesis], known: Mask | None, least_log_odds: float = -np.inf
+) -> Mask:
+    mask = np.zeros(frame.camera.shape, bool) if known is None else known.copy()
     for one in accepted:
         if isinstance(one, PoseHypothesis) and one.log_odds > least_log_odds:
             mask.put(one.pixels, True)

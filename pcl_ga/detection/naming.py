@@ -42,17 +42,7 @@ def detections(search: Search, workers: Workers, preferred: Poses | None = None)
 
 def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None) -> Detection:
     layout, targets, settings = search.layout, search.targets, search.settings
-    weighed = [other for other in search.hypotheses if not other.dropped_by and other.is_near(one)]
-    shares = shared_with(one.pixels, weighed, layout.segments.size)
-    odds, pixels, posed = {one.object: one.log_odds}, one.pixels, []
-    for other, (of_ours, of_theirs) in zip(weighed, shares, strict=True):
-        if other.object != one.object and min(of_ours, of_theirs) > SAME_PLACE:
-            odds[other.object] = max(odds.get(other.object, -np.inf), other.log_odds)
-        elif other.object == one.object and max(of_ours, of_theirs) > SAME_PLACE:
-            if isinstance(other, PoseHypothesis):
-                posed.append(other)
-            elif other.cues.get("poor model"):
-                pixels = max(pixels, other.pixels, key=len)  # such a model explains only a part
+    odds, pixels, posed = _in_place(one, search)
     result = _part(layout.frame, pixels, layout.segments)
     assert result.cloud is not None
     if matches := targets.match(layout.as_described(result.cloud), hidden=True):
@@ -82,6 +72,24 @@ def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None
         model=targets.surface(one.object, answer),
         answer=answer or targets.answer_without_descriptor(one.object, result.cloud, confidence),
     )
+
+
+def _in_place(
+    one: Hypothesis, search: Search
+) -> tuple[dict[str, float], Indices, list[PoseHypothesis]]:
+    """The log-odds of each name there, its object's pixels, and the poses that were tried for it."""
+    weighed = [other for other in search.hypotheses if not other.dropped_by and other.is_near(one)]
+    shares = shared_with(one.pixels, weighed, search.layout.segments.size)
+    odds, pixels, posed = {one.object: one.log_odds}, one.pixels, []
+    for other, (of_ours, of_theirs) in zip(weighed, shares, strict=True):
+        if other.object != one.object and min(of_ours, of_theirs) > SAME_PLACE:
+            odds[other.object] = max(odds.get(other.object, -np.inf), other.log_odds)
+        elif other.object == one.object and max(of_ours, of_theirs) > SAME_PLACE:
+            if isinstance(other, PoseHypothesis):
+                posed.append(other)
+            elif other.cues.get("poor model"):
+                pixels = max(pixels, other.pixels, key=len)  # such a model explains only a part
+    return odds, pixels, posed
 
 
 def placed(
@@ -123,8 +131,8 @@ def _part(frame: Frame, pixels: Indices, segments: Indices) -> Detection:
 def _unknown(search: Search) -> list[Detection]:
     layout, targets = search.layout, search.targets
     taken, results = np.zeros(layout.segments.size, bool), []
-    for one in search.accepted:
-        taken[one.pixels] = True
+    for one in search.accepted if layout.groups else ():
+        taken[_in_place(one, search)[1]] = True
     for group in layout.groups:
         pixels = group.pixels[~taken[group.pixels]]
         is_left = len(pixels) > LEAST_REMAINDER * len(group.pixels)

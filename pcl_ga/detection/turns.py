@@ -43,6 +43,8 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
     rivals = align(model, image, starts[rows], FINE).poses if len(rows) else poses[:0]
     tried = [*alike, *(drawn(replace(one, pose=pose, by_outline=False), frame) for pose in rivals)]
     scores = np.array([verdict.turn(turn.cues) for turn in tried])
+    if model.is_one_sided and len(model.symmetry.axes) and not shows_print(model, image):
+        scores /= 3  # a rolled view of a round thing overlaps less, but is no less likely
     order = np.argsort(-scores, kind="stable")
     best_first = np.array([tried[row].pose for row in order])
     order = order[distinct(best_first, model.surfels, model.diameter / 2, len(order))]
@@ -83,10 +85,10 @@ def settled(one: PoseHypothesis, frame: Frame, preferred: Poses | None) -> tuple
         if preferred is None and not model.is_one_sided:
             tied = best @ model.shape_turns[1]
         best = tied[rotation_degrees(tied @ inverse(wanted)).argmin()]
-    if not one.by_outline:
-        best = align(model, frame.image(model.diameter), best[None], FINAL).poses[0]
     if len(symmetry.axes) == 1 and not is_open and "print" in one.cues:
         best = _rolled(model, frame, best)
+    if not one.by_outline:
+        best = align(model, frame.image(model.diameter), best[None], FINAL).poses[0]
     if not is_open:
         return best, poses[:0]
     if is_free and len(symmetry.axes):  # ICP rolls a round shape at random
@@ -100,7 +102,7 @@ def _rolled(model: ObjectModel, frame: Frame, pose: Poses) -> Poses:
     """About its round axis, to where the print correlates best. ICP sees too little of a print."""
     centre, axis = model.symmetry.centre, model.symmetry.axes[0]
     best = compare(model, frame, pose).evidence.texture
-    for degrees in (8, 8, 4):
+    for degrees in (8, 8):
         turns = rotations_from_vectors(np.radians([[degrees], [-degrees]]) * axis)
         for other in pose @ rigid_transforms(centre, centre, turns):
             if (texture := compare(model, frame, other).evidence.texture) > best + 0.03:

@@ -165,7 +165,7 @@ def _responses(tones: Floats, depth: Floats, cell: float) -> NDArray[np.uint8]:
         )
         for a, b in ((0, 0), (0, 1), (1, 1))
     )
-    mean, half_gap = (xx + yy) / 2, (xx - yy) / 2
+    mean, half_gap = np.abs(xx + yy) / 2, (xx - yy) / 2
     full = max(3 * float(np.sqrt(2 * np.median(mean[::5, ::5]))), FAINTEST_EDGE)
     doubled = np.arange(ORIENTATIONS, dtype=np.float32) * (2 * np.pi / ORIENTATIONS)
     across = np.array(

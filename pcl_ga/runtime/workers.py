@@ -13,7 +13,7 @@ from pcl_ga.errors import require_between
 from pcl_ga.runtime.limits import available_bytes, available_cores
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
+    from pcl_ga.core.progress import Bar
 
 
 GIGABYTE = 10**9
@@ -84,11 +84,11 @@ class Workers:
     ) -> Iterator[Result]:
         return self.map_here(function, held, *shared)
 
-    def progress(self, label: str, total: int, unit: str = "cloud", initial: int = 0) -> tqdm[Any]:
+    def progress(self, label: str, total: int, unit: str = "cloud", initial: int = 0) -> Bar:
         """A bar on stderr, for work that turns out to take a while."""
-        from tqdm import tqdm
+        from pcl_ga.core.progress import Bar
 
-        return tqdm(
+        return Bar(
             desc=label,
             total=total,
             initial=initial,
