@@ -77,7 +77,7 @@ def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None
 def _in_place(
     one: Hypothesis, search: Search
 ) -> tuple[dict[str, float], Indices, list[PoseHypothesis]]:
-    """The log-odds of each name there, its object's pixels, and the poses that were tried for it."""
+    """The log-odds of each name there, its object's pixels, and the poses tried for it."""
     weighed = [other for other in search.hypotheses if not other.dropped_by and other.is_near(one)]
     shares = shared_with(one.pixels, weighed, search.layout.segments.size)
     odds, pixels, posed = {one.object: one.log_odds}, one.pixels, []
