@@ -194,9 +194,7 @@ def test_a_track_s_mask_covers_its_pixels_at_the_image_s_border(known, meshes):
     assert truth[:, -1].any() and (seen.mask & truth).sum() > 0.9 * (seen.mask | truth).sum()
 
 
-def test_a_still_object_that_the_first_search_just_misses_is_found(
-    known, meshes, monkeypatch
-):
+def test_a_still_object_that_the_first_search_just_misses_is_found(known, meshes, monkeypatch):
     def doubting(*arguments, **options):
         search = detect(*arguments, **options)
         doubted = [replace(one, log_odds=-1) for one in search.accepted]
