@@ -21,6 +21,7 @@ from scipy.special import expit, logsumexp
 from threadpoolctl import threadpool_limits
 
 import pcl_ga
+from pcl_ga.detection.cues import COLOR, PAINT
 from pcl_ga.detection.detector import detect
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.selection import best_first
@@ -28,7 +29,6 @@ from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.turns import settled
 from pcl_ga.detection.verdict import Cues, Weights
-from pcl_ga.detection.cues import COLOR, PAINT
 from pcl_ga.pose.frame import Frame
 from pcl_ga.runtime.workers import Workers
 

@@ -21,6 +21,7 @@ from .api.evolving import evolve as evolve
 from .api.extracting import extract as extract
 from .api.fitting import FittedObject as FittedObject, fit as fit, fit_scene as fit_scene
 from .api.housekeeping import cache as cache, doctor as doctor
+from .api.models import model_info as model_info
 from .api.recognizing import index as index, recognize as recognize
 from .api.scenes import (
     segment as segment,
@@ -63,13 +64,16 @@ from .io import (
     read_rgbd as read_rgbd,
     write as write,
 )
-from .io.meshes import read_mesh as read_mesh, write_mesh as write_mesh
+from .io.mesh_writing import write_mesh as write_mesh
+from .io.meshes import read_mesh as read_mesh
+from .labelling.corrections import Correction as Correction
 from .pose.model import ObjectModel as ObjectModel
 from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Gallery as Gallery
 from .scene.segmentation.result import Segmentation as Segmentation
 from .scene.workspace import Workspace as Workspace
+from .scoring.labels import LabelScores as LabelScores
 from .scoring.scores import SceneScores as SceneScores
 from .shapes.superquadric import Superquadric as Superquadric
 from .simulation.frames import SimulatedFrame as SimulatedFrame

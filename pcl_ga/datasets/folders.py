@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from pcl_ga import io
+from pcl_ga.datasets import placement
 from pcl_ga.datasets.dataset import Dataset, View, natural_order
 from pcl_ga.datasets.models import labelled, model_files, rendered_views
 from pcl_ga.errors import InputError, listed
@@ -35,7 +36,7 @@ _RECORDING_NAME = re.compile(
 )
 _SUBSETS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _IMAGE_FOLDERS = ("rgb", "color", "colour", "depth")
-_NOTES = ("models_info.json", "poses.json", *CALIBRATION_NAMES)
+_NOTES = ("models_info.json", "poses.json", placement.FILE_NAME, *CALIBRATION_NAMES)
 
 
 Filed = tuple[Path, tuple[str, ...]]
@@ -118,6 +119,18 @@ def _recorded_views(
 def as_recording_name(name: str) -> str:
     """A folder name that `read_folder` can't take for an object's."""
     return name if _RECORDING_NAME.fullmatch(name) else f"recording-{name}"
+
+
+def label_files(path: Path) -> list[Path]:
+    """The files at or a little under `path` that may label frames, going by their names."""
+    if not path.is_dir():
+        return [path] * (path.suffix.lower() in (".json", ".csv") and path.is_file())
+    files = (file for depth in range(3) for file in path.glob("[!._]*/" * depth + "[!.]*.[jJcC]*"))
+    return sorted(
+        file
+        for file in files
+        if file.name.lower() == "labels.csv" or (file.suffix.lower() == ".json" and file.is_file())
+    )
 
 
 def cloud_files(root: Path) -> list[Filed]:

@@ -24,7 +24,7 @@ from pcl_ga.scene.workspace import Workspace
 GRID = 0.0035  # metres between the points that are segmented
 LEAST_PIXELS = 60  # of a segment, or of a pose that can be judged
 MAX_GROUPS = 120  # that are described in a frame
-LEAST_SUPPORT = 0.015  # m² in sight, of a floor on which flat things are sought
+LEAST_SUPPORT = 0.008  # m² in sight, of a floor on which flat things are sought
 STEPS_ACROSS = 18  # a model of that many voting steps
 
 
@@ -54,15 +54,28 @@ class Layout:
     @classmethod
     def of(cls, frame: Frame, targets: Targets, workspace: Workspace, workers: Workers) -> Layout:
         """A lone model needs no segments, which only tell what to try where."""
+        layout = cls.bare(frame, workspace, with_segments=bool(targets.gallery))
+        if not targets.gallery:
+            return layout
+        sizes = layout.sizes
+        singles = [
+            (label,) for label in np.argsort(-sizes).tolist() if sizes[label] >= LEAST_PIXELS
+        ]
+        groups = [*singles, *layout._unions(len(sizes), len(singles))]
+        return replace(layout, groups=layout._described(groups, targets, workers))
+
+    @classmethod
+    def bare(cls, frame: Frame, workspace: Workspace, *, with_segments: bool = True) -> Layout:
+        """Before anything is described."""
         grid = _Grid(frame, frame.pixels_for(GRID))
         cloud, areas = grid.cloud, np.zeros(len(grid.cloud), np.float32)
-        survey = Survey.of(cloud if targets.gallery else _Grid(frame, 2 * grid.stride).cloud)
+        survey = Survey.of(cloud if with_segments else _Grid(frame, 2 * grid.stride).cloud)
         noise = depth_noise(cloud.points, cloud.viewpoint)
         for plane in survey.planes:
             areas[plane.within(cloud.points, noise, 1.1)] = _area_of(plane)
         areas[~workspace.holds(cloud.points, cloud.viewpoint)] = np.inf
         layout = cls(frame, grid.image(areas), survey, np.zeros(frame.camera.shape, np.int32), [])
-        if not targets.gallery:
+        if not with_segments:
             return layout
 
         parts = segment(cloud, workspace=workspace, survey=survey)
@@ -73,13 +86,7 @@ class Layout:
             support = grid.image(parts.labels == parts.support)
             segments = cut_out(frame.picture, segments, support, frame.depth > 0)
             segments[np.isinf(layout.plane_areas)] = 0
-        layout = replace(layout, segments=segments, first_flat=int(parts.object_labels.max()) + 1)
-        sizes = layout.sizes
-        singles = [
-            (label,) for label in np.argsort(-sizes).tolist() if sizes[label] >= LEAST_PIXELS
-        ]
-        groups = [*singles, *layout._unions(len(sizes), len(singles))]
-        return replace(layout, groups=layout._described(groups, targets, workers))
+        return replace(layout, segments=segments, first_flat=int(parts.object_labels.max()) + 1)
 
     @cached_property
     def sizes(self) -> Indices:

@@ -26,6 +26,13 @@ class Weights:
         return self.prior + sum(self.terms(cues).values())
 
 
+# For the segments of objects that were taught from labelled frames, in place of `Verdict.segment`.
+# `benchmarks/labelled.py DATA fit` prints them.
+LABELLED = Weights(
+    0.639, {"lead": (10.008, 0.2), "recognition": (0.11, -0.586), "parts": (0.468, 0.43)}
+)
+
+
 @dataclass(frozen=True)
 class Verdict:
     colored: Weights
@@ -38,6 +45,9 @@ class Verdict:
     """Among the turns of one object in one place, the logarithm of each one's chance"""
     pose: Weights
     """The log-odds that the pose of a rightly named object is right too, or an alternative is"""
+
+    def for_segment(self, cues: Cues) -> Weights:
+        return LABELLED if "lead" in cues else self.segment
 
     def name(self, cues: Cues) -> float:
         return self.for_name(cues)(cues)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -17,9 +17,11 @@ from pcl_ga.detection.proposals import MAX_OBJECTS
 from pcl_ga.detection.selection import MAX_SHARED, best_first
 from pcl_ga.detection.targets import Targets
 from pcl_ga.detection.turns import best_turn, drawn
+from pcl_ga.detection.verdict import LABELLED
 from pcl_ga.runtime.workers import Workers
 
 HOPELESS = -4.5  # log-odds that no other turn and no descriptor can make up for
+SUREST_BESIDE_STRANGER = 2.0  # log-odds; a good fit is why the user had to label it as one
 FINALISTS, OUTDONE = 3, 4.5  # objects in one place, and the lead in log-odds that drops them
 
 
@@ -32,7 +34,11 @@ def verify(
         found = one.cues | {"objects": math.log(min(len(targets.objects), MAX_OBJECTS))}
         if with_descriptor and one.comparison:
             found = found | cues.cues_of_descriptor(one.model, one.comparison, targets)
-        return replace(one, cues=found, log_odds=targets.verdict.name(found))
+        log_odds = targets.verdict.name(found) + targets.level(one.object)
+        leads = targets.leads(layout.frame, one.pixels) if with_descriptor else None
+        if leads is not None and (stranger := LABELLED({"lead": leads[-1]})) > 0:
+            log_odds = min(log_odds, SUREST_BESIDE_STRANGER) - stranger
+        return replace(one, cues=found, log_odds=float(log_odds))
 
     def finished(one: PoseHypothesis) -> PoseHypothesis:
         is_near = norms(centres - one.model.centres(one.pose)) < 0.25 * one.model.diameter
@@ -54,23 +60,27 @@ def verify(
 
 
 def verify_segments(layout: Layout, targets: Targets, workers: Workers) -> list[Hypothesis]:
-    """What the descriptor alone makes of each, for the objects that were taught from views. A
-    mesh fits wherever its object is."""
+    """What the descriptor alone makes of each, for the objects that were taught from views or
+    labelled frames. A mesh by itself fits wherever its object is."""
 
-    def weighed(group: Group) -> Hypothesis | None:
-        number = int(group.matches.best[0])
-        name, log_odds = targets.objects[number], group.matches.log_odds[0, number]
-        if (model := targets.model(name)) and model.mesh:
-            return None
+    def weighed(group: Group) -> Iterator[Hypothesis]:
+        best, odds = int(group.matches.best[0]), group.matches.log_odds[0]
+        name = targets.objects[best]
+        is_mesh = (model := targets.model(name)) and model.mesh
         if targets.threshold is not None:
-            lead = 1 - group.matches.distances[0, number] / (targets.threshold + 1e-9)
-            return Hypothesis(name, group.pixels, log_odds=10 * float(lead))
-        if not log_odds > HOPELESS:
-            return None
-        found = cues.cues_of_segments(group, number, layout, targets)
-        return Hypothesis(name, group.pixels, found, targets.verdict.segment(found))
+            margin = 1 - group.matches.distances[0, best] / (targets.threshold + 1e-9)
+            if not is_mesh:
+                yield Hypothesis(name, group.pixels, log_odds=10 * float(margin))
+            return
+        if odds[best] > HOPELESS and not (is_mesh or targets.is_only_labelled(best)):
+            found = cues.cues_of_segments(group, best, layout, targets)
+            yield Hypothesis(name, group.pixels, found, targets.verdict.segment(found))
+        if odds[best] > 2 * HOPELESS:
+            for number, found in cues.cues_of_looks(group, layout, targets).items():
+                yield Hypothesis(targets.objects[number], group.pixels, found, LABELLED(found))
 
-    return [one for one in workers.each(weighed, layout.groups) if one]
+    each = workers.each(lambda group: list(weighed(group)), layout.groups)
+    return [one for some in each for one in some]
 
 
 def _finalists(hypotheses: list[PoseHypothesis], size: int) -> list[PoseHypothesis]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -12,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts
+from pcl_ga.core.transforms import as_pose
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, labelled_views
 from pcl_ga.descriptors import Recipe
@@ -42,6 +44,7 @@ from pcl_ga.store.files import StoredFile, identity_of, require_replaceable
 from pcl_ga.store.locks import sole_writer
 
 if TYPE_CHECKING:
+    from pcl_ga.pose.meshing import Reconstruction
     from pcl_ga.pose.model import ObjectModel
     from pcl_ga.recognition.models import ModelStore
 
@@ -61,7 +64,10 @@ class Gallery:
         views: Collection | StoredFile,
         threshold: float | None = None,
         models: ModelStore | None = None,
+        levels: Mapping[str, float] | None = None,
     ) -> None:
+        self.levels = dict(levels or {})
+        """By object, the log-odds that corrections have added to the verdict on its poses"""
         self._recognizer, self._views, self._threshold = recognizer, views, threshold
         self._file = views if isinstance(views, StoredFile) else None
         self._model_store, self._lock = models, threading.RLock()
@@ -108,6 +114,7 @@ class Gallery:
         file = StoredFile(Path(path), "gallery")
         recipe = gallery_file.read_recipe(file, descriptor)
         gallery = cls._read(file, recipe) or cls._upgraded(file, recipe, options)
+        gallery.levels = file.settings.get("levels", {})
         gallery._files_seen[file.path.resolve()] = file.identity
         gallery._cache = options.get("cache", True)
         return gallery
@@ -197,6 +204,17 @@ class Gallery:
         """How alike a model's `drawn` points are to the `observed` ones, and their matches."""
         return self._recognizer.compare(drawn, observed)
 
+    @property
+    def labelled_shares(self) -> Floats | None:
+        """For each object, the share of its views that have a picture and a mask. None if no
+        view has, not even a stranger's."""
+        return self._recognizer.labelled_shares
+
+    def leads(self, view: Cloud) -> Floats | None:
+        """How much more a `view` that was `cut` from a frame looks like each object, and last like
+        a stranger, than like all else in the labelled frames: from −1 to 1, or NaN."""
+        return self._recognizer.leads(object_view(view))
+
     def answer(
         self, matches: Matches, name: str, *, threshold: float | None = None, candidates: int = 3
     ) -> Answer:
@@ -224,7 +242,9 @@ class Gallery:
                 for name in {view.object for view in offered if view.model} & set(self.categories)
                 if (model := self.find_model(name)) and model.mesh is None
             }
-            old = old.relabelled(dict.fromkeys(outdated))
+            old = old.relabelled(
+                dict.fromkeys(outdated | additions.now_labelled(old.views, source))
+            )
             if not ((fresh := additions.fresh_views(old.views, source, offered)) or remodelled):
                 return
             if features is not None:
@@ -237,9 +257,13 @@ class Gallery:
                 own = recipe_under(key, recipe)
                 earlier = old.described.get(key) or describe_stored(own, old.views, options)
                 described[key] = earlier + describe(own, views, source, list(fresh))
+        before, taught = self._recognizer, {view.labels.object for view in views}
         self._refit(Collection(old.views + views, described), options)
+        if explained := additions.no_longer_strangers(old, before, self._recognizer, taught):
+            self._refit(self._collection.relabelled(dict.fromkeys(explained)), options)
         for name in sorted(remodelled):
             self._models.drop(name)
+            self.levels.pop(name, None)
             additions.say_remodelled(name)
         self._note_for_models([*(v for v in old.views if v.labels.object in remodelled), *views])
 
@@ -275,9 +299,7 @@ class Gallery:
             view for name in losers & set(edited.categories) for view in self._placed(name, changes)
         ]
         self._refit(edited, options)
-        for name in losers:
-            self._models.drop(name)
-        self._models.add(staying)
+        self._models.keep(losers, staying)
         self._note_for_models(edited.views[len(old.views) - len(changes) :])
 
     def rename(self, old: str, new: str) -> None:
@@ -285,6 +307,7 @@ class Gallery:
         if self._known(old) != new and (new in self.categories or new == STRANGER):
             raise InputError(f"{new!r} is taken or empty; choose another name, or move the views")
         self._models.rename(old, new)
+        self.levels = {new if name == old else name: level for name, level in self.levels.items()}
         self._views = self._collection.renamed(old, new)
         self._recognizer = replace(self._recognizer, categories=self._views.categories)
 
@@ -303,6 +326,11 @@ class Gallery:
             self._refit(collection_under(recipe, views, options), options, recipe)
             self._threshold = None
 
+    def holds_any(self, views: Iterable[View]) -> bool:
+        """Whether it was taught one of these `views`, under any name."""
+        digests = {view.digest() for view in views}
+        return any(view.digest in digests for view in self._collection.views)
+
     def view(self, number: int) -> Cloud:
         """The stored view with this `number`, to 0.1 mm. That of a mesh is drawn again."""
         require_between("the view's number", number, 0, len(self) - 1)
@@ -316,11 +344,20 @@ class Gallery:
         """As `model`, but None if the views of that `name` show too little for one."""
         return self._models.find(self._known(name), self._views_of)
 
-    def export_model(self, name: str, path: PathLike) -> None:
-        """Write the model with this `name` to `path`, as PLY: to look at, and to plan grasps."""
-        from pcl_ga.recognition.models import write_model
+    def reconstruction(self, name: str) -> Reconstruction:
+        """The closed mesh of the object with this `name`, in its frame, and what was seen of it."""
+        return self._models.reconstruction(self._known(name), self._views_of)
 
-        write_model(path, self.model(name))
+    def export_model(self, name: str, path: PathLike, *, unit: str = "m") -> None:
+        """Write the mesh with this `name` to `path`, as PLY, STL, OBJ or GLB, in that `unit`."""
+        from pcl_ga.io.mesh_writing import require_mesh_output, write_mesh
+
+        require_mesh_output(path, unit)
+        write_mesh(path, self.reconstruction(name).mesh, unit=unit)
+
+    def reframe(self, name: str, frame: ArrayLike) -> None:
+        """Give the object with this `name` another `frame`: a 4 × 4 pose in its present one."""
+        self._models.reframe(self._known(name), as_pose(frame, "the frame"), self._views_of)
 
     def __len__(self) -> int:
         return self._recognizer.view_count
@@ -332,8 +369,16 @@ class Gallery:
             f"descriptor {self.recipe.name}{threshold}>"
         )
 
+    def copy(self) -> Gallery:
+        """One whose changes leave this one as it is."""
+        parts = self._recognizer, self._collection, self._threshold, copy(self._models)
+        other = Gallery(*parts, self.levels)
+        other._cache = self._cache
+        return other
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Gallery, (self._recognizer, self._collection, self._threshold, self._models)
+        parts = self._recognizer, self._collection, self._threshold, self._models
+        return Gallery, (*parts, self.levels)
 
     @classmethod
     def _read(cls, file: StoredFile, recipe: Recipe) -> Gallery | None:
@@ -369,7 +414,7 @@ class Gallery:
         with open_workers({**options, "scheduler": None}) as workers:
             models = self._models.to_file(self.objects * with_models, self._views_of, workers)
         gallery_file.write_gallery(
-            path, self._recognizer, self._collection, self._threshold, models
+            path, self._recognizer, self._collection, self._threshold, self.levels, models
         )
 
     @property
@@ -420,6 +465,7 @@ class Gallery:
     ) -> None:
         self._recognizer = Recognizer.fit(recipe or self.recipe, collection, options)
         self._views = collection
+        self.levels = {name: one for name, one in self.levels.items() if name in self.categories}
 
     def _placed(self, name: str, without: Container[int]) -> list[View]:
         """An object's other views with their poses, so that its frame stays where it is."""

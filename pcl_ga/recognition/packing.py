@@ -2,13 +2,14 @@
 
 import hashlib
 import zlib
-from dataclasses import replace
+from dataclasses import astuple, replace
 from io import BytesIO
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.io.images import decoded
@@ -38,6 +39,26 @@ def unpack(packed: bytes, name: str) -> Cloud:
     if packed[0] > 12:
         colors = np.ascontiguousarray(planes[1:, 12:].cumsum(axis=0, dtype=np.uint8))
     return Cloud(positions[1:], colors, positions[0], name=name, is_part=True)
+
+
+def pack_surroundings(view: Cloud) -> bytes:
+    """Its camera, then a PNG of its picture with its mask as the alpha. Empty without those."""
+    if view.mask is None or view.camera is None or view.picture is None:
+        return b""
+    from PIL import Image
+
+    camera = np.concatenate([astuple(view.camera.intrinsics), view.camera.pose.ravel()])
+    pixels = np.dstack([view.picture, np.uint8(255) * view.mask])
+    Image.fromarray(pixels).save(content := BytesIO(), "PNG", compress_level=3)
+    return camera.astype("<f8").tobytes() + content.getvalue()
+
+
+def with_surroundings(view: Cloud, packed: bytes) -> Cloud:
+    if not packed:
+        return view
+    numbers, pixels = np.frombuffer(packed, "<f8", 20), decoded(packed[160:])
+    camera = Camera(Intrinsics(*numbers[:4].tolist()), pixels.shape[:2], numbers[4:].reshape(4, 4))
+    return replace(view.pictured(camera, pixels[..., :3].copy()), mask=pixels[..., 3] > 0)
 
 
 def mesh_arrays(mesh: Mesh, group: str) -> Arrays:

@@ -90,9 +90,9 @@ def _starts(count: int, reach: Vectors, rng: np.random.Generator) -> Vectors:
     chosen = np.column_stack(
         np.unravel_index(rng.permutation(layers * cells.prod()), (*cells, layers))
     )
-    pitch = np.append(2 * reach / cells, 1)
+    pitch = np.r_[2 * reach / cells, 1]
     slack = rng.uniform(-0.5, 0.5, (count, 3)) * (pitch - 1)
-    return (chosen[:count] + 0.5) * pitch + slack - np.append(reach, 0)
+    return (chosen[:count] + 0.5) * pitch + slack - np.r_[reach, 0]
 
 
 def _model(parts: Sequence[Mesh], size: float, reach: Vectors) -> Any:
@@ -107,7 +107,7 @@ def _model(parts: Sequence[Mesh], size: float, reach: Vectors) -> Any:
     spec.default.geom.solref, spec.default.geom.friction[0] = [2 * TIME_STEP, 1], 0.5
     for inward in ([0, 0, 1], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]):
         wall = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
-        wall.pos = -np.append(reach, 0) * inward
+        wall.pos = -np.r_[reach, 0] * inward
         wall.alt.type, wall.alt.zaxis = mujoco.mjtOrientation.mjORIENTATION_ZAXIS, inward
     names: dict[Mesh, list[str]] = {part: [] for part in parts}
     for part, own in names.items():
