@@ -62,4 +62,4 @@ def _share_within(one: PoseHypothesis, other: PoseHypothesis) -> float:
     points = transform_points(inverse(other.pose) @ one.pose, one.model.points[:100])
     nearest = other.model.surfels[other.model.tree.nearest(points, 3)[0]]
     depths = dot(nearest[POINT] - points[:, None], nearest[NORMAL]).min(axis=1)
-    return float(np.mean(depths > (one.comparison.slack if one.comparison else 0) / 2))
+    return float(np.mean(depths > (one.comparison.slack if one.comparison else 0)))

@@ -17,11 +17,13 @@ from pcl_ga.detection.verdict import Verdict
 from pcl_ga.pose.alignment import FINAL, FINE, align, plausible_turns, shows_print
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
+from pcl_ga.pose.outline import FAR, align_outline
 from pcl_ga.pose.surfels import distinct
 from pcl_ga.pose.verification import compare
 
 DRAWN_TURNS = 4  # beside its own
 SAME_POSE = 0.2  # diameters by which a right pose may misplace a point, as BOP's MSSD allows
+SLID = 0.03  # seen through by so much, it may have slid along a face; its outline can tell
 SETTLED = 0.9  # the chance from which a turn is not ambiguous
 UNLIKELY = -4.5  # the merit under which a turn is no alternative
 
@@ -42,6 +44,17 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
     rows = distinct(starts, model.surfels, model.diameter, 1 + DRAWN_TURNS)[1:]
     rivals = align(model, image, starts[rows], FINE).poses if len(rows) else poses[:0]
     tried = [*alike, *(drawn(replace(one, pose=pose, by_outline=False), frame) for pose in rivals)]
+    if one.cues["violating"] > SLID and not (
+        one.by_outline or model.is_poor or frame.picture is None
+    ):
+        tried.append(
+            drawn(
+                replace(
+                    one, pose=align_outline(model, frame, one.pose, 1, FAR[2:])[0], by_outline=True
+                ),
+                frame,
+            )
+        )
     scores = np.array([verdict.turn(turn.cues) for turn in tried])
     if model.is_one_sided and len(model.symmetry.axes) and not shows_print(model, image):
         scores /= 3  # a rolled view of a round thing overlaps less, but is no less likely

@@ -90,17 +90,13 @@ def followed(known, frames, **options):
     return [(tracker.update(frame), tracker.searching) for frame in frames]
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="the detector names only one in the first frame")
-
-
-@pytest.mark.parametrize("first", [pytest.param(0, marks=MISSED), 4])
-def test_two_copies_side_by_side_get_a_track_each(known, meshes, first):
+def test_two_copies_side_by_side_get_a_track_each(known, meshes):
     scenes = [
         on_table((meshes["box"], 90, -0.032 + x, 0), (meshes["box"], 90, 0.032 + x, 0))
-        for x in (0, 0.004, 0.008, 0.008, 0.008, 0.012)[: first + 3]
+        for x in (0, 0.004, 0.008)
     ]
     results = followed(known, [frame for frame, _ in scenes])
-    for (seen, _), (_, poses) in zip(results[first:], scenes[first:], strict=True):
+    for (seen, _), (_, poses) in zip(results, scenes, strict=True):
         assert [one.id for one in seen] == [1, 2]
         centres = sorted((one.transform @ [*BOX.centre, 1])[0] for one in seen)
         assert centres == pytest.approx([(pose @ [*BOX.centre, 1])[0] for pose in poses], abs=0.003)
