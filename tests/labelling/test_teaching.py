@@ -146,7 +146,8 @@ def test_a_false_name_is_corrected_by_a_stranger(tmp_path):
 
 def test_one_click_corrects_a_mesh_of_other_colours(tmp_path):
     first, second, _ = (one.model for one in shot(0).objects)
-    blue = pcl_ga.Mesh(first.vertices, first.faces, np.tile([0, 0, 255], (len(first.vertices), 1)))
+    stripes = np.sin(200 * first.vertices[:, 2:] + 150 * first.vertices[:, :1]) > 0
+    blue = pcl_ga.Mesh(first.vertices, first.faces, np.where(stripes, (0, 0, 200), (90, 255, 255)))
     before = pcl_ga.index({"repainted": blue, "other": second}, gallery := tmp_path / "g.h5")
     assert set(named(before, 10)) == {1}
     frames, reports = labelled(tmp_path / "f", [0, 20], {0: "repainted"}, "click"), []
