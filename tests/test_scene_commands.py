@@ -93,15 +93,7 @@ def test_recognize_names_and_places_each_object(table, gallery, tmp_path):
     assert (tmp_path / "named.png").exists()
 
 
-MISREGISTERED = pytest.mark.xfail(
-    strict=True,
-    reason="views 90° apart make a wrong model of a box, whose pose is then not trusted",
-)
-
-
-@pytest.mark.parametrize(
-    "name", ["can_1", "fruit_1", pytest.param("carton_1", marks=MISREGISTERED)]
-)
+@pytest.mark.parametrize("name", ["can_1", "fruit_1", "carton_1"])
 def test_locate_lays_each_objects_model_on_it(table, gallery, tmp_path, name):
     found = document("locate", gallery, save(table, tmp_path / "table"))
     assert sorted(one["object"] for one in found) == sorted(centroids(table))

@@ -38,7 +38,7 @@ def opencv(model: np.ndarray, scene: np.ndarray, diameter: float, step: float, c
     fitness = registration.evaluate_registration
     poses = [one.pose for one in poses]
     poses.sort(key=lambda pose: -fitness(ours, tree, diameter / 50, pose).fitness)
-    kept, centre = [], np.append(ours.get_center(), 1)
+    kept, centre = [], np.r_[ours.get_center(), 1]
     for pose in poses:
         if all(np.linalg.norm((pose - other) @ centre) > 0.15 * diameter for other in kept):
             kept.append(pose)

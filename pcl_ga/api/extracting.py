@@ -15,13 +15,14 @@ from pcl_ga.core.keywords import accepts, only
 from pcl_ga.core.transforms import inverse
 from pcl_ga.datasets.folders import as_recording_name
 from pcl_ga.datasets.frames import Frame, read_frames
+from pcl_ga.datasets.placement import Placement, write_placements
 from pcl_ga.datasets.sources import Clouds
 from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
 from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import require_writable_folder
 from pcl_ga.io.atomic_folders import folder_written_whole
+from pcl_ga.pose.following import Follower, Observation
 from pcl_ga.runtime.options import RunOptions, open_workers
-from pcl_ga.scene.extraction import cut_out_object
 from pcl_ga.scene.pointing import Pointer
 
 
@@ -36,18 +37,20 @@ def extract(
     pixel: ArrayLike | None = None,
     pixel_box: ArrayLike | None = None,
     every: int = 1,
+    turned_over: bool = False,
     **options: Unpack[SceneOptions],
 ) -> list[Path]:
     """Cut the object `name` out of each frame, and file the views in `out` as a new recording.
 
     - `frames`: clouds, files, folders or ROS bags. `every` n-th frame is used.
     - `category` and `recording` name its folders; the recording is the next number by default.
-    - `pixel`: (column, row) on the object, or one on each of its parts. `pixel_box` is (left, top,
-      right, bottom) around it. Either holds for all frames. Without them, the object is the one
-      that stands out in the middle.
+    - `pixel`: (column, row) on the object in the first frame, or one on each of its parts.
+      `pixel_box` is (left, top, right, bottom) around it. Without them, the object is the one that
+      stands out in the middle. It is followed from there, while it or the camera moves.
+    - `turned_over` says that it stands upside down, compared with its first recording.
     - Only points within the workspace count. Views stay in their cameras' frames.
 
-    Frames that show no single object are skipped, with a warning. Returns the files written.
+    Frames that don't show it are skipped, with a warning. Returns the views' files.
     """
     for part in (name, category, recording):
         if part is not None and (not part or part.startswith(".") or "/" in part or "\0" in part):
@@ -64,7 +67,7 @@ def extract(
     trajectory, recorded = trajectory_of(options), read_frames(frames, **only(ReadOptions, options))
     chosen = islice(enumerate(recorded), 0, None, every)
 
-    def cut(numbered: tuple[int, Frame]) -> Cloud | InputError:
+    def prepared(numbered: tuple[int, Frame]) -> Observation | InputError:
         number, frame = numbered
         pose = trajectory.at(frame.name, number, frame.seconds) if trajectory else None
         within = workspace if pose is None else workspace.transformed(inverse(pose))
@@ -73,24 +76,34 @@ def extract(
         except EmptyCloud as problem:
             return problem
         try:
-            return cut_out_object(cloud, within, pointer)
+            return Observation.of(cloud, within, pose)
+        except InputError as problem:
+            return problem
+
+    def cut(seen: Observation | InputError) -> tuple[Cloud, Placement] | InputError:
+        try:
+            return seen if isinstance(seen, InputError) else follower.cut(seen)
         except InputError as problem:
             return problem
 
     require_writable_folder(Path(out))
-    results: list[Cloud | InputError] = []
+    follower, results = Follower(pointer), list[tuple[Cloud, Placement] | InputError]()
     with open_workers(options) as workers, workers.progress("extracting", 0, "frame") as bar:
-        while batch := list(islice(chosen, 4 * workers.jobs)):  # a bag may not fit in memory
-            results += workers.map_here(cut, batch)
+        while batch := list(islice(chosen, 2 * workers.jobs)):  # a bag may not fit in memory
+            results += map(cut, workers.map_here(prepared, batch))
             bar.update(len(batch))
-    clouds = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, Cloud)}
-    causes = listed(list({str(one): 0 for one in results if not isinstance(one, Cloud)}), 3, " | ")
-    if not clouds:
+    views = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, tuple)}
+    causes = listed(list({str(one): 0 for one in results if not isinstance(one, tuple)}), 3, " | ")
+    if not views:
         raise InputError(f"no frame gives a view: {causes or 'there are none'}")
     if causes:
-        warnings.warn(f"skipped {len(results) - len(clouds)} frames: {causes}", stacklevel=3)
+        warnings.warn(f"skipped {len(results) - len(views)} frames: {causes}", stacklevel=3)
 
     with folder_written_whole(folder) as hidden:
-        for file, cloud in clouds.items():
+        for file, (cloud, _) in views.items():
             write(hidden / file, cloud)
-    return [folder / file for file in clouds]
+        notes = {
+            file: one._replace(is_turned_over=bool(turned_over)) for file, (_, one) in views.items()
+        }
+        write_placements(hidden, notes)
+    return [folder / file for file in views]

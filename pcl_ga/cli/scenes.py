@@ -90,12 +90,15 @@ def extract(
     category: str | None = None,
     recording: Annotated[str | None, Option(show_default="the next free number")] = None,
     pixel: Annotated[
-        list[str] | None, Option(help="column,row on the object. Repeat it to join parts.")
+        list[str] | None, Option(help="column,row on it in the first frame; one for each part.")
     ] = None,
     pixel_box: Annotated[str | None, Option(help="left,top,right,bottom around it.")] = None,
     every: Annotated[int, Option(help="Take every n-th frame.")] = 1,
+    turned_over: Annotated[
+        bool, Option("--turned-over", help="It is upside down, compared with its first recording.")
+    ] = False,
 ) -> Output:
-    """Cut an object out of camera frames, as a recording."""
+    """Follow an object through camera frames, and cut it out as a recording."""
     files = pcl_ga.extract(
         frames,
         name,
@@ -105,6 +108,7 @@ def extract(
         pixel=[numbers(text, "--pixel") for text in pixel] if pixel else None,
         pixel_box=numbers(pixel_box, "--pixel-box") if pixel_box else None,
         every=every,
+        turned_over=turned_over,
         **bounding.options(),
         **computing.options(),
         **vars(reading),

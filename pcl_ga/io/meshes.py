@@ -3,10 +3,8 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pcl_ga.core.closure import is_closed, is_one_sided, stray_faces
 from pcl_ga.core.cloud import METRES_PER_UNIT, Cloud, Floats
@@ -14,9 +12,8 @@ from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh
 from pcl_ga.core.transforms import norms
 from pcl_ga.errors import InputError, suggestion
 from pcl_ga.io import pcd, ply
-from pcl_ga.io.atomic import require_ending, written_whole
 from pcl_ga.io.mesh_formats import read_triangles
-from pcl_ga.io.mesh_formats.scans import TINTED, ply_counts
+from pcl_ga.io.mesh_formats.scans import ply_counts
 from pcl_ga.io.source import FormatError, PathLike, blaming, checked_size, content_of
 
 CLOUD_PARSERS = {".ply": ply.parse, ".pcd": pcd.parse}
@@ -70,34 +67,6 @@ def is_whole_model(path: PathLike) -> bool:
         return len(cloud.source_shape) == 1 and is_closed(cloud)
     except InputError, FormatError, OSError:
         return False
-
-
-def write_mesh(path: PathLike, mesh: Mesh, *, unit: str = "m") -> None:
-    """Save a `mesh` as PLY at `path`, in `unit`. A texture goes beside it: NAME_texture.png."""
-    require_ending(path, ".ply")
-    path = Path(path)
-    fields: dict[str, NDArray[Any]] = dict(
-        zip("xyz", (mesh.vertices / METRES_PER_UNIT[unit]).T, strict=True)
-    )
-    fields.update(zip(("nx", "ny", "nz"), mesh.vertex_normals.T, strict=True))
-    lines = ["ply", "format binary_little_endian 1.0"]
-    if mesh.colors is not None:
-        fields.update(zip(("red", "green", "blue"), mesh.colors.T, strict=True))
-    if mesh.uv is not None and mesh.texture is not None:
-        from PIL import Image
-
-        image = path.with_name(f"{path.stem}_texture.png")
-        with written_whole(image) as temporary:
-            Image.fromarray(mesh.texture).save(temporary, compress_level=1)
-        lines += [f"comment TextureFile {image.name}", TINTED]
-        fields.update(texture_u=mesh.uv[:, 0], texture_v=1 - mesh.uv[:, 1])
-    lines.append(f"element vertex {len(mesh.vertices)}")
-    lines += [f"property {'uchar' if v.itemsize == 1 else 'float'} {k}" for k, v in fields.items()]
-    lines += [f"element face {len(mesh.faces)}", "property list uchar int vertex_indices"]
-    faces = np.rec.fromarrays([np.full(len(mesh.faces), 3), *mesh.faces.T], "u1,<i4,<i4,<i4")
-    body = np.rec.fromarrays(list(fields.values())).tobytes() + faces.tobytes()
-    with written_whole(path) as temporary:
-        temporary.write_bytes("\n".join([*lines, "end_header", ""]).encode() + body)
 
 
 def _unit(points: Floats, unit: str | None, stated: float | None, path: Path) -> tuple[str, float]:

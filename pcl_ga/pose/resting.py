@@ -107,7 +107,7 @@ class EdgeMaps:
         axes = plane.axes.T.astype(float)
         if np.linalg.det(axes) < 0:
             axes, low, high = axes[:, [1, 0, 2]], low[::-1], high[::-1]
-        to_scene = rigid_transforms(np.append(-low, 0), plane.origin, axes)
+        to_scene = rigid_transforms(np.r_[-low, 0], plane.origin, axes)
 
         # Edges are found in half cells, at about half a flat part's height.
         lens, size = frame.camera.intrinsics, (2 * ((high - low) / cell + 2).astype(int)).tolist()
@@ -165,7 +165,7 @@ def _responses(tones: Floats, depth: Floats, cell: float) -> NDArray[np.uint8]:
         )
         for a, b in ((0, 0), (0, 1), (1, 1))
     )
-    mean, half_gap = (xx + yy) / 2, (xx - yy) / 2
+    mean, half_gap = np.abs(xx + yy) / 2, (xx - yy) / 2
     full = max(3 * float(np.sqrt(2 * np.median(mean[::5, ::5]))), FAINTEST_EDGE)
     doubled = np.arange(ORIENTATIONS, dtype=np.float32) * (2 * np.pi / ORIENTATIONS)
     across = np.array(

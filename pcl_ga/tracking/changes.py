@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.transforms import Poses
 from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.outline import Window
+from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 from pcl_ga.tracking.shots import Shot
 from pcl_ga.tracking.track import Track
 
@@ -20,7 +22,10 @@ STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres mor
 OTHER_COLOR = 45  # of 255, in some channel
 LEAST_CELLS = 4  # of a region
 GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
-FLICKER, REST, OVERDUE = 4, 8, 300  # frames: that a change may lapse; until it is searched
+FLICKER = 4  # frames for which a change may lapse
+REST, CALM = 8, 24  # frames after which it is at rest, and after which it is searched thoroughly
+OVERDUE = 300  # the same while other things move
+DEEPEST = 0.08  # metres behind a thing, from which there is another one or its backdrop
 NOTHING = 1e3  # the depth of a pixel without a reading
 _BLOCK = np.ones((3, 3), np.uint8)
 
@@ -29,9 +34,9 @@ class Changes:
     """Keeps a few thousand of a frame's pixels, as cells. A later frame's are looked up there
     through the camera's pose, so a camera that tells how it moves changes little."""
 
-    def __init__(self, shot: Shot) -> None:
-        frame = shot.frame
-        self._camera, self._from_world = frame.camera, shot.from_world
+    def __init__(self, shot: Shot, workspace: Workspace = EVERYWHERE) -> None:
+        frame, self._workspace = shot.frame, workspace
+        self._shot, self._camera, self._from_world = shot, frame.camera, shot.from_world
         fewest = int(np.sqrt(frame.depth.size / MOST_CELLS) + 0.9)
         self.stride = min(max(frame.pixels_for(CELL), fewest), *frame.camera.shape)
         self._scene = self._sampled(shot)
@@ -45,9 +50,13 @@ class Changes:
 
     def compare(self, shot: Shot, tracks: Iterable[Track]) -> None:
         """Finds the frame's cells that are `changed` and unexplained, and their `share`."""
+        is_camera_still = np.abs(shot.to_world - self._shot.to_world).max() < 3e-4
         self._shot, self._now = shot, (now := self._sampled(shot))
         depth, self._depth = now[..., 0], now[..., 0].copy()
         has_reading, self._places = depth < NOTHING, self._looked_up(shot, depth)
+        if not self._workspace.is_everywhere:
+            points = np.stack(self._points(shot.to_world, self._depth), axis=-1).reshape(-1, 3)
+            has_reading &= self._workspace.holds(points, shot.to_world[:3, 3]).reshape(depth.shape)
         low, high = (one.take(self._places, axis=0) for one in self._bounds)
         # Exposure changes all colours alike.
         exposure = float(np.median((now - (low + high) / 2)[::5, ::5, 2]))
@@ -62,8 +71,10 @@ class Changes:
         self._high[..., 0] += ripple
         is_other = cv2.inRange(now, self._low, self._high) == 0
         self.changed = _solid((has_reading & is_other) > self._explained(tracks))
-        self._is_farther = depth > self._high[..., 0]
-        self.share = np.count_nonzero(self.changed) / max(np.count_nonzero(has_reading), 1)
+        self._is_nearer, self._is_farther = depth < self._low[..., 0], depth > self._high[..., 0]
+        self.share = float(np.count_nonzero(self.changed) / (np.count_nonzero(has_reading) + 1))
+        self.is_new_view = is_camera_still and (self._places[self.changed] < 0).any()
+        """Whether the camera has stopped where it sees more than the cells hold"""
         self._lulls = np.where(self._kept(self.changed), 0, self._lulls + 1)
         self._ages = np.where(
             self._lulls < FLICKER, self._ages + (self._ages + (self._lulls == 0) > 0), 0
@@ -71,32 +82,45 @@ class Changes:
         self._glances[1] += 1
         self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
 
-    def arrival(self) -> tuple[Mask, int] | None:
-        """Of the regions that are due a glance, the one that has waited longest, and how many it has
-        had at about this size. It has come in front of the scene, or lies uncovered."""
+    def arrival(self, *, again: bool) -> tuple[Mask, int] | None:
+        """Of the regions that are due a glance, the one that has waited longest, and how many it
+        has had at about this size. It has come in front of the scene, or lies uncovered. Without
+        `again`, only one that is new or has grown is due."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
         due = []
-        for cells in chain(_regions(self.changed > self._is_farther), uncovered):
+        for cells in chain(_regions(self._parted(self.changed > self._is_farther)), uncovered):
             own = self._glances[:, self._places[cells]]
             size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
+            if cells[[0, -1]].any() or cells[:, [0, -1]].any():
+                size = size // 2 + 1  # so that it grows when it has come wholly into sight
             if not before / 3 < size <= GROWTH * before:
                 due += [(waited, cells, size, 0)] * (waited > 1)
-            elif waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells)):
+            elif again and (
+                waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells))
+            ):
                 due.append((waited, cells, before, turn + 1))
-        if not due:
-            return None
-        _, cells, size, turn = max(due, key=lambda one: one[0])
-        self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
-        return cells, turn
+        for _, cells, size, turn in sorted(due, key=lambda one: -one[0])[:3]:
+            self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
+            # A flat thing that slides away changes only colours, as one that arrives does.
+            if not self._is_nearer[cells].any():
+                self.searched(self._bare(cells))
+            if np.count_nonzero(cells := cells & self.changed) >= LEAST_CELLS:
+                return cells, turn
+        return None
 
-    def is_at_rest(self, cells: Mask) -> bool:
+    def _parted(self, cells: Mask) -> Mask:
+        """Less the rim of what is well in front of others, as an arm is of what it passes."""
+        farthest = cv2.dilate(np.where(cells, self._depth, 0), _BLOCK, iterations=2)
+        return cells & (farthest < self._depth + DEEPEST)
+
+    def is_at_rest(self, cells: Mask, frames: int = REST) -> bool:
         """What moves has an edge of cells that have only just changed."""
-        return bool(np.mean(self._ages.take(self._places[cells]) >= REST) > 0.95)
+        return bool(np.mean(self._ages.take(self._places[cells]) >= frames) > 0.95)
 
     def settled(self, is_calm: bool) -> Mask | None:
         """The largest region to search thoroughly. That slows some frames, so while anything moves
         it waits long."""
-        is_calm = is_calm and self.changed.any() and self.is_at_rest(self.changed)
+        is_calm = is_calm and bool(self.changed.any()) and self.is_at_rest(self.changed, CALM)
         if not is_calm and self._ages.max() < OVERDUE:
             return None
         ages = self._ages.take(self._places)
@@ -104,21 +128,26 @@ class Changes:
         return next(due, None)
 
     def pass_over_bare(self) -> None:
-        """Takes as searched what has been uncovered, as far as it continues a plane around it."""
+        """Takes what has been uncovered as searched, as far as it is bare."""
         for cells in islice(_regions(self.changed & self._is_farther), 3):
-            around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
-            places = np.argwhere(cells | around)
-            depths, is_own = self._depth[*places.T], cells[*places.T]
-            # Over a plane, inverse depth is linear. Some triples of cells suggest planes.
-            terms = np.column_stack([places, np.ones(len(places))])
-            triples = np.random.default_rng(0).integers(len(places), size=(12, 3))
-            planes = np.linalg.pinv(terms[triples]) @ (1 / depths[triples])[..., None]
-            misses = np.abs(planes[..., 0] @ terms.T * depths - 1)
-            lie_on = misses < STEP / depths + RIPPLE * depths / 2
-            is_on = lie_on[lie_on.sum(axis=1).argmax()]
-            if np.count_nonzero(is_on > is_own) > 0.3 * np.count_nonzero(around):
-                cells[*places.T] = is_on & is_own
-                self.searched(cells)
+            self.searched(self._bare(cells))
+
+    def _bare(self, cells: Mask) -> Mask:
+        """Those that continue a plane around them, and its colour too if nothing else changed."""
+        around = (_grown(cells, 3) > self.changed) & (self._depth < NOTHING)
+        places = np.argwhere(cells | around)
+        depths, is_own = self._depth[*places.T], cells[*places.T]
+        # Over a plane, inverse depth is linear. Some triples of cells suggest planes.
+        terms = np.column_stack([places, np.ones(len(places))])
+        triples = np.random.default_rng(0).integers(len(places), size=(12, 3))
+        planes = np.linalg.pinv(terms[triples]) @ (1 / depths[triples])[..., None]
+        lie_on = np.abs(planes[..., 0] @ terms.T * depths - 1) < STEP / depths + RIPPLE * depths / 2
+        is_on, bare = lie_on[lie_on.sum(axis=1).argmax()], np.zeros_like(cells)
+        if np.count_nonzero(is_on > is_own) > 0.3 * np.count_nonzero(around):
+            colors = self._now[*places.T, 1:]
+            gaps = np.abs(colors - np.median(colors[is_on > is_own], axis=0)).max(axis=1)
+            bare[*places.T] = is_on & is_own & (self._is_farther[*places.T] | (gaps < OTHER_COLOR))
+        return bare
 
     def searched(self, cells: Mask) -> None:
         """The scene is from now on as this frame shows it there."""
@@ -128,9 +157,17 @@ class Changes:
         self._scene.reshape(-1, 4)[self._places[cells]] = self._now[cells]
         self._bounds = _bounds(self._scene)
 
+    def reopen(self, pixels: Indices) -> None:
+        """Those flat pixels of the first frame count as changed."""
+        mask = np.zeros(self._camera.shape, bool)
+        mask.put(pixels, True)
+        cells = _grown(mask[:: self.stride, :: self.stride].copy(), 1)
+        self._scene[cells, 0] = NOTHING
+        self._bounds = _bounds(self._scene)
+
     def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask, Mask]:
         """A window that goes so many metres beyond those cells, its pixels at or by them, and
-        those of these that differ."""
+        all its pixels that differ."""
         frame, stride = self._shot.frame, self.stride
         more = margin * frame.camera.intrinsics.fx / float(np.median(self._depth[cells]))
         rows, columns = window = tuple(
@@ -156,7 +193,8 @@ class Changes:
                 for one in (self._low, self._high)
             )
             is_other |= cv2.inRange(frame.picture[window], low, high) == 0
-        return (rows, columns), near, near & is_other
+        is_other &= depth < np.quantile(self._depth[cells], 0.8) * 1.02 + DEEPEST
+        return (rows, columns), near & (depth > self._depth[cells].min() - DEEPEST / 2), is_other
 
     def _sampled(self, shot: Shot) -> Floats:
         """(rows, columns, 4): depth and colour."""
@@ -174,14 +212,19 @@ class Changes:
         is_same = (camera.intrinsics, camera.shape) == (self._camera.intrinsics, self._camera.shape)
         if is_same and np.abs(motion - np.eye(4)).max() < 1e-4:
             return self._lookup
-        rights, downs = (one[:: self.stride] for one in camera.intrinsics.slopes(camera.shape))
-        x, y, z = ((a * rights + (b * downs + c)[:, None]) * depth + d for a, b, c, d in motion[:3])
+        x, y, z = self._points(motion, depth)
         np.copyto(depth, z := np.maximum(z, 1e-3), where=depth < NOTHING)
         lens, (height, width) = self._camera.intrinsics, self._lookup.shape
         columns = np.rint((lens.fx * x / z + lens.cx) / self.stride)
         rows = np.rint((lens.fy * y / z + lens.cy) / self.stride)
         is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
         return np.where(is_inside, rows * width + columns, -1).astype(int)
+
+    def _points(self, motion: Poses, depth: Floats) -> list[Floats]:
+        """The x, y and z of the frame's cells, after that motion."""
+        camera = self._shot.frame.camera
+        rights, downs = (one[:: self.stride] for one in camera.intrinsics.slopes(camera.shape))
+        return [(a * rights + (b * downs + c)[:, None]) * depth + d for a, b, c, d in motion[:3]]
 
     def _kept(self, cells: Mask) -> Mask:
         """The kept cells that those of the frame fall in."""

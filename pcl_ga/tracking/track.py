@@ -1,8 +1,10 @@
 """One object, followed from frame to frame."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
@@ -20,17 +22,19 @@ from pcl_ga.tracking.shots import Shot
 
 LEARNING = 0.15  # the weight of a frame in what is usual for an object
 LEAST_SHOWN = 0.15  # of its silhouette
-# Of its usual agreement: to try no harder, to count as seen again, and as still seen.
-USUAL, RETURNED, CREDIBLE = 0.9, 0.85, 0.7
+# Of its usual agreement: to try no harder after a jump, or at all; to be seen again, or still.
+GOOD, USUAL, RETURNED, CREDIBLE = 0.97, 0.9, 0.85, 0.7
 JUMP = 0.006  # metres from its predicted place, past which a near fit may have stopped short
 SEEN_THROUGH = 0.4  # the share of its silhouette that proves it gone
 PLAUSIBLE = -1.0  # the detector's log-odds that keep an object whose look has changed
 IMPLAUSIBLE = -3.0  # those that speak against a track
 SURE = 0.95  # the score from which a second look can wait
 FIRST_PAUSE, LAST_PAUSE = 6, 150  # frames until a second look; each waits three times as long
+PROBATION = 20  # frames for which an unsure find may turn out to be part of something else
 STILL = 0.001  # metres a frame
 COASTING = 20  # frames for which a hidden object is expected to move on
 SLIPPERY = 0.009  # the grip under which an object may spin unnoticed
+ROUND = 12  # near symmetries, with more of which it may
 SMALL = 0.06  # metres across, under which noise loosens the grip
 REASSESSING = 4  # frames between new covariances
 
@@ -51,6 +55,7 @@ class Fit(NamedTuple):
 class Track:
     """Its `pose` is to the world, when it was last seen."""
 
+    fit: Fit
     window: Window
     mask: Mask
     """The pixels of the `window` that showed it"""
@@ -62,13 +67,15 @@ class Track:
         """Frames since it was seen"""
         self.is_gone = False
         """Whether a frame has shown its place without it"""
-        self._velocity = np.zeros(3)
+        self._velocity = np.zeros((2, 3))
+        """A frame's shift of its centre, and turn about that"""
         pose = shot.from_world @ self.pose
         self._silhouette = Silhouette(model, pose)
         self._start(self._afresh(shot, pose))
         self._place(shot)
-        self._pause, self._waited, self._looked_at = FIRST_PAUSE, 0, self.fit
+        self._pause, self.waited, self._looked_at = FIRST_PAUSE, 0, self.fit
         self._is_doubted = False
+        self._slips = self._frames = 0
         self._assessed: Detection | None = None
 
     @property
@@ -81,37 +88,65 @@ class Track:
 
     @property
     def is_still(self) -> bool:
-        return bool(norms(self._velocity) < STILL)
+        return bool(norms(self._velocity[0]) < STILL)
+
+    @property
+    def is_sure(self) -> bool:
+        """A glimpse of a handle may fit a tool well, so most of it must have been in sight."""
+        seen = self._looked_at.seen
+        return (
+            min(self.found.score, self.found.confidence) > SURE
+            and seen.occluded + seen.outside < 0.15
+        )
+
+    @property
+    def is_established(self) -> bool:
+        """Until then its pixels stay open to other explanations."""
+        return self.is_sure or self._frames > PROBATION
+
+    @property
+    def standing(self) -> float:
+        """Against another track in the same pixels: sure, well fitted and large."""
+        return self.found.confidence + self.fit.agreement + math.log1p(self.mask.sum()) / 3
 
     def follow(self, shot: Shot, verdict: Verdict) -> None:
         """Each way of finding it costs more than the one before."""
-        self.age, self._waited = self.age + 1, self._waited + 1
+        self.age, self.waited = self.age + 1, self.waited + 1
+        self._frames += 1
         if self.is_gone and self.age > COASTING:
             return
-        last = shot.from_world @ self.pose
-        guess = last.copy()
-        # Without its turning: one that no frame shows would go on for ever.
-        guess[:3, 3] += shot.from_world[:3, :3] @ self._velocity * (self.age <= COASTING) * self.age
+        last, guess = shot.from_world @ self.pose, shot.from_world @ self._expected()
+        if self.age > COASTING and self._is_hidden(shot, last):
+            return
         self._silhouette = self._silhouette.at(guess)
         fit = self._fitted(shot, guess, NEAR)
-        if self._merit(fit) < USUAL or norms(self.model.centres(fit.pose - guess)) > JUMP:
+        if self._merit(fit) < USUAL or self._has_jumped(fit, guess):
             start = guess if self.age % 3 else last  # it may have stopped, while it was hidden
-            wider = self._fitted(shot, start, FAR)
-            fit = wider if self._merit(wider) > self._merit(fit) + 0.02 else fit
+            fit = self._better(fit, self._fitted(shot, start, FAR))
+        wide = None
+        enough = GOOD if self._has_jumped(fit, guess) else CREDIBLE
+        if self.age == 1 and self._merit(fit) < enough:
+            wide = self._widely_aligned(shot, np.array([guess, last]))
+        if wide:
+            self._silhouette = self._silhouette.at(wide.pose)
+            fit = self._better(fit, self._fitted(shot, wide.pose, NEAR))
         if self._merit(fit) >= (CREDIBLE if self.age == 1 else RETURNED):
             self._learn(fit)
-        elif self.age == 1 and (pose := self._recovered(shot, last, guess, verdict)) is not None:
-            self._silhouette = self._silhouette.at(pose)
-            self._start(self._afresh(shot, pose))
+        elif wide and len(wide.pixels) and verdict.name(wide.cues) > PLAUSIBLE:  # in another light
+            self._start(self._afresh(shot, wide.pose))
         else:
-            there = self._silhouette.observe(shot.frame, self._tolerance, last, self._colors)
-            is_bare = there.inliers + there.clashing > 0.8  # as a flat thing leaves its place
-            self.is_gone |= there.violating > SEEN_THROUGH or is_bare
+            self._is_hidden(shot, last)
             return
-        before, self.pose = self.centre, shot.to_world @ self.fit.pose
-        self._velocity += ((self.centre - before) / self.age - self._velocity) * self.visible**2 / 2
+        if self._slips and self.found.ambiguous and self.model.symmetry.is_exact:
+            # Noise rolls a round shape at random.
+            self.fit = self.fit._replace(pose=self.model.symmetry.nearest_turn(self.fit.pose, last))
+        before, self.pose = self.pose, shot.to_world @ self.fit.pose
+        turn = cv2.Rodrigues(self.pose[:3, :3] @ before[:3, :3].T)[0]
+        # A turn that no frame shows must not go on for ever.
+        motion = [self.model.centres(self.pose - before), turn[:, 0] * (0 if self._slips else 0.8)]
+        self._velocity += (np.array(motion) / self.age - self._velocity) * self.visible**2 / 2
         if self.age > 2:  # it may have been caught in another pose
-            self._pause, self._waited, self._is_doubted = FIRST_PAUSE, 0, False
+            self._pause, self.waited, self._is_doubted = FIRST_PAUSE, 0, False
         self.age, self.is_gone = 0, False
         self._place(shot)
 
@@ -122,8 +157,7 @@ class Track:
     def is_due(self) -> bool:
         """Whether the detector should look again, at its name and which way round it lies. A
         view that has not changed would tell nothing new."""
-        is_sure = min(self.found.score, self.found.confidence) > SURE
-        if self._waited < self._pause * (5 if is_sure else 1) or self.visible < 0.7:
+        if self.waited < self._pause * (5 if self.is_sure else 1) or self.visible < 0.7:
             return False
         before, now = self._looked_at, self.fit
         has_moved = self.model.are_apart(now.pose, before.pose)
@@ -132,7 +166,7 @@ class Track:
         )
 
     def postpone(self) -> None:
-        self._pause, self._waited, self._looked_at = min(3 * self._pause, LAST_PAUSE), 0, self.fit
+        self._pause, self.waited, self._looked_at = min(3 * self._pause, LAST_PAUSE), 0, self.fit
 
     def judge(self, log_odds: float) -> None:
         """The detector's, at a second look. If it is implausible twice running, the track ends."""
@@ -164,7 +198,7 @@ class Track:
         )
 
     def result(self, shot: Shot) -> Detection:
-        if self._waited % REASSESSING == 0 or self.found is not self._assessed:
+        if self.waited % REASSESSING == 0 or self.found is not self._assessed:
             self._assess(shot)
         seen = self.fit.seen
         return replace(
@@ -191,7 +225,11 @@ class Track:
     def _assess(self, shot: Shot) -> None:
         """How well the frame holds it."""
         model, (pose, information, seen), others = self.model, self.fit, self._alternatives
-        if not len(others) and _grip(information, model.diameter) < SLIPPERY:
+        is_round = len(model.symmetry.near) > ROUND
+        self._slips = (self._slips + 1) * (
+            is_round and _grip(information, model.diameter) < SLIPPERY
+        )
+        if self._slips > 2 and not len(others):
             others = self.pose @ model.symmetry.near[1:]
         residual = max(seen.residual, self._tolerance["base"] / 10)
         spread = covariance_of_fit(
@@ -201,6 +239,21 @@ class Track:
             self.found, transform=self.pose, alternatives=others, covariance=spread
         )
         self._assessed = self.found
+
+    def _is_hidden(self, shot: Shot, pose: Poses) -> bool:
+        """Notes too if it has gone from there, or has long been out of the image."""
+        there = self._silhouette.observe(shot.frame, self._tolerance, pose, self._colors)
+        is_bare = there.inliers + there.clashing > 0.8 and there.contrast < self._contrast / 3
+        has_left = there.outside > 0.5 and self.age > COASTING
+        self.is_gone |= there.violating > SEEN_THROUGH or is_bare or has_left
+        return there.occluded > 1 - LEAST_SHOWN
+
+    def _expected(self) -> Poses:
+        shift, turn = self._velocity * self.age * (self.age <= COASTING)
+        pose = self.pose.copy()
+        pose[:3, :3] = cv2.Rodrigues(turn)[0] @ pose[:3, :3]
+        pose[:3, 3] += shift + self.model.centres(self.pose - pose)
+        return pose
 
     def _fitted(self, shot: Shot, guess: Poses, passes: tuple[Pass, ...]) -> Fit:
         scene = shot.frame, self._tolerance
@@ -226,21 +279,26 @@ class Track:
     def _merit(self, fit: Fit) -> float:
         """Its depth and its colours, over what is usual: the worse of the two."""
         seen = fit.seen
-        shown = seen.inliers + seen.missing * (seen.contrast > 0.3)
+        # Colours stand in for missing depth, unless that is only an occluder's shadow.
+        shown = seen.inliers + seen.missing * (seen.contrast > 0.3 > seen.occluded)
         colors = (seen.contrast + 0.4) / (self._contrast + 0.4)
         return min(fit.agreement / self._agreement, colors) * (shown > LEAST_SHOWN)
 
-    def _recovered(self, shot: Shot, last: Poses, guess: Poses, verdict: Verdict) -> Poses | None:
-        """After a jump, or in another light: as the detector would refine and verify it."""
-        model, there = self.model, self._silhouette.observe(shot.frame, self._tolerance, guess)
-        window = window_of(model, shot.frame, last, 0.6)
+    def _better(self, fit: Fit, other: Fit) -> Fit:
+        return other if self._merit(other) > self._merit(fit) + 0.02 else fit
+
+    def _has_jumped(self, fit: Fit, guess: Poses) -> bool:
+        return bool(norms(self.model.centres(fit.pose - guess)) > JUMP)
+
+    def _widely_aligned(self, shot: Shot, poses: Poses) -> PoseHypothesis | None:
+        """As the detector refines a guess, unless it is just hidden."""
+        model, there = self.model, self._silhouette.observe(shot.frame, self._tolerance, poses[0])
+        window = window_of(model, shot.frame, poses[1], 0.6)
         if there.occluded + there.outside > 0.6 or (part := shot.part(window)) is None:
             return None
-        image, poses = part.image(model.diameter), np.array([last, guess])
         for schedule in (WIDE, FINE):
-            poses, _, scores = align(model, image, poses, schedule)
-        one = drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), part)
-        return one.pose if len(one.pixels) and verdict.name(one.cues) > PLAUSIBLE else None
+            poses, _, scores = align(model, part.image(model.diameter), poses, schedule)
+        return drawn(PoseHypothesis(model.name, model=model, pose=poses[scores.argmax()]), part)
 
     def _place(self, shot: Shot) -> None:
         self.window, self.mask = self._silhouette.mask(shot.frame, self._tolerance, self.fit.pose)
