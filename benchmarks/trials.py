@@ -307,6 +307,9 @@ def piles(count: int) -> Iterator[Trial]:
         part, paint = machined.random_part(number), np.random.default_rng(number).random(3)
         part = tinted(part, paint) if number % 7 < 2 else part
         yield Trial("", "Piles", pcl_ga.load_model(part), partial(load, part, number))
+        if part.has_color:  # the same shape in another colour is a stranger
+            other = pcl_ga.load_model(tinted(part, (paint + (0.5, 0, 0.3)) % 1))
+            yield Trial("", "Repainted", other, lambda p=part, n=number: (load(p, n)[0], []))
 
 
 def _from_few_views(load, meshes: dict[str, pcl_ga.Mesh], number: int):
