@@ -183,7 +183,8 @@ class Layout:
         codes, lengths = np.unique(np.concatenate(found), return_counts=True)
         if not len(codes):
             return []
-        pairs = np.column_stack(np.divmod(codes[np.argsort(-lengths, kind="stable")], count))
+        longest: Indices = codes[np.argsort(-lengths, kind="stable")]
+        pairs = np.column_stack([longest // count, longest % count])
         parts = connected_components(pairs, count)
         larger = [np.flatnonzero(parts == part) for part in np.flatnonzero(np.bincount(parts) > 2)]
         return [tuple(group.tolist()) for group in [*larger, *pairs[:most]] if len(group) < 9]

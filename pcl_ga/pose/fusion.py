@@ -48,7 +48,7 @@ def emptiness(points: Floats, images: Sequence[DepthImage], poses: Poses, size: 
     """The share of the views that look through or past each place. `size` is the object's."""
     views = zip(images, poses, strict=True)
     doubts = [_look(transform_points(pose, points), image, size)[2] for image, pose in views]
-    return np.mean(np.array(doubts) > 0, axis=0)
+    return as_floats(np.mean(np.array(doubts) > 0, axis=0))
 
 
 def _votes(surfels: Surfels, image: DepthImage, diameter: float) -> Floats:

@@ -89,10 +89,11 @@ def reconstruct(
     heights, trust = _heights_over(as_floats(places), points, normals)
     depths[*places.T] += trust * (heights - depths[*places.T])
     if table:
-        places = as_floats(np.indices(shape, np.float32).reshape(3, -1).T * voxel + corner)
-        levels = table.heights(places).reshape(shape) / voxel
-        is_floor = _floor(places, shell[POINT], voxel, table).reshape(shape)
-        depths = np.maximum(np.where(is_floor, np.minimum(depths, levels - WALL), depths), -levels)
+        cells = as_floats(np.indices(tuple(depths.shape)).reshape(3, -1).T * voxel + corner)
+        levels = table.heights(cells).reshape(shape) / voxel
+        is_floor = _floor(cells, shell[POINT], voxel, table).reshape(shape)
+        depths[is_floor] = depths.clip(max=levels - WALL)[is_floor]
+        depths = depths.clip(min=-levels)
 
     vertices, faces = isosurface(_solid(as_floats(depths)))
     vertices = as_floats(vertices * voxel + corner)

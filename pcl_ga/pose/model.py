@@ -233,7 +233,8 @@ class ObjectModel:
         """The motions that a view of it may hardly show: its symmetries, its flips, and those
         that lay much of it on itself, as a quarter turn does with two arms of a tee."""
         axes = np.linalg.eigh(np.cov(self.points.T))[1].T
-        middle = axes.T @ np.mean([f(self.points @ axes.T, axis=0) for f in (np.min, np.max)], 0)
+        along: Vectors = self.points @ axes.T
+        middle = (along.min(axis=0) + along.max(axis=0)) @ axes / 2
         flips = rigid_transforms(middle, middle, rotations_from_vectors(np.pi * axes))
         motions = np.concatenate([self.symmetry.near, flips, self._overlays()])
         is_new = distinct(motions, self.surfels, self.diameter, len(motions))

@@ -48,7 +48,7 @@ class Keypoints(NamedTuple):
         return cls(rows, points, noise, descriptors).select(rows >= 0)
 
     def select(self, which: Vectors) -> Keypoints:
-        return Keypoints(*(array[which] for array in self))
+        return self._make(array[which] for array in self)
 
 
 def motion_between(before: Keypoints, after: Keypoints) -> Poses | None:

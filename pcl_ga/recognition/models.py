@@ -128,7 +128,10 @@ class ModelStore:
         views = views_of(name)
         rows = np.flatnonzero(np.isfinite(model.view_poses[:, 0, 0]))
         rows = rows[:: 1 + len(rows) // MESHED_VIEWS]
-        model, some = replace(model, view_poses=model.view_poses[rows]), [views[n] for n in rows]
+        model, some = (
+            replace(model, view_poses=model.view_poses[rows]),
+            [views[n] for n in rows.tolist()],
+        )
         return reconstruction_of(model, _clouds(some), [one.recording for one in some], entry.base)
 
     def to_file(

@@ -178,7 +178,8 @@ def ransac(matches: Matches, tolerance: float) -> Poses:
 
     first, second = normals[:, pairs[0]], normals[:, pairs[1]]
     cosines = np.array([dot(first, lines), dot(second, lines), dot(first, second)])
-    alike = (np.abs(cosines[:, 0] - cosines[:, 1]) < NORMAL_TOLERANCE).all(axis=0)
+    gaps: np.ndarray = cosines[:, 0] - cosines[:, 1]
+    alike = np.all(abs(gaps) < NORMAL_TOLERANCE, axis=0)
     across = np.cross(lines, first + second)
     chosen = np.flatnonzero(alike & (dot(across, across).min(axis=0) > 0.1))[:RANSAC_POSES]
 

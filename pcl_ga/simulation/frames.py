@@ -104,10 +104,8 @@ def outline_area(mesh: Mesh, pose: Poses, camera: Camera) -> int:
     """In pixels, with those beyond the image's borders."""
     lens, size = camera.intrinsics, np.array(camera.shape[::-1])
     corners = transform_points(pose, mesh.extremes)
-    pixels = corners[:, :2] / np.maximum(corners[:, 2:], 1e-3) * [lens.fx, lens.fy] + [
-        lens.cx,
-        lens.cy,
-    ]
+    corners[:, 2] = corners[:, 2].clip(min=1e-3)
+    pixels = lens.project(corners)
     left, top = np.clip(pixels.min(axis=0) - 2, -size, 2 * size).astype(int)
     right, bottom = np.clip(pixels.max(axis=0) + 2, -size, 2 * size).astype(int) + 1
     window = replace(lens, cx=lens.cx - left, cy=lens.cy - top)

@@ -64,7 +64,8 @@ class Pile:
                 continue
             if is_stacked and not _surrounds(np.argwhere(needs > height - CONTACT) - half):
                 continue
-            self._tops[area] = np.fmax(self._tops[area], over + height)
+            tops: np.ndarray = np.fmax(self._tops[area], over + height)
+            self._tops[area] = tops
             x, y = (np.array([column, row]) - CELLS // 2) * self._cell
             self.placed.append((mesh, turned(0, x, y, height) @ pose))
             return
