@@ -24,6 +24,8 @@ from pcl_ga.runtime.workers import Workers
 MAX_OBJECTS = 64  # of a larger gallery, those that the segments resemble most
 FEWEST_REFERENCES = 3  # for an object to be tried at all
 ANY_COLOR = 0.1  # the likeness of a colour to a stranger's, or to a plain model's
+USUAL_AREA = 0.008  # m² that an object shows; smaller ones get fewer votes on large segments
+FAR = 1.5  # times the distance of the nearer things, from which the backdrop gets fewer
 THIN = 8  # tolerances, under which a thing that lies on a plane is sought by its outline too
 MAX_OUTLINES = 30  # that are refined in one attempt
 TASK = 100  # references
@@ -191,15 +193,20 @@ def _references(
     shares = np.array(list(priors.values())) ** 1.5
     shares /= shares.sum(axis=0)
     shares[:, 0] *= 0.3 if layout.groups else 1  # outside all segments
+    if layout.groups:  # a large segment is seldom a heap of dice
+        areas = layout.sizes * (layout.frame.distance / layout.frame.camera.intrinsics.fx) ** 2
+        areas[0] = USUAL_AREA
+        shown = np.array([model.area / 3 for model in priors])[:, None]
+        shares *= np.minimum(shown / areas.clip(1e-6, USUAL_AREA), 1)
     totals = shares.T @ looks + 1  # a stranger may have any colour
     chances = []
     for step, some in samples.items():
         owners = layout.frame.at(layout.segments, some[POINT])
         codes = (some[COLOR] // 16).astype(int) @ [256, 16, 1]
         rows = [row for row, model in enumerate(priors) if model.voting_step == step]
-        chances += list(
-            shares[rows].take(owners, 1) * looks[rows].take(codes, 1) / totals[owners, codes]
-        )
+        nearness = np.minimum(FAR * layout.frame.distance / some[:, 2], 1) ** 2
+        weights = np.where(owners > 0, 1, nearness) / totals[owners, codes]
+        chances += list(shares[rows].take(owners, 1) * looks[rows].take(codes, 1) * weights)
     models = [model for step in samples for model in priors if model.voting_step == step]
     sizes = np.array([len(one) for one in chances])
     shown = np.array([model.area / (3 * model.voting_step**2) for model in models])  # in a view

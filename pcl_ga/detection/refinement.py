@@ -31,6 +31,7 @@ class Round(NamedTuple):
 
 ROUNDS = (Round(GLANCE, 16, 0.4, 100), Round(ROUGH, 3, 0.07, 16), Round(FINE, 2, 0.011, 8))
 PROMISING = 4.0  # a score that is passed on beyond the share, as each of a pile's copies must be
+LEAST_FAVOURED = -3.0  # a score under which the descriptor's word is not enough
 PLACE, CROWDING = 0.06, 2.5  # metres, and what a score loses as rivals there outdo it
 
 
@@ -80,6 +81,7 @@ def _by_depth(
         merits = scores - CROWDING * np.log1p(_ranks_in_place(centres / PLACE, scores, 0))
         count = max(stage.share * total, stage.least * settings.effort)
         passed = (np.argsort(np.argsort(-merits, kind="stable")) < count) | (merits > PROMISING)
+        passed |= _are_favourites(layout, proposals, centres, scores, owners)
     models = [proposals[owner].model for owner in owners]
     found = [
         PoseHypothesis(model.name, dropped_by="" if is_kept else "refine", model=model, pose=pose)
@@ -124,6 +126,19 @@ def _aligned(
     scores += 2 * priors[found_owners[:, None], segments].mean(axis=1) + 0.6
     is_new = layout.frame.at(explained, points).mean(axis=1) <= 0.5 + occluded
     return found[is_new], found_owners[is_new], scores[is_new], centres[is_new]
+
+
+def _are_favourites(
+    layout: Layout, proposals: list[Proposals], centres: Vectors, scores: Vectors, owners: Indices
+) -> Mask:
+    """For each segment, the best pose of the object that the descriptor ranks first there."""
+    segments = layout.frame.at(layout.segments, centres)
+    priors = np.array([one.priors for one in proposals])
+    is_first = (priors[owners, segments] == priors.max(axis=0)[segments]) & (segments > 0)
+    is_first &= (priors.max(axis=0) > priors.min(axis=0))[segments] & (scores > LEAST_FAVOURED)
+    return is_first & (
+        _ranks_in_place(0 * centres, scores, owners * len(layout.sizes) + segments) == 0
+    )
 
 
 def _ranks_in_place(points: Vectors, scores: Vectors, groups: Indices | int) -> Indices:
