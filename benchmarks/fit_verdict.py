@@ -79,10 +79,11 @@ class Example(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """Of judging it wrongly. The simulator and HOTS hold few strangers beside a robot's day,
-        so a false name without a good model costs double."""
-        is_risky = (self.cues[0]["poor model"] or self.camera == "HOTS") and not self.is_right[0]
-        return (REAL_WEIGHT if self.camera else 1) * (2 if is_risky else 1)
+        """Of judging it wrongly. These frames hold few strangers beside a robot's day, so a false
+        name costs more than a miss, and most without a good model."""
+        is_risky = self.cues[0]["poor model"] or self.camera == "HOTS"
+        is_false = self.part != "turn" and not self.is_right[0]
+        return (REAL_WEIGHT if self.camera else 1) * ((2.5 if is_risky else 1.5) if is_false else 1)
 
 
 def examples(number: int) -> list[Example]:
