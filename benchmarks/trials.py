@@ -308,7 +308,7 @@ def piles(count: int) -> Iterator[Trial]:
         part = tinted(part, paint) if number % 7 < 2 else part
         yield Trial("", "Piles", pcl_ga.load_model(part), partial(load, part, number))
         if part.has_color:  # the same shape in another colour is a stranger
-            other = pcl_ga.load_model(tinted(part, (paint + (0.5, 0, 0.3)) % 1))
+            other = pcl_ga.load_model(tinted(part, np.add(paint, (0.5, 0, 0.3)) % 1))
             yield Trial("", "Repainted", other, lambda p=part, n=number: (load(p, n)[0], []))
 
 
