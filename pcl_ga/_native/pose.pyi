@@ -4,10 +4,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats = NDArray[np.float32]
-_Doubles = NDArray[np.float64]
-_Ints = NDArray[np.int32]
-_Bytes = NDArray[np.uint8]
+type _Floats = NDArray[np.float32]
+type _Doubles = NDArray[np.float64]
+type _Ints = NDArray[np.int32]
+type _Bytes = NDArray[np.uint8]
 _Lens = Mapping[str, float]
 
 def project(

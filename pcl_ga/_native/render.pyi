@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats = NDArray[np.float32]
-_Ints = NDArray[np.int32]
-_Bytes = NDArray[np.uint8]
+type _Floats = NDArray[np.float32]
+type _Ints = NDArray[np.int32]
+type _Bytes = NDArray[np.uint8]
 _Layers = tuple[_Floats, _Floats, _Bytes, _Ints]
 _Fields = dict[str, Any]
 

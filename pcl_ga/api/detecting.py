@@ -36,7 +36,7 @@ from pcl_ga.runtime.options import Options, RunOptions, open_workers
 if TYPE_CHECKING:
     from pcl_ga.api.recognizing import GalleryLike
 
-ModelLike = CloudLike | Mesh | ObjectModel
+type ModelLike = CloudLike | Mesh | ObjectModel
 
 
 class Limits(Bounds, total=False):

@@ -12,9 +12,9 @@ from pcl_ga.core.resection import find_camera, find_viewpoint
 from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.errors import EmptyCloud, InputError
 
-Floats = NDArray[np.float32]
-Colors = NDArray[np.uint8]
-Indices = NDArray[np.integer[Any]]
+type Floats = NDArray[np.float32]
+type Colors = NDArray[np.uint8]
+type Indices = NDArray[np.integer[Any]]
 
 MAX_POINTS = 20_000_000
 MAX_RANGE = 50.0  # metres; no depth camera sees this far, and none sees as near as 50 mm

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.errors import InputError
 
-Poses = NDArray[np.float64]
-Vectors = NDArray[Any]
+type Poses = NDArray[np.float64]
+type Vectors = NDArray[Any]
 
 
 def rotate_vectors(poses: Poses, vectors: Vectors) -> Vectors:

@@ -14,7 +14,7 @@ from pcl_ga.core.transforms import dot, norms, unit
 from pcl_ga.errors import InputError
 
 Mask = NDArray[np.bool_]
-Edges = NDArray[np.int32]
+type Edges = NDArray[np.int32]
 """(E, 2) vertex numbers; each pair once, and no vertex with itself"""
 
 

@@ -21,7 +21,7 @@ from pcl_ga.io.source import PathLike
 DatasetLike = (
     Dataset | str | os.PathLike[str] | Mapping[str, Any] | Mesh | Sequence[Mesh | PathLike]
 )
-Clouds = io.CloudLike | Iterable[io.CloudLike | View]
+type Clouds = io.CloudLike | Iterable[io.CloudLike | View]
 
 
 def as_dataset(data: DatasetLike, **reading: Unpack[io.ReadOptions]) -> Dataset:

@@ -196,8 +196,8 @@ def _references(
     if layout.groups:  # a large segment is seldom a heap of dice
         areas = layout.sizes * (layout.frame.distance / layout.frame.camera.intrinsics.fx) ** 2
         areas[0] = USUAL_AREA
-        shown = np.array([model.area / 3 for model in priors])[:, None]
-        shares *= np.minimum(shown / areas.clip(1e-6, USUAL_AREA), 1)
+        own_areas = np.array([model.area / 3 for model in priors])[:, None]
+        shares *= np.minimum(own_areas / areas.clip(1e-6, USUAL_AREA), 1)
     totals = shares.T @ looks + 1  # a stranger may have any colour
     chances = []
     for step, some in samples.items():

@@ -21,7 +21,7 @@ FILE_NAMES = (
     "camera_intrinsic.json", "scene_camera.json", "camera_info.yaml", "cam_K.txt",
 )  # fmt: skip
 KINECT = Intrinsics(570.3, 570.3, 320, 240)
-IntrinsicsLike = Intrinsics | PathLike | Sequence[float] | NDArray[Any]
+type IntrinsicsLike = Intrinsics | PathLike | Sequence[float] | NDArray[Any]
 DISTORTION_KEYS = ("distortion_coefficients", "d", "coeffs", "dist_coeffs", "distcoeffs", "dist")
 TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")  # in OpenCV's order
 MAX_BASELINE = 1.0  # metres between a depth camera and its colour camera

@@ -30,7 +30,7 @@ class Open3dCloud(Protocol):
     def get_center(self) -> Any: ...
 
 
-CloudLike = (
+type CloudLike = (
     Cloud
     | PathLike
     | PclCloud

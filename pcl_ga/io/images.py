@@ -11,9 +11,9 @@ from pcl_ga.core.cloud import MAX_POINTS
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import COPY_AGAIN, FormatError, PathLike, array_in, blaming, content_of
 
-ImageLike = PathLike | ArrayLike
+type ImageLike = PathLike | ArrayLike
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 SATURATED_DEPTH = 65535  # some cameras write this for no reading
 
 

@@ -15,7 +15,7 @@ from pcl_ga.errors import InputError
 from pcl_ga.io.calibration import calibration_file, document_in
 from pcl_ga.io.source import PathLike, array_in, blaming, content_of
 
-PoseLike = ArrayLike | PathLike | Mapping[str, Any]
+type PoseLike = ArrayLike | PathLike | Mapping[str, Any]
 MAX_LAG = 0.02  # seconds between a frame and the pose that it takes
 WRAPPERS = ("transform", "transformation", "pose", "matrix", "data")
 SHIFTS, TURNS = ("translation", "position", "t"), ("rotation", "orientation", "quaternion", "r")

@@ -48,7 +48,8 @@ class Keypoints(NamedTuple):
         return cls(rows, points, noise, descriptors).select(rows >= 0)
 
     def select(self, which: Vectors) -> Keypoints:
-        return self._make(array[which] for array in self)
+        rows, points, noise, descriptors = self
+        return Keypoints(rows[which], points[which], noise[which], descriptors[which])
 
 
 def motion_between(before: Keypoints, after: Keypoints) -> Poses | None:

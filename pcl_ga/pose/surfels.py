@@ -6,7 +6,7 @@ from pcl_ga._native import pose as native
 from pcl_ga.core.cloud import Colors, Floats, Indices, as_floats
 from pcl_ga.core.transforms import Poses, rotate_vectors, transform_points
 
-Surfels = Floats
+type Surfels = Floats
 """(N, 9). Colours run from 0 to 255, and are 0 where there is none."""
 
 POINT, NORMAL, COLOR = np.s_[..., 0:3], np.s_[..., 3:6], np.s_[..., 6:9]

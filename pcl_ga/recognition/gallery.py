@@ -250,7 +250,7 @@ class Gallery:
             if features is not None:
                 if not isinstance(recipe, Custom) or recipe.function:
                     raise InputError(f"this gallery computes {recipe.name}, and takes no features")
-                given = source.recipe_for(features)  # type: ignore[arg-type]
+                given = source.recipe_for(features)
                 recipe = recipe.model_copy(update={"features": dict(given)["features"]})
             views, described = tuple(fresh.values()), {}
             for key in keys_for(recipe, old.views + views):

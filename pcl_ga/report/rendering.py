@@ -7,7 +7,7 @@ from scipy import ndimage
 from pcl_ga.core.cloud import Cloud, Colors, Indices
 from pcl_ga.core.geometry import KdTree
 
-Doubles = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 EMPTY = -1
 MAX_DRAWN = 1_000_000  # more points than this are thinned, as the picture has no more pixels

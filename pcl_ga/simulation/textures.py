@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw
 
 from pcl_ga.core.cloud import Colors
 
-Rng = np.random.Generator
-Picture = NDArray[Any]
+type Rng = np.random.Generator
+type Picture = NDArray[Any]
 """(SIDE, SIDE, 3) from 0 to 255"""
 Finish = Callable[[Rng, float], Picture]
 """From randomness, and the metres that the picture spans"""

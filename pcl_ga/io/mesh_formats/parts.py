@@ -14,7 +14,7 @@ from pcl_ga.io.source import FormatError, checked_size, content_of
 
 MAX_BYTES, MAX_FACES, MAX_PARTS, MAX_CORNERS = 150_000_000, 2_000_000, 5_000, 10_000
 SIMPLIFY = "simplify it, say with MeshLab's edge collapse"
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 class Texture(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
 
-Labels = NDArray[np.int32]
+type Labels = NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)

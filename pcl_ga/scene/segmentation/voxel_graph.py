@@ -15,7 +15,7 @@ from pcl_ga.scene.segmentation.convex_parts import convex_parts
 from pcl_ga.scene.segmentation.survey import Survey
 from pcl_ga.scene.settings import GRAPH
 
-Doubles = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
