@@ -138,7 +138,7 @@ run_checks() {
     check ruff format --check
     check mypy
     check lint-imports --no-logo
-    check pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+    check pytest --numprocesses auto --maxprocesses 4 --dist worksteal "$@"
     ((${#failed[@]} == 0)) || fail "failed: ${failed[*]}"
 }
 

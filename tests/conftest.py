@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import pcl_ga
+from pcl_ga.recognition import background
 
 settings.register_profile(
     "quick",
@@ -16,6 +18,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+# Every recipe's background is of the same views, and rendering them takes most of its time.
+background.background_views = functools.cache(background.background_views)
 
 
 @pytest.fixture(scope="session")

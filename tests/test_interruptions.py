@@ -40,15 +40,28 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
+@pytest.fixture
+def cache_in(session_cache):
+    """A folder's own cache. It shares the backgrounds, which would take most of each run."""
+
+    def made(folder):
+        if not (cache := folder / "cache").exists():
+            cache.mkdir(parents=True)
+            (cache / "backgrounds").symlink_to(session_cache / "backgrounds")
+        return cache
+
+    return made
+
+
 @pytest.mark.parametrize("verb", ["evolve", "index", "evaluate"])
-def test_kills_at_random_moments_lose_nothing(verb, shared_folder, tmp_path):
+def test_kills_at_random_moments_lose_nothing(verb, shared_folder, cache_in, tmp_path):
     def arguments(place):
         own = {
             "evolve": ("--out", place, *SEARCH),
             "index": ("--out", place / "run.h5"),
             "evaluate": (),
         }
-        return verb, shared_folder, *own[verb], "--cache", place / "cache"
+        return verb, shared_folder, *own[verb], "--cache", cache_in(place)
 
     began = time.monotonic()
     expected = document(*arguments(tmp_path / "calm"))
@@ -131,18 +144,23 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, shared_folder, tmp_path):
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(
+    cluster, shared_folder, cache_in, tmp_path
+):
     address, (_, *workers) = cluster
     data = pcl_ga.load_dataset(shared_folder)
     remote = pcl_ga.describe(data, "shot", scheduler=address, cache=False, memory=0)
     assert (remote == pcl_ga.describe(data, "shot", cache=False)).all()
 
-    arguments = ("evolve", shared_folder, *SEARCH, "--no-cache", "--out")
-    process = start(*arguments, tmp_path / "remote", "--scheduler", address)
+    def arguments(name):
+        cache = cache_in(tmp_path / "caches" / name)
+        return "evolve", shared_folder, *SEARCH, "--cache", cache, "--out", tmp_path / name
+
+    process = start(*arguments("remote"), "--scheduler", address)
     wait_for((tmp_path / "remote" / "run.h5").exists)
     workers[0].kill()
     output_of(process)
-    document(*arguments, tmp_path / "local")
+    document(*arguments("local"))
     assert stored(tmp_path / "remote" / "run.h5") == stored(tmp_path / "local" / "run.h5")
 
 
