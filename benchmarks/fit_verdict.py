@@ -83,7 +83,8 @@ class Example(NamedTuple):
         name costs more than a miss, and most without a good model."""
         is_risky = self.cues[0]["poor model"] or self.camera == "HOTS"
         is_false = self.part != "turn" and not self.is_right[0]
-        return (REAL_WEIGHT if self.camera else 1) * ((2.5 if is_risky else 1.5) if is_false else 1)
+        penalty = 2.5 if is_risky else 1.15 if self.part == "colored" else 1.5
+        return (REAL_WEIGHT if self.camera else 1) * (penalty if is_false else 1)
 
 
 def examples(number: int) -> list[Example]:

@@ -63,6 +63,7 @@ def test_kills_at_random_moments_lose_nothing(verb, shared_folder, cache_in, tmp
         }
         return verb, shared_folder, *own[verb], "--cache", cache_in(place)
 
+    document(*arguments(tmp_path / "warm"))  # or the backgrounds would count in the duration
     began = time.monotonic()
     expected = document(*arguments(tmp_path / "calm"))
     duration, draw = time.monotonic() - began, random.Random(0)
