@@ -84,7 +84,7 @@ def by_peers(model: pcl_ga.ObjectModel, scene: pcl_ga.Cloud, copies: int = 1, st
                 step,
                 copies,
             ]
-            output = subprocess.check_output(list(map(str, command)))
+            output = subprocess.check_output(list(map(str, command)), timeout=900)
             poses, seconds = json.loads(output.splitlines()[-1])
             yield f"{peer}, step {step}", np.reshape(poses, (-1, 4, 4)), seconds
 
