@@ -116,9 +116,9 @@ def _resting(
         return []
     from pcl_ga.pose.resting import EdgeMaps, cell_for, rests_of, thickness
 
-    for model in priors:
+    for model in filter(rests_of, priors):
         slack = frame.image(model.diameter).slack(model.diameter, frame.distance)
-        if rests_of(model) and thickness(model) < THIN * slack:
+        if thickness(model) < THIN * slack:
             flat[cell_for(model)].append(model)
 
     def matched(task: tuple[Plane, float]) -> list[tuple[ObjectModel, Poses, float]]:

@@ -45,10 +45,8 @@ def apart(accepted: Sequence[Hypothesis]) -> list[Hypothesis]:
     """Without those that reach into a better one: two things can't fill the same space."""
     solids = [one for one in accepted if isinstance(one, PoseHypothesis) and one.model.mesh]
     centres = np.reshape([one.model.centres(one.pose) for one in solids], (-1, 3))
-    radii, is_kept = (
-        np.array([one.model.diameter / 2 for one in solids]),
-        np.ones(len(solids), bool),
-    )
+    radii = np.array([one.model.diameter / 2 for one in solids])
+    is_kept = np.ones(len(solids), bool)
     for row, one in enumerate(solids):
         is_near = norms(centres[:row] - centres[row]) < 0.8 * (radii[:row] + radii[row])
         rivals = compress(solids, is_near & is_kept[:row])

@@ -44,17 +44,10 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
     rows = distinct(starts, model.surfels, model.diameter, 1 + DRAWN_TURNS)[1:]
     rivals = align(model, image, starts[rows], FINE).poses if len(rows) else poses[:0]
     tried = [*alike, *(drawn(replace(one, pose=pose, by_outline=False), frame) for pose in rivals)]
-    if one.cues["violating"] > SLID and not (
-        one.by_outline or model.is_poor or frame.picture is None
-    ):
-        tried.append(
-            drawn(
-                replace(
-                    one, pose=align_outline(model, frame, one.pose, 1, FAR[2:])[0], by_outline=True
-                ),
-                frame,
-            )
-        )
+    has_outline = frame.picture is not None and not model.is_poor
+    if has_outline and not one.by_outline and one.cues["violating"] > SLID:
+        put_back, _ = align_outline(model, frame, one.pose, 1, FAR[2:])
+        tried.append(drawn(replace(one, pose=put_back, by_outline=True), frame))
     scores = np.array([verdict.turn(turn.cues) for turn in tried])
     if model.is_one_sided and len(model.symmetry.axes) and not shows_print(model, image):
         scores /= 3  # a rolled view of a round thing overlaps less, but is no less likely
