@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libcpp cimport bool
 from libcpp.memory cimport unique_ptr
 from libcpp.string cimport string
@@ -44,6 +44,14 @@ cdef extern from "histograms/joints.h" namespace "pcl_ga" nogil:
         string name
         bool needs_normals, needs_color
     const vector[SampledMeasureInfo]& sampled_measures()
+    const vector[SampledMeasureInfo]& pixel_measures()
+
+    cdef struct PictureArrays:
+        const uint8_t* mask
+        const uint8_t* colors
+        const int32_t* point_pixels
+        int width, height
+        float focal_length
 
     cdef cppclass Axis:
         Axis()
@@ -53,11 +61,11 @@ cdef extern from "histograms/joints.h" namespace "pcl_ga" nogil:
         Axis first, second
         float voxel, inner, outer
         int pairs
-        bool by_keypoint
+        bool by_keypoint, over_pixels
         int cells()
 
     cdef cppclass CSampledPairs "pcl_ga::SampledPairs":
-        void count(PointArrays, const float*, const vector[Joint]&, float*) except +
+        void count(PointArrays, const float*, PictureArrays, const vector[Joint]&, float*) except +
 
     void count_around(PointArrays, const float*, PointArrays, const Joint&, float*) except +
 
@@ -66,6 +74,7 @@ cdef extern from "common/vector.h" namespace "pcl_ga":
 
 MEASURES = {info.pop("name").decode(): info for info in list(measures())}
 SAMPLED_MEASURES = {info.pop("name").decode(): info for info in list(sampled_measures())}
+PIXEL_MEASURES = {info.pop("name").decode(): info for info in list(pixel_measures())}
 VECTOR_PATH = vector_path().decode()
 
 
@@ -135,13 +144,15 @@ cdef class Joints:
     cdef vector[Joint] items
     cdef int length
 
-    def add(self, first, second, float voxel, ring, int pairs, bool by_keypoint):
+    def add(self, first, second, float voxel, ring, int pairs, bool by_keypoint,
+            bool over_pixels):
         """An axis is its measure, its bins, and the place among them of each of 255 levels."""
         cdef Joint item
         item.first = axis_of(first[0], first[1], first[2])
         item.second = axis_of(second[0], second[1], second[2])
         item.voxel, item.pairs, item.by_keypoint = voxel, pairs, by_keypoint
         item.inner, item.outer = ring
+        item.over_pixels = over_pixels
         self.items.push_back(item)
         self.length += item.cells()
 
@@ -157,20 +168,30 @@ cdef class Joints:
         return result
 
 
+cdef PictureArrays picture_arrays(const uint8_t[:, ::1] mask, const uint8_t[:, :, ::1] colors,
+                                  const int32_t[::1] point_pixels, float focal_length):
+    return PictureArrays(&mask[0, 0], &colors[0, 0, 0], &point_pixels[0], mask.shape[1],
+                         mask.shape[0], focal_length)
+
+
 cdef class SampledPairs:
     cdef CSampledPairs pairs
-    cdef object arrays  # keeps what `view` points into
+    cdef object arrays  # keeps what `view` and `picture` point into
     cdef PointArrays view
+    cdef PictureArrays picture
     cdef const float[::1] viewpoint
 
-    def __cinit__(self, points, colors, viewpoint):
-        self.arrays, self.viewpoint = (points, colors), viewpoint
+    def __cinit__(self, points, colors, viewpoint, picture):
+        """`picture` is None, or the mask, its colours, each point's pixel and the focal length."""
+        self.arrays, self.viewpoint = (points, colors, picture), viewpoint
         self.view = point_arrays(points, None, colors)
+        if picture is not None:
+            self.picture = picture_arrays(picture[0], picture[1], picture[2], picture[3])
 
     def count(self, Joints joints):
         """The histograms, one after the other."""
         result = np.empty(joints.length, np.float32)
         cdef float[::1] out = result
         with nogil:
-            self.pairs.count(self.view, &self.viewpoint[0], joints.items, &out[0])
+            self.pairs.count(self.view, &self.viewpoint[0], self.picture, joints.items, &out[0])
         return result

@@ -93,10 +93,7 @@ VECTORISED __attribute__((flatten)) void encode(int measure, const Tile& tile,
                       at(kGreen),
                       at(kBlue),
                       view});
-      const float scaled = value * (kNoLevel - 1) + 0.5f;
-      const float floored = scaled < 0 ? 0 : scaled;
-      const float clamped = floored > kNoLevel - 1 ? kNoLevel - 1 : floored;
-      levels[i] = Level(int(clamped == clamped ? clamped : kNoLevel));
+      levels[i] = level_of(value);
     }
   });
 }
@@ -225,12 +222,28 @@ Axis::Axis(int measure, int bins, const float* positions) : measure(measure), bi
   sixteenths[kNoLevel] = 16 * bins;
 }
 
-void SampledPairs::count(PointArrays arrays, const float* viewpoint,
+void SampledPairs::count(PointArrays arrays, const float* viewpoint, PictureArrays pictured,
                          const std::vector<Joint>& joints, float* out) {
   std::optional<CentredView> view;
   std::map<float, Surface> surfaces;
+  std::optional<Picture> picture;
   Tally tally;
+  const auto over_pixels = [&](const Axis& axis, int count) {
+    std::vector<Level>& levels = pixel_levels_[axis.measure];
+    if (int(levels.size()) < count) {
+      if (!view) view.emplace(arrays, viewpoint);
+      if (!picture) picture.emplace(*view, pictured);
+      levels = picture->measure(axis.measure, count);
+    }
+    return levels.data();
+  };
   for (const Joint& joint : joints) {
+    if (joint.over_pixels) {
+      const Level* first = over_pixels(joint.first, joint.pairs);
+      tally.count(joint, first, over_pixels(joint.second, joint.pairs), joint.pairs, out);
+      out += joint.cells();
+      continue;
+    }
     auto& levels = levels_[joint.sample()];
     levels.resize(sampled_measures().size());
     const auto lacks = [&](const Joint& one, const Axis& axis) {

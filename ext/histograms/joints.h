@@ -1,4 +1,4 @@
-// Joint histograms of two measures, over a sample of a view's pairs.
+// Joint histograms of two measures, over a sample of a view's pairs or pixels.
 #pragma once
 
 #include <array>
@@ -7,19 +7,12 @@
 #include <tuple>
 #include <vector>
 
+#include "histograms/picture.h"
 #include "histograms/surface.h"
 
 namespace pcl_ga {
 
-struct SampledMeasureInfo {
-  std::string name;
-  bool needs_normals, needs_color;
-};
 const std::vector<SampledMeasureInfo>& sampled_measures();
-
-// A measure's value from 0 to 1, as round(254 * value).
-using Level = uint8_t;
-constexpr Level kNoLevel = 255;
 
 // One side of a joint histogram.
 struct Axis {
@@ -37,19 +30,22 @@ struct Joint {
   int pairs;
   bool by_keypoint;  // counts each keypoint's mean values, not each pair's
 
+  bool over_pixels;  // then only `pairs` counts of the above, as their number
+
   int cells() const { return first.bins * second.bins; }
-  std::tuple<float, float, float> sample() const { return {voxel, inner, outer}; }
+  std::tuple<float, float, float> sample() const { return {over_pixels ? 0 : voxel, inner, outer}; }
 };
 
 // The measures of one view's sampled pairs. Each is taken once, so later calls may only count.
 class SampledPairs {
  public:
   // Writes each histogram, one after the other. Every call must bring the same view.
-  void count(PointArrays view, const float* viewpoint, const std::vector<Joint>& joints,
-             float* out);
+  void count(PointArrays view, const float* viewpoint, PictureArrays picture,
+             const std::vector<Joint>& joints, float* out);
 
  private:
   std::map<std::tuple<float, float, float>, std::vector<std::vector<Level>>> levels_;
+  std::map<int, std::vector<Level>> pixel_levels_;
 };
 
 // Writes a histogram for each keypoint, of pairs drawn around it.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <string>
 
 #include "histograms/colors.h"
 
@@ -43,6 +44,22 @@ struct SampledPair : Pair {
 };
 
 enum class Reads { kPositions, kNormals, kLight, kRgb, kRgbJointly };
+
+struct SampledMeasureInfo {
+  std::string name;
+  bool needs_normals, needs_color;
+};
+
+// A measure's value from 0 to 1, as round(254 * value).
+using Level = uint8_t;
+constexpr Level kNoLevel = 255;
+
+inline Level level_of(float value) {
+  const float scaled = value * (kNoLevel - 1) + 0.5f;
+  const float floored = scaled < 0 ? 0 : scaled;
+  const float clamped = floored > kNoLevel - 1 ? kNoLevel - 1 : floored;
+  return Level(int(clamped == clamped ? clamped : kNoLevel));
+}
 
 // acos(cosine) / π, to 1e-7 (Abramowitz and Stegun, 4.4.46). std::acos does not vectorise.
 inline float half_turns(float cosine) {

@@ -17,12 +17,6 @@ constexpr int kNormalReach = 2;        // in columns
 constexpr int kSlots = 4;
 constexpr int kMaxDraws = 4 * kNeighbours;  // for one keypoint
 
-// Steps of additive sequences modulo 2³², which spread far more evenly than random numbers.
-constexpr uint32_t kGoldenStep = 2654435769u, kPlasticStep = 3242174889u,
-                   kPlasticSquaredStep = 2447445414u;
-
-int scaled(uint32_t fraction, int count) { return uint64_t(fraction) * count >> 32; }
-
 ALWAYS_INLINE float dot(Quad a, Quad b) {
   const Quad product = a * b;
   return product[0] + product[1] + product[2];
@@ -305,7 +299,7 @@ void Surface::estimate_normals() {
 std::vector<int> Surface::spread_keypoints(int count) const {
   std::vector<int> keypoints(count);
   for (int i = 0; i < count; ++i)
-    keypoints[i] = filled_slots_[scaled((i + 1) * kGoldenStep, filled_slots_.size())];
+    keypoints[i] = filled_slots_[evenly_drawn(i, filled_slots_.size())];
   return keypoints;
 }
 

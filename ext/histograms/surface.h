@@ -26,6 +26,13 @@ class CentredView {
   std::array<Quad, 3> rotation_;  // by columns
 };
 
+// Steps of additive sequences modulo 2³², which spread far more evenly than random numbers.
+constexpr uint32_t kGoldenStep = 2654435769u, kPlasticStep = 3242174889u,
+                   kPlasticSquaredStep = 2447445414u;
+
+inline int scaled(uint32_t fraction, int count) { return uint64_t(fraction) * count >> 32; }
+inline int evenly_drawn(int draw, int among) { return scaled((draw + 1) * kGoldenStep, among); }
+
 // Each keypoint is paired with this many neighbours.
 constexpr int kNeighbours = 8;
 

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
 
-from numpy import float32, uint8
+from numpy import float32, int32, uint8
 from numpy.typing import NDArray
 
 MEASURES: dict[str, dict[str, bool]]
 SAMPLED_MEASURES: dict[str, dict[str, bool]]
+PIXEL_MEASURES: dict[str, dict[str, bool]]
 VECTOR_PATH: str
 
 _PointsNormalsColors = tuple[NDArray[float32], NDArray[float32] | None, NDArray[uint8] | None]
@@ -44,6 +45,7 @@ class Joints:
         ring: tuple[float, float],
         pairs: int,
         by_keypoint: bool,
+        over_pixels: bool,
     ) -> None: ...
     def rows(
         self,
@@ -59,5 +61,6 @@ class SampledPairs:
         points: NDArray[float32],
         colors: NDArray[uint8] | None,
         viewpoint: NDArray[float32],
+        picture: tuple[NDArray[uint8], NDArray[uint8], NDArray[int32], float] | None,
     ) -> None: ...
     def count(self, joints: Joints) -> NDArray[float32]: ...

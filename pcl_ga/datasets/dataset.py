@@ -50,6 +50,8 @@ class View:
             cloud = self.source if isinstance(self.source, Cloud) else self.source.load()
             for array in (cloud.points, cloud.colors, cloud.viewpoint):
                 hashed.update(b"none" if array is None else array.tobytes())
+            if cloud.mask is not None and cloud.picture is not None:
+                hashed.update(cloud.mask.tobytes() + cloud.picture.tobytes())
         else:
             given: dict[str, Any] = {k: v for k, v in self.reading.items() if v is not None}
             unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)

@@ -1,11 +1,12 @@
-"""Joint histograms: two measures against each other, over a sample of a view's pairs."""
+"""Joint histograms: two measures against each other, over a sample of a view's pairs or pixels."""
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from pcl_ga._native import histograms as native
@@ -15,10 +16,9 @@ from pcl_ga.core.geometry import MAX_COORDINATE
 from pcl_ga.descriptors.settings import MAX_LENGTH, Length, LengthOrZero, Sampling, Settings
 from pcl_ga.errors import InputError, suggestion
 
-JOINT_MEASURES = native.SAMPLED_MEASURES
+JOINT_MEASURES = {"pairs": native.SAMPLED_MEASURES, "pixels": native.PIXEL_MEASURES}
 WHOLE_VIEW = (0.0, MAX_LENGTH)
 
-_NUMBERS = {name: number for number, name in enumerate(JOINT_MEASURES)}
 _LEVELS = np.linspace(0, 1, 255)
 # These are a half where nothing happens; the others are 0 there.
 _SIGNED = {
@@ -26,6 +26,8 @@ _SIGNED = {
     *("redness_trend", "blueness_trend", "redness", "blueness", "red_tint", "blue_tint"),
     *("centred_lightness", "centred_redness", "centred_blueness"),
     *("depth", "centroid_slope", "centroid_height"),
+    *("along", "across", "towards_light", "towards_red", "outline_direction", "gradient_direction"),
+    *("relative_lightness", "relative_redness", "relative_blueness"),
 }
 
 
@@ -35,6 +37,7 @@ class Joint(Settings):
     measures: Annotated[tuple[str, ...], Field(min_length=1, max_length=2)]
     bins: tuple[Annotated[int, Field(ge=2, le=64)], ...]
     scales: tuple[Annotated[float, Field(ge=0.05, le=20)], ...] = ()
+    over: Literal["pairs", "pixels"] = "pairs"
     ring: tuple[LengthOrZero, Length] = WHOLE_VIEW
     voxel: Annotated[float, Field(ge=0.001, le=0.08)] = 0.005
     pairs: Annotated[int, Field(ge=64, le=65536)] = 2048
@@ -43,9 +46,13 @@ class Joint(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Joint:
-        for measure in self.measures:
-            if measure not in JOINT_MEASURES:
-                raise ValueError(f"unknown measure {measure!r}{suggestion(measure, _NUMBERS)}")
+        known, other = JOINT_MEASURES[self.over], "pixels" if self.over == "pairs" else "pairs"
+        for measure in (name for name in self.measures if name not in known):
+            if measure in JOINT_MEASURES[other]:
+                raise ValueError(f'{measure} needs over = "{other}"')
+            raise ValueError(f"unknown measure {measure!r}{suggestion(measure, known)}")
+        if self.over == "pixels" and (self.ring, self.pooling) != (WHOLE_VIEW, "pairs"):
+            raise ValueError('ring and pooling only apply to over = "pairs"')
         if {len(self.bins), len(self.scales or self.bins)} != {len(self.measures)}:
             raise ValueError("bins and scales need one value for each measure")
         if self.ring[0] >= self.ring[1]:
@@ -59,6 +66,8 @@ class Joint(Settings):
     @property
     def region(self) -> str:
         """In words."""
+        if self.over == "pixels":
+            return "whole view, pixels"
         inner, outer = (1000 * radius for radius in self.ring)
         reach = "whole view" if self.ring == WHOLE_VIEW else f"{inner:g}–{outer:g} mm"
         pooled = ", by keypoint" * (self.pooling == "keypoints")
@@ -66,11 +75,11 @@ class Joint(Settings):
 
     @property
     def needs_color(self) -> bool:
-        return any(JOINT_MEASURES[measure]["needs_color"] for measure in self.measures)
+        return any(JOINT_MEASURES[self.over][name]["needs_color"] for name in self.measures)
 
     @property
     def needs_normals(self) -> bool:
-        return any(JOINT_MEASURES[measure]["needs_normals"] for measure in self.measures)
+        return any(JOINT_MEASURES[self.over][name]["needs_normals"] for name in self.measures)
 
     @property
     def length(self) -> int:
@@ -95,20 +104,36 @@ class Joint(Settings):
 def native_joints(blocks: Iterable[Joint]) -> native.Joints:
     joints = native.Joints()
     for block in blocks:
-        axes = list(map(_axis, block.measures, block.bins, block.scales or (1, 1), strict=False))
-        first, second = axes if len(axes) == 2 else (axes[0], _axis(block.measures[0], 1, 1))
-        by_keypoint = block.pooling == "keypoints"
-        joints.add(first, second, block.voxel, block.ring, block.pairs, by_keypoint)
+        axis = partial(_axis, block.over)
+        axes = list(map(axis, block.measures, block.bins, block.scales or (1, 1), strict=False))
+        first, second = axes if len(axes) == 2 else (axes[0], axis(block.measures[0], 1, 1))
+        kind = block.pooling == "keypoints", block.over == "pixels"
+        joints.add(first, second, block.voxel, block.ring, block.pairs, *kind)
     return joints
 
 
 def sampled_pairs(cloud: Cloud) -> native.SampledPairs:
-    """It keeps the measures that it has taken, at a byte a pair."""
-    return native.SampledPairs(*_arrays(cloud))
+    """It keeps the measures that it has taken, at a byte a pair or pixel."""
+    return native.SampledPairs(*_arrays(cloud), _picture(cloud))
 
 
 def joint_rows(block: Joint, cloud: Cloud, keypoints: Floats) -> Floats:
-    return native_joints([block]).rows(*_arrays(cloud), keypoints)
+    """A histogram over pixels is the whole view's, and so the same in each row."""
+    joints = native_joints([block])
+    if block.over == "pixels":
+        return np.tile(sampled_pairs(cloud).count(joints), (len(keypoints), 1))
+    return joints.rows(*_arrays(cloud), keypoints)
+
+
+def _picture(cloud: Cloud) -> tuple[Colors, Colors, NDArray[np.int32], float] | None:
+    """None unless it was cut from a frame."""
+    mask, picture, pixels = cloud.mask, cloud.picture, cloud.source_index
+    if mask is None or picture is None or pixels is None or cloud.camera is None:
+        return None
+    if not mask.size or picture.shape != (*mask.shape, 3) or len(pixels) != len(cloud):
+        raise InputError(f"{cloud.name} doesn't fit its mask; make it with Cloud.cut")
+    mask, picture = (np.ascontiguousarray(one, np.uint8) for one in (mask, picture))
+    return mask, picture, np.ascontiguousarray(pixels, np.int32), cloud.camera.intrinsics.fx
 
 
 def _arrays(cloud: Cloud) -> tuple[Floats, Colors | None, Floats]:
@@ -121,7 +146,7 @@ def _arrays(cloud: Cloud) -> tuple[Floats, Colors | None, Floats]:
 
 
 @lru_cache(maxsize=4096)
-def _axis(measure: str, bins: int, scale: float) -> tuple[int, int, Floats]:
+def _axis(over: str, measure: str, bins: int, scale: float) -> tuple[int, int, Floats]:
     """Scaling turns x / (x + t) into x / (x + scale · t)."""
 
     def rescaled(sizes: np.ndarray) -> np.ndarray:
@@ -131,4 +156,4 @@ def _axis(measure: str, bins: int, scale: float) -> tuple[int, int, Floats]:
         values = 0.5 + 0.5 * np.copysign(rescaled(abs(2 * _LEVELS - 1)), _LEVELS - 0.5)
     else:
         values = rescaled(_LEVELS)
-    return _NUMBERS[measure], bins, as_floats(values * (bins - 1))
+    return list(JOINT_MEASURES[over]).index(measure), bins, as_floats(values * (bins - 1))

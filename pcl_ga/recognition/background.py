@@ -5,7 +5,7 @@ A gallery of a few objects can tell neither.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,10 +19,10 @@ from pcl_ga.descriptors.custom import Custom, extractor_for
 from pcl_ga.errors import InputError
 from pcl_ga.runtime.signatures import features_key
 from pcl_ga.runtime.workers import Workers
-from pcl_ga.simulation.augmentation import partly_hidden
+from pcl_ga.simulation.augmentation import partly_hidden, trimmed
 from pcl_ga.store.cache import Cache, key_of
 
-BACKGROUND_VERSION = 1  # raise it when the simulator or this file gives other views
+BACKGROUND_VERSION = 2  # raise it when the simulator or this file gives other views
 SEED = 0xBAC  # one that no data set of the simulator's is likely to use
 OBJECTS = 120
 CLUTTER = -1
@@ -69,6 +69,7 @@ def background_for(recipe: Recipe, workers: Workers, cache: Cache) -> Background
 def background_views(number: int, count: int = 12) -> list[tuple[Cloud, int]]:
     """So many views of one object, and a third as many of clutter, each with its label."""
     from pcl_ga.simulation.camera import random_view
+    from pcl_ga.simulation.conditions import Conditions
     from pcl_ga.simulation.random_objects import random_object
 
     rng, mesh = np.random.default_rng([SEED, number]), random_object(number, SEED)
@@ -77,9 +78,10 @@ def background_views(number: int, count: int = 12) -> list[tuple[Cloud, int]]:
         if shot % 3 == 0:  # mostly from above, and then twice more from nearly there
             side = unit(rng.normal(size=3) * (1, 1, 0.7))
             side[2] = abs(side[2])
-        view, _ = random_view(mesh, rng, None, side + rng.normal(0, 0.15, 3))
+        conditions = replace(Conditions.random(rng), keeps_picture=shot % 2 == 1)
+        view, _ = random_view(mesh, rng, conditions, side + rng.normal(0, 0.15, 3))
         views.append(partly_hidden(view, rng.uniform(0, 0.35), rng) if shot % 3 == 1 else view)
-    clutter = [_fragment(view, rng) for view in views[::4]]
+    clutter = [_fragment(view, rng) for view in (*views[:1], *views[5::4])]
     if count > 4 or number % 3 == 0:
         clutter.append(_merged_pair(mesh, random_object(OBJECTS + 7 * number, SEED), rng))
     return [(view, number) for view in views] + [(piece, CLUTTER) for piece in clutter]
@@ -87,7 +89,8 @@ def background_views(number: int, count: int = 12) -> list[tuple[Cloud, int]]:
 
 def _fragment(view: Cloud, rng: Generator) -> Cloud:
     distances = norms(view.points - rng.choice(view.points))
-    return view.select(np.argsort(distances)[: max(int(rng.uniform(0.08, 0.4) * len(view)), 40)])
+    count = max(int(rng.uniform(0.08, 0.4) * len(view)), 40)
+    return trimmed(view, distances <= np.sort(distances)[:count][-1])
 
 
 def _merged_pair(first: Mesh, second: Mesh, rng: Generator) -> Cloud:

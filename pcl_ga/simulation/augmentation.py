@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Colors, Indices
 from pcl_ga.core.transforms import norms
 
 EXPOSURE, WHITE_BALANCE = 0.15, 0.04  # deviations of log gain
@@ -14,6 +15,7 @@ BLACK_LEVEL = 8  # deviation, of 255; cameras move it along with exposure
 MAX_HIDDEN = 0.35
 MIN_KEPT = 0.4
 MAX_DEPTH_NOISE = 0.002  # metres
+MAX_FRINGE = 2  # pixels by which a cut is too wide or too narrow
 MIN_POINTS_TO_LOSE_SOME = 200
 
 
@@ -25,6 +27,8 @@ def augmented(cloud: Cloud, copy: int) -> Cloud:
     if len(cloud) >= MIN_POINTS_TO_LOSE_SOME:
         cloud = partly_hidden(cloud, random.uniform(0, MAX_HIDDEN), random)
         cloud = sparser(cloud, random.uniform(MIN_KEPT, 1), random)
+    if cloud.mask is not None:
+        cloud = recut(cloud, int(random.integers(-MAX_FRINGE, MAX_FRINGE, endpoint=True)))
     return relit(noisier(cloud, random.uniform(0, MAX_DEPTH_NOISE), random), random)
 
 
@@ -32,10 +36,13 @@ def relit(cloud: Cloud, random: Generator) -> Cloud:
     if cloud.colors is None:
         return cloud
     gains = np.exp(random.normal(0, EXPOSURE) + random.normal(0, WHITE_BALANCE, 3))
-    colors = np.clip(
-        cloud.colors * gains.astype(np.float32) + random.normal(0.5, BLACK_LEVEL), 0, 255
-    )
-    return replace(cloud, colors=colors.astype(np.uint8))
+    black = random.normal(0.5, BLACK_LEVEL)
+
+    def lit(colors: Colors) -> Colors:
+        return np.clip(colors * gains.astype(np.float32) + black, 0, 255).astype(np.uint8)
+
+    picture = None if cloud.mask is None or cloud.picture is None else lit(cloud.picture)
+    return replace(cloud, colors=lit(cloud.colors), picture=picture)
 
 
 def partly_hidden(cloud: Cloud, share: float, random: Generator) -> Cloud:
@@ -43,7 +50,33 @@ def partly_hidden(cloud: Cloud, share: float, random: Generator) -> Cloud:
     across = np.cross(cloud.points[0] - cloud.viewpoint, random.normal(size=3))
     position = cloud.points @ across.astype(np.float32)
     hidden = int(share * len(cloud))
-    return cloud.select(position >= np.partition(position, hidden)[hidden])
+    return trimmed(cloud, position >= np.partition(position, hidden)[hidden])
+
+
+def trimmed(cloud: Cloud, kept: NDArray[np.bool_]) -> Cloud:
+    """The `kept` points. A mask loses the pixels that lie nearer to the others."""
+    if cloud.mask is None or cloud.source_index is None or kept.all():
+        return cloud.select(kept)
+    import cv2
+
+    def distances(pixels: Indices) -> np.ndarray:
+        free = np.ones(mask.shape, np.uint8)
+        free.put(pixels, 0)
+        return cv2.distanceTransform(free, cv2.DIST_L2, 3)
+
+    mask, pixels = cloud.mask, cloud.source_index
+    is_nearer = distances(pixels[kept]) < distances(pixels[~kept])
+    return replace(cloud.select(kept), mask=mask & is_nearer)
+
+
+def recut(cloud: Cloud, fringe: int) -> Cloud:
+    """With its mask so many pixels wider, or narrower if half of it is left then."""
+    import cv2
+
+    assert cloud.mask is not None
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(fringe) + 1,) * 2)
+    mask = (cv2.dilate if fringe > 0 else cv2.erode)(cloud.mask.astype(np.uint8), disc) > 0
+    return replace(cloud, mask=mask) if 1 / 2 < mask.sum() / cloud.mask.sum() < 3 / 2 else cloud
 
 
 def sparser(cloud: Cloud, kept: float, random: Generator) -> Cloud:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import render as native
-from pcl_ga.core.camera import Intrinsics
+from pcl_ga.core.camera import Camera, Intrinsics
+from pcl_ga.core.cloud import MARGIN as SURROUNDINGS
 from pcl_ga.core.cloud import Cloud, Colors, Floats, as_floats
 from pcl_ga.core.mesh import Mesh, looking_at, pinhole
 from pcl_ga.core.transforms import Poses, Vectors, rotations_from_vectors, transform_points
@@ -71,7 +72,7 @@ def render_together(
     low, span = slopes.min(axis=0), np.ptp(slopes, axis=0)
     focal = max(min(conditions.focal_length, WIDEST_VIEW / max(span.max(), 1e-6)), 2)
     fringe = conditions.sensor.fringe * focal / conditions.focal_length
-    margin = MARGIN + int(fringe)
+    margin = (SURROUNDINGS if conditions.keeps_picture else MARGIN) + int(fringe)
     lens = Intrinsics(focal, focal, *(margin - np.floor(focal * low)))
     width, height = (focal * span).astype(int) + 2 * margin + 2
     canvas = Canvas(lens, (height, width), rng.uniform(30, 210) * rng.uniform(0.85, 1.15, 3))
@@ -82,7 +83,12 @@ def render_together(
     points = lens.back_project(shot.depth).reshape(-1, 3).take(pixels, axis=0)
     has_color = any(mesh.has_color for mesh, _ in placed)
     colors = shot.color.reshape(-1, 3).take(pixels, axis=0) if has_color else None
-    return Cloud(points, colors, source_shape=(len(points),), name=name)
+    view = Cloud(points, colors, source_shape=(len(points),), name=name)
+    if not (conditions.keeps_picture and has_color):
+        return view
+    camera, mask = Camera(lens, shot.depth.shape), (canvas.labels > 0) | (shot.depth > 0)
+    pictured = {"camera": camera, "picture": shot.color, "mask": mask}
+    return replace(view, source_index=pixels, source_shape=camera.shape, **pictured)
 
 
 def random_view(

@@ -108,6 +108,8 @@ class Conditions:
     """Metres from the camera to what it is aimed at"""
     focal_length: float = 570.3
     """In pixels"""
+    keeps_picture: bool = False
+    """Whether a view comes with its mask and surroundings, as one that is cut from a frame"""
 
     @classmethod
     def random(cls, rng: np.random.Generator, stereo: bool | None = None) -> Conditions:
