@@ -20,6 +20,9 @@ from pcl_ga.errors import InputError
 from pcl_ga.io.calibration import calibration_file
 from pcl_ga.io.source import FormatError, content_of
 
+STRANGER = ""
+"""The object of a view that shows nothing of the user's"""
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -74,6 +77,8 @@ class Dataset:
     def __init__(self, views: Iterable[View], name: str = "the data set") -> None:
         self.views = tuple(views)
         self.name = name
+        self.extras: dict[int, list[View]] = {}
+        """By row, what goes with a view into a search: the detector's cut of it, and strangers"""
         if not self.views:
             raise InputError(f"{name} has no views")
         self.category_of = {view.object: view.category or view.object for view in self.views}

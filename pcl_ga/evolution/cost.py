@@ -22,6 +22,7 @@ PER_PAIR, PER_COUNTED_PAIR = 4, 1.2
 CENTRING = 15_000
 PER_STACKED_POINT, PER_VOXEL, PER_VOXEL_NORMAL = 4, 17, 72
 PER_DRAWN_PAIR, PER_PAIR_IN_RING, PER_MEASURE, PER_BINNED_PAIR = 4, 8, 0.6, 0.7
+PICTURE, PER_PIXEL_MEASURE = 65_000, 3
 PER_JOINT, PER_VALUE = 500, 60  # the second is the metric's
 
 
@@ -34,8 +35,12 @@ def _joints(blocks: Sequence[Joint]) -> float:
     total = CENTRING * bool(blocks) + sum(
         PER_JOINT + PER_VALUE * block.length + PER_BINNED_PAIR * block.pairs for block in blocks
     )
-    for voxel in sorted({block.voxel for block in blocks}):
-        alike = [block for block in blocks if block.voxel == voxel]
+    over_pairs = [block for block in blocks if block.over == "pairs"]
+    by_size = sorted((block for block in blocks if block.over == "pixels"), key=lambda b: b.pairs)
+    if pixels := {measure: block.pairs for block in by_size for measure in block.measures}:
+        total += PICTURE + PER_PIXEL_MEASURE * sum(pixels.values())
+    for voxel in sorted({block.voxel for block in over_pairs}):
+        alike = [block for block in over_pairs if block.voxel == voxel]
         per_voxel = PER_VOXEL + PER_VOXEL_NORMAL * any(block.needs_normals for block in alike)
         total += PER_STACKED_POINT * POINTS + per_voxel * _points(voxel)
         for ring in sorted({block.ring for block in alike}):

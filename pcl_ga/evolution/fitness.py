@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Training:
         self.source = source
         self.rows, self.groups = split.train, split.groups
         self.labels = dataset.object_labels[split.train]
+        self.extras = [dataset.extras.get(row, ()) for row in split.train.tolist()]
         trials = trials_across_groups(split.groups)
         self.validation: Trial | None = None
         if settings.protocol == "thesis":
@@ -47,6 +49,7 @@ class Training:
             b"".join(source.digests[row] for row in self.rows),
             *(np.int64(part).tobytes() for trial in trials for part in trial),
             self.labels.tobytes(),
+            *(view.digest() for views in self.extras for view in views),
         )
 
 
@@ -61,14 +64,18 @@ class Scores:
         self._known = {key: Score(*row.tolist()) for key, row in self._table.get().items()}
         self.evaluated: set[bytes] = set()
         self.seconds = 0.0
-        """Spent on those, without the one-off preparation of geometry"""
+        """Spent on those"""
 
     def of(
-        self, recipes: Sequence[Recipe], prepare: Callable[[], Evaluator], part: str = ""
+        self,
+        recipes: Sequence[Recipe],
+        prepare: Callable[[], Evaluator],
+        trials: Sequence[bytes] = (),
     ) -> list[Score]:
-        """`prepare` is called only if some score is missing. `part` names a partial score."""
+        """`prepare` is called only if some score is missing. `trials` has a key for each recipe
+        whose score is of one trial alone."""
         names = [key_of(recipe.model_dump_json(exclude={"name"})) for recipe in recipes]
-        keys = [key_of(name, part) for name in names]
+        keys = [key_of(*pair) for pair in zip_longest(names, trials, fillvalue=b"")]
         new = {key: place for place, key in enumerate(keys) if key not in self._known}
         if new:
             evaluate = prepare()

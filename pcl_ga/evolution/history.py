@@ -12,7 +12,7 @@ class Score(NamedTuple):
 
     loss: float
     """What the search minimises: the error itself, or a smooth stand-in for it. Infinite for a
-    recipe that was dropped on a sample of the queries."""
+    recipe that was dropped after one trial."""
     error: float
     validation_error: float
     """NaN, except under the thesis's protocol"""
@@ -34,6 +34,18 @@ class History:
     records: dict[Chromosome, Record] = field(default_factory=dict)
     populations: list[list[Chromosome]] = field(default_factory=list)
     """The survivors of each generation, the best first"""
+    folds: list[History] = field(default_factory=list)
+    """Of the searches that cross-validate this one"""
+
+    @property
+    def chromosomes(self) -> list[Chromosome]:
+        """With those of the folds."""
+        return list(dict.fromkeys(one for part in (self, *self.folds) for one in part.records))
+
+    def record(self, scores: dict[Chromosome, Score]) -> None:
+        """As of the generation that is being made."""
+        for chromosome, score in scores.items():
+            self.records[chromosome] = Record(chromosome, len(self.populations), score)
 
     def leaders(self) -> list[Record]:
         """The best of each generation."""

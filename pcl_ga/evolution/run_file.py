@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +22,48 @@ def read_run(path: Path) -> tuple[dict[str, Any], History]:
     """The settings and the history of a run of any release."""
     with StoredFile(path, "run") as file:
         file.verify()
-        codes = file.read("chromosomes/codes").tolist()
-        generations = file.read("chromosomes/generation").tolist()
-        columns = [file.read(f"chromosomes/{name}").tolist() for name in Score._fields]
-        members, sizes = file.read("populations/members"), file.read("populations/size")
+        return file.settings, _read_history(file)
+
+
+def _read_history(file: StoredFile, group: str = "") -> History:
+    def read(name: str) -> np.ndarray:
+        return file.read(group + name)
+
+    codes, generations = read("chromosomes/codes").tolist(), read("chromosomes/generation").tolist()
+    columns = [read(f"chromosomes/{name}").tolist() for name in Score._fields]
     chromosomes = [tuple(code for code in row if code != NO_GENE) for row in codes]
     records = map(Record, chromosomes, generations, map(Score, *columns, strict=True), strict=True)
-    populations = np.split(members, np.cumsum(sizes)[:-1])
-    return file.settings, History(
+    populations = np.split(read("populations/members"), np.cumsum(read("populations/size"))[:-1])
+    folds = (f"{group}folds/{number}/" for number in count())
+    return History(
         {record.chromosome: record for record in records},
         [[chromosomes[row] for row in population] for population in populations],
+        [
+            _read_history(file, fold)
+            for fold in takewhile(lambda fold: f"{fold}populations/size" in file, folds)
+        ],
     )
+
+
+def _arrays_of(history: History) -> dict[str, np.ndarray]:
+    chromosomes, records = list(history.records), history.records.values()
+    codes = np.full((len(records), max(map(len, chromosomes))), NO_GENE, np.int32)
+    for row, chromosome in zip(codes, chromosomes, strict=True):
+        row[: len(chromosome)] = chromosome
+    row_of = {chromosome: row for row, chromosome in enumerate(chromosomes)}
+    members = [row_of[one] for population in history.populations for one in population]
+    arrays: dict[str, np.ndarray] = {
+        "chromosomes/codes": codes,
+        "chromosomes/generation": np.array([one.generation for one in records], np.int32),
+        "populations/members": np.array(members, np.int32),
+        "populations/size": np.array([len(one) for one in history.populations], np.int32),
+    }
+    scores = np.array([record.score for record in records])
+    for name, column in zip(Score._fields, scores.T, strict=True):
+        arrays[f"chromosomes/{name}"] = column
+    for number, fold in enumerate(history.folds):
+        arrays |= {f"folds/{number}/{name}": one for name, one in _arrays_of(fold).items()}
+    return arrays
 
 
 class RunFile:
@@ -66,22 +98,7 @@ class RunFile:
         return history
 
     def save(self, history: History) -> None:
-        chromosomes, records = list(history.records), history.records.values()
-        codes = np.full((len(records), max(map(len, chromosomes))), NO_GENE, np.int32)
-        for row, chromosome in zip(codes, chromosomes, strict=True):
-            row[: len(chromosome)] = chromosome
-        row_of = {chromosome: row for row, chromosome in enumerate(chromosomes)}
-        members = [row_of[one] for population in history.populations for one in population]
-        arrays: dict[str, np.ndarray] = {
-            "chromosomes/codes": codes,
-            "chromosomes/generation": np.array([one.generation for one in records], np.int32),
-            "populations/members": np.array(members, np.int32),
-            "populations/size": np.array([len(one) for one in history.populations], np.int32),
-        }
-        scores = np.array([record.score for record in records])
-        for name, column in zip(Score._fields, scores.T, strict=True):
-            arrays[f"chromosomes/{name}"] = column
-        arrays |= self._search.family.gene_columns(chromosomes)
+        arrays = _arrays_of(history) | self._search.family.gene_columns(history.chromosomes)
         write_file(self.path, "run", self._identity | self._made_by, arrays)
 
     def _other_version(self, stored: dict[str, Any]) -> InputError:

@@ -96,7 +96,7 @@ def _run(
         seed=settings.seed,
         stopped_because=search.stopped_because(),
         evaluated=evaluated,
-        reused=max(len(search.history.records) - evaluated, 0),
+        reused=max(len(search.history.chromosomes) - evaluated, 0),
         seconds_per_evaluation=search.scores.seconds / max(evaluated, 1),
         **search.outcome()._asdict(),
         seconds=time.perf_counter() - started,

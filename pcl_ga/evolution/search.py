@@ -60,15 +60,3 @@ class Search(ABC):
         probes = [*{population[0] for population in history.populations}, *history.populations[-1]]
         stored = [history.records[chromosome].score[:2] for chromosome in probes]
         return stored == [score[:2] for score in self.score(probes)]
-
-    def record(self, chromosomes: Sequence[Chromosome]) -> list[Score]:
-        """Their scores; the new ones enter the history."""
-        records = self.history.records
-        new = [one for one in dict.fromkeys(chromosomes) if one not in records]
-        for one, score in zip(new, self.score(new), strict=True):
-            records[one] = Record(one, len(self.history.populations), score)
-        return [records[one].score for one in chromosomes]
-
-    def ranked(self, chromosomes: Sequence[Chromosome]) -> list[Chromosome]:
-        scores = dict(zip(chromosomes, self.record(chromosomes), strict=True))
-        return sorted(chromosomes, key=lambda one: self.rank(scores[one]))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,16 @@ class LabelledDataset(Dataset):
         views = [view for lesson in lessons for view in lesson.views]
         # A correction may consist of strangers alone.
         super().__init__([view for view in views if view.object != STRANGER] or views, name)
+        rows = {view.name: row for row, view in enumerate(self.views)}
+        for lesson in lessons:
+            own = [rows[view.name] for view in lesson.views if view.name in rows]
+            strangers = [view for view in lesson.views if view.name not in rows]
+            strangers += [view for view, _ in lesson.unlabelled]
+            for row, view in zip(cycle(own), strangers, strict=False):
+                self.extras.setdefault(row, []).append(view)
+            for view in lesson.cuts:
+                if (row := rows.get(view.name.removesuffix("-cut"))) is not None:
+                    self.extras.setdefault(row, []).append(view)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}, labelled frames {len(self.lessons):,}"

@@ -78,9 +78,7 @@ class Classifier:
 
     def match(self, signatures: Floats, appearances: Floats, *, hidden: bool = False) -> Matches:
         """`hidden` says that the views may show only a part of their objects."""
-        distances, views, cues = self.cues(signatures, appearances)
-        if hidden:
-            cues = cues._replace(extent=np.minimum(cues.extent, verdict.HIDDEN_EXTENT))
+        distances, views, cues = self.cues(signatures, appearances, hidden=hidden)
         odds = verdict.log_odds(cues, self.ranking)
         if self.reports_odds:
             distances = np.where(views < 0, np.inf, verdict.as_distances(odds))
@@ -91,7 +89,9 @@ class Classifier:
             )
         return Matches(distances, self.rows[views], odds)
 
-    def cues(self, signatures: Floats, appearances: Floats) -> tuple[Floats, Indices, Cues]:
+    def cues(
+        self, signatures: Floats, appearances: Floats, *, hidden: bool = False
+    ) -> tuple[Floats, Indices, Cues]:
         """With each object's distance under the metric, and its nearest row."""
         kind, embedded = self.matcher.distance, self.matcher.metric.embed(signatures)
         distances, views = self.matcher.nearest(embedded)
@@ -115,7 +115,9 @@ class Classifier:
             distance=logarithms,
             cohort=cohort,
             views=self._log_views,
-            extent=_bounded(extent, TOLERANCES.extent),
+            extent=_bounded(extent, TOLERANCES.extent).clip(
+                max=verdict.HIDDEN_EXTENT if hidden else 1
+            ),
             chroma=_bounded(chroma, TOLERANCES.chroma),
             lightness=_bounded(lightness, TOLERANCES.lightness),
             oversize=np.maximum(_size(appearances)[:, None] - self._largest - TOLERANCES.growth, 0),

@@ -10,7 +10,7 @@ import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.datasets.dataset import View
+from pcl_ga.datasets.dataset import STRANGER, View
 from pcl_ga.descriptors import Recipe
 from pcl_ga.errors import InputError
 from pcl_ga.recognition.looks import look_of
@@ -25,8 +25,6 @@ from pcl_ga.recognition.packing import (
 from pcl_ga.runtime.signatures import SignatureSource
 from pcl_ga.store.files import Arrays, StoredFile, texts
 
-STRANGER = ""
-"""The object of a view that was taught as nothing of the user's"""
 UNLABELLED = "unlabelled"
 """The category of a stranger that is one only because nobody labelled it"""
 MAX_RADIUS = 0.3  # metres; a larger cloud may be a room, with the sensor in it

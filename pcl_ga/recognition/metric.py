@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from pcl_ga.recognition.background import CLUTTER, Background
 
 MAX_DIRECTIONS = 256  # bounds the time to search a large gallery
 GALLERY_SHARE, VIEWS_FOR_HALF_SHARE = 0.8, 50
+_scatters: WeakKeyDictionary[Background, tuple[Floats, Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def _used_columns(recipe: Recipe, augmented: Sequence[Floats]) -> Indices:
 
 
 def roots(signatures: Floats) -> Floats:
+    if signatures.min(initial=0) == 0:  # as of all histograms, and several times as quick
+        return np.sqrt(signatures)
     return np.copysign(np.sqrt(np.abs(signatures)), signatures)
 
 
@@ -136,7 +139,10 @@ def padded(*columns: np.ndarray) -> Floats:
     return rows
 
 
-@lru_cache(maxsize=2)
 def _background_scatter(background: Background) -> tuple[Floats, Floats]:
-    whole = background.labels != CLUTTER
-    return within_scatter(roots(background.signatures[whole]), background.labels[whole])
+    if background not in _scatters:
+        rows, labels = background.signatures, background.labels
+        _scatters[background] = within_scatter(
+            roots(rows[labels != CLUTTER]), labels[labels != CLUTTER]
+        )
+    return _scatters[background]

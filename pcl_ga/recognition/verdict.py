@@ -81,13 +81,18 @@ def appearance_odds(cues: Cues, blocks: Sequence[Appearance]) -> Floats | float:
     return sum(block.weight * odds[block.measure] for block in blocks)
 
 
+def merits(cues: Cues, appearance: Sequence[Appearance]) -> Floats:
+    """The part of the log odds that ranks the objects."""
+    nearness = np.asarray(WEIGHTS.distance * cues.distance + WEIGHTS.views * cues.views)
+    return nearness + _prior(nearness.shape[1], cues.views) + appearance_odds(cues, appearance)
+
+
 def log_odds(cues: Cues, appearance: Sequence[Appearance]) -> Floats:
     """Only the recipe ranks the objects, so that its error is its own. Other cues can speak
     against an object, but not for another: no odds exceed those of one that ranks higher."""
     odds = np.asarray(sum(map(operator.mul, WEIGHTS, cues, strict=True)))
-    odds += (prior := _prior(odds.shape[1], cues.views))
-    merits = WEIGHTS.distance * cues.distance + WEIGHTS.views * cues.views + prior
-    order = np.argsort(-merits - appearance_odds(cues, appearance), axis=1, kind="stable")
+    odds += _prior(odds.shape[1], cues.views)
+    order = np.argsort(-merits(cues, appearance), axis=1, kind="stable")
     queries = np.arange(len(odds))[:, None]
     steps = 1e-3 * np.arange(odds.shape[1])  # they keep the order among equals
     odds[queries, order] = np.minimum.accumulate(odds[queries, order] + steps, axis=1) - steps

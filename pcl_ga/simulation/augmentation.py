@@ -1,6 +1,7 @@
 """What else might have happened to a view: other light, a worse sensor, something in the way."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from pcl_ga.core.cloud import Cloud, Colors, Indices
 from pcl_ga.core.transforms import norms
 
 EXPOSURE, WHITE_BALANCE = 0.15, 0.04  # deviations of log gain
+OTHER_WHITE_BALANCE, OTHER_SATURATION = 0.07, 0.2
 BLACK_LEVEL = 8  # deviation, of 255; cameras move it along with exposure
 MAX_HIDDEN = 0.35
 MIN_KEPT = 0.4
@@ -33,16 +35,26 @@ def augmented(cloud: Cloud, copy: int) -> Cloud:
 
 
 def relit(cloud: Cloud, random: Generator) -> Cloud:
-    if cloud.colors is None:
-        return cloud
     gains = np.exp(random.normal(0, EXPOSURE) + random.normal(0, WHITE_BALANCE, 3))
     black = random.normal(0.5, BLACK_LEVEL)
+    return _recolored(cloud, lambda colors: colors * gains.astype(np.float32) + black)
 
-    def lit(colors: Colors) -> Colors:
-        return np.clip(colors * gains.astype(np.float32) + black, 0, 255).astype(np.uint8)
 
-    picture = None if cloud.mask is None or cloud.picture is None else lit(cloud.picture)
-    return replace(cloud, colors=lit(cloud.colors), picture=picture)
+def in_other_light(cloud: Cloud) -> Cloud:
+    """As in another room or by another camera, which changes more than a gallery is taught."""
+    random = np.random.default_rng(zlib.crc32(cloud.points.data))
+    saturation = np.exp(random.normal(0, OTHER_SATURATION))
+    mixture = saturation * np.eye(3) + (1 - saturation) / 3
+    mixture *= np.exp(random.normal(0, OTHER_WHITE_BALANCE, 3))
+    return _recolored(cloud, lambda colors: colors @ mixture.astype(np.float32) + 0.5)
+
+
+def _recolored(cloud: Cloud, change: Callable[[Colors], np.ndarray]) -> Cloud:
+    colors, picture = (
+        None if one is None else change(one).clip(0, 255).astype(np.uint8)
+        for one in (cloud.colors, None if cloud.mask is None else cloud.picture)
+    )
+    return replace(cloud, colors=colors, picture=picture)
 
 
 def partly_hidden(cloud: Cloud, share: float, random: Generator) -> Cloud:

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import render as native
 from pcl_ga.core.camera import Camera, Intrinsics
-from pcl_ga.core.cloud import MARGIN as SURROUNDINGS
-from pcl_ga.core.cloud import Cloud, Colors, Floats, as_floats
+from pcl_ga.core.cloud import MARGIN as SURROUNDINGS, Cloud, Colors, Floats, as_floats
 from pcl_ga.core.mesh import Mesh, looking_at, pinhole
 from pcl_ga.core.transforms import Poses, Vectors, rotations_from_vectors, transform_points
 from pcl_ga.errors import InputError

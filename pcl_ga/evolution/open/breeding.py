@@ -17,8 +17,10 @@ class Rates:
     """The share of children with two parents"""
     inheritance: float = 0.6
     """The chance of a block that only one parent has. Over a half, as it earned its place."""
-    more_mutations: float = 0.8
-    """The mean number after the first"""
+    operators: float = 1.5
+    """The mean number that mutate a child"""
+    repeats: float = 4
+    """How often each is applied, on average. One block of fifty changes less than noise hides."""
     first_blocks: tuple[int, int] = (6, 18)
     """The fewest and the most in a random chromosome"""
 
@@ -30,7 +32,8 @@ _ODDS = {
     "second_bins": (2, 3, 3, 3, 2, 2, 1, 0.5, 0.5),
     "first_scale": (1, 2, 4, 2, 1),
     "second_scale": (1, 2, 4, 2, 1),
-    "share": (1, 2, 4),
+    "sample": (1, 1, 1, 1, 1, 1, 6),
+    "share": (2, 4, 1),
     "pooling": (4, 1),
 }
 _ORDERED = ("first_bins", "second_bins", "first_scale", "second_scale", "share")
@@ -59,12 +62,10 @@ class Breeder:
         return [code for code in mother if code in father] + inherited
 
     def add(self, blocks: list[int]) -> None:
-        """Mostly on a sample that is paid for already."""
-        genes = self._new_block()
-        if blocks and self._random.random() < 0.7:
-            shared = genes._replace(sample=Genes.of(blocks[self._place(blocks)]).sample)
-            genes = shared if self._family.allows(shared) else genes
-        blocks.append(genes.code)
+        """Often on a sample that is paid for already."""
+        shares = blocks and self._random.random() < 0.5
+        sample = Genes.of(blocks[self._place(blocks)]).sample if shares else None
+        blocks.append(self._new_block(sample).code)
 
     def drop(self, blocks: list[int]) -> None:
         if len(blocks) > 1:
@@ -97,10 +98,13 @@ class Breeder:
         if mother != father and self._random.random() < RATES.crossover:
             return self.cross(mother, father)
         blocks = list(mother)
-        odds = {self.add: 4, self.branch: 2, self.drop: 4, self.swap: 2, self.tune: 5}
+        odds = {self.add: 6, self.branch: 2, self.drop: 4, self.swap: 3, self.tune: 2}
         odds[self.resample] = 1
-        for _ in range(1 + self._random.poisson(RATES.more_mutations)):
-            list(odds)[self._draw(list(odds.values()))](blocks)
+        for _ in range(self._random.geometric(1 / RATES.operators)):
+            operator = list(odds)[self._draw(list(odds.values()))]
+            repeats = self._random.geometric(1 / RATES.repeats)
+            for _ in range(1 if operator == self.resample else repeats):
+                operator(blocks)
         return blocks
 
     def _newcomer(self) -> list[int]:
@@ -110,10 +114,12 @@ class Breeder:
             self.add(blocks)
         return blocks
 
-    def _new_block(self) -> Genes:
+    def _new_block(self, sample: int | None) -> Genes:
         while True:
             odds = (_ODDS.get(gene.name, [1] * len(gene.values)) for gene in GENES)
-            if self._family.allows(genes := Genes(*map(self._draw, odds))):
+            genes = Genes(*map(self._draw, odds))
+            genes = genes if sample is None else genes._replace(sample=sample)
+            if self._family.allows(genes):
                 return genes
 
     def _tuned(self, genes: Genes, names: Sequence[str] = Genes._fields) -> int:

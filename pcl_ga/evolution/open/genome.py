@@ -1,7 +1,8 @@
 """The open families. A chromosome is a set of blocks, and a block is one value of each gene."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -10,35 +11,38 @@ import numpy as np
 from pcl_ga.descriptors import Recipe, load_recipe
 from pcl_ga.descriptors.joints import JOINT_MEASURES, WHOLE_VIEW, Joint
 from pcl_ga.descriptors.recipe import MetricSettings
+from pcl_ga.errors import InputError
 from pcl_ga.evolution.families import Family, Gene
 from pcl_ga.evolution.history import Chromosome
 
 
 class Sample(NamedTuple):
-    """Pairs that blocks share. They are few, so that each one's measures can be kept."""
+    """Pairs or pixels that blocks share. They are few, so that each one's measures can be kept."""
 
     voxel: float
     ring: tuple[float, float]
     pairs: int
+    over: str = "pairs"
 
 
-# The first is for fine texture: depth is too noisy there for normals.
 SAMPLES = (
-    Sample(0.0025, (0.0, 0.006), 2048),
     Sample(0.005, (0.0, 0.014), 2048),
     Sample(0.005, (0.014, 0.04), 2048),
     Sample(0.005, WHOLE_VIEW, 4096),
     Sample(0.01, WHOLE_VIEW, 4096),
     Sample(0.01, (0.03, 0.07), 1024),
     Sample(0.01, (0.0, 0.03), 1024),
+    Sample(0.005, WHOLE_VIEW, 2048, "pixels"),
 )
 # Left out as near copies of others.
 _REDUNDANT = ("normal_angle_360", "pfh_phi", "pfh_alpha", "pfh_theta")
-MEASURES = tuple(name for name in JOINT_MEASURES if name not in _REDUNDANT)
+_ALL = JOINT_MEASURES["pairs"] | JOINT_MEASURES["pixels"]
+MEASURES = tuple(name for name in _ALL if name not in _REDUNDANT)
+BYTES_OF_MEASURES = sum(one.pairs * len(JOINT_MEASURES[one.over]) for one in SAMPLES)  # of a view
 BINS = (2, 3, 4, 5, 6, 8, 12, 16, 32)
 SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)
 MAX_CELLS = 64  # of a block
-MAX_LENGTH = 1400  # of a signature; fitting the metric takes its cube
+MAX_LENGTH = 1600  # of a signature; fitting the metric takes its cube
 MAX_FRESH_LENGTH = 1150  # from a random start, so that a preset leaves a later search room to add
 
 
@@ -83,6 +87,7 @@ def block_of(code: int) -> Joint:
         measures=(values["first"], values["second"]),
         bins=(values["first_bins"], values["second_bins"]),
         scales=() if scales == (1, 1) else scales,
+        over=sample.over,
         ring=sample.ring,
         voxel=sample.voxel,
         pairs=int(values["share"] * sample.pairs),
@@ -91,7 +96,9 @@ def block_of(code: int) -> Joint:
 
 
 def code_of(block: Joint) -> int:
-    sample = next(one for one in SAMPLES if one[:2] == (block.voxel, block.ring))
+    """A ValueError if no genes give it."""
+    places = [(one.voxel, one.ring, one.over) for one in SAMPLES]
+    sample = SAMPLES[places.index((block.voxel, block.ring, block.over))]
     axes = (*block.measures, *block.bins, *(block.scales or (1, 1)))
     values = (*axes, sample, block.pairs / sample.pairs, block.pooling)
     return Genes(*(gene.values.index(one) for gene, one in zip(GENES, values, strict=True))).code
@@ -106,44 +113,46 @@ class OpenFamily(Family):
     """A chromosome holds its blocks' codes, in rising order."""
 
     has_color: bool
+    own_seed: Recipe | None = None
+
+    @cached_property
+    def seed(self) -> Recipe:
+        """The recipe to start from and to beat: the preset, unless it has its own."""
+        return self.own_seed or load_recipe(self.preset)
 
     @cached_property
     def start(self) -> Chromosome:
-        """The preset, which came from this family."""
-        return tuple(sorted(map(code_of, self._preset.joint)))
-
-    @cached_property
-    def _preset(self) -> Recipe:
-        return load_recipe(self.preset)
+        return tuple(sorted(map(code_of, self.seed.joint)))
 
     @property
     def metric(self) -> MetricSettings:
-        return self._preset.metric
+        return self.seed.metric
 
-    @cached_property
-    def every_measure(self) -> list[Joint]:
-        """A block for each measure of each sample that a chromosome may use."""
-        blocks = (
-            Joint(measures=(measure,), bins=(2,), **sample._asdict())
-            for sample in SAMPLES
-            for measure in MEASURES
+    def seeded_with(self, recipe: Recipe) -> OpenFamily:
+        family = replace(self, own_seed=recipe)
+        with suppress(ValueError):
+            is_member = set(recipe.blocks) == set(map(block_of, family.start))
+            if recipe.blocks and is_member and recipe.metric.distance == "learnt":
+                return family
+        raise InputError(
+            f"{recipe.name} is not of the open family, so it can't be evolved further; "
+            "first `index` the gallery with `descriptor='default'`"
         )
-        return list(filter(self._can_measure, blocks))
 
     def allows(self, genes: Genes) -> bool:
+        values = genes.values()
+        over = values["sample"].over
+        if not {values["first"], values["second"]} <= JOINT_MEASURES[over].keys():
+            return False
+        if genes.first == genes.second or (over, values["pooling"]) == ("pixels", "keypoints"):
+            return False
         block = block_of(genes.code)
-        return (
-            genes.first != genes.second and block.length <= MAX_CELLS and self._can_measure(block)
-        )
-
-    def _can_measure(self, block: Joint) -> bool:
-        is_too_fine = block.needs_normals and block.voxel == SAMPLES[0].voxel
-        return not is_too_fine and (self.has_color or not block.needs_color)
+        return block.length <= MAX_CELLS and (self.has_color or not block.needs_color)
 
     def recipe(self, chromosome: Chromosome) -> Recipe:
         blocks = tuple(map(block_of, chromosome))
         return Recipe(
-            name="evolved", joint=blocks, appearance=self._preset.appearance, metric=self.metric
+            name="evolved", joint=blocks, appearance=self.seed.appearance, metric=self.metric
         )
 
     def decode(self, chromosome: Chromosome) -> dict[str, Any]:

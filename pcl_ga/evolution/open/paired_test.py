@@ -1,4 +1,4 @@
-"""Compares a recipe with the preset, on views that the search never scored.
+"""Compares recipes with the preset, on views that the search never scored.
 
 The best of thousands of recipes flatters itself on the views that chose it.
 """
@@ -26,7 +26,7 @@ class Comparison:
 
     @property
     def is_better(self) -> bool:
-        return self.worst_change < 0 and self.errors < self.preset_errors
+        return self.worst_change < 0 and self.errors <= self.preset_errors
 
     @property
     def is_as_good(self) -> bool:

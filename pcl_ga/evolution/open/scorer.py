@@ -1,9 +1,6 @@
-"""Scores chromosomes as a gallery would answer with them, doing each block's work once.
+"""Scores recipes by what a gallery answers with them."""
 
-The learnt metric is fitted from scatter matrices, which are made of one piece for each pair of
-blocks. A child shares nearly all of those with its parents.
-"""
-
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,20 +9,20 @@ import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
 from pcl_ga.datasets.splits import Trial
-from pcl_ga.descriptors.appearance import EXTENTS, appearance_of
+from pcl_ga.descriptors.appearance import appearance_of
 from pcl_ga.evolution.history import Chromosome
-from pcl_ga.evolution.open import background_exam
 from pcl_ga.evolution.open.block_counter import BlockCounter
-from pcl_ga.evolution.open.exams import Exam, Lesson
 from pcl_ga.evolution.open.genome import OpenFamily, block_of
-from pcl_ga.recognition.metric import discriminants, pooled_scatter, roots
+from pcl_ga.evolution.open.loss import query_losses
+from pcl_ga.recognition import background, verdict
+from pcl_ga.recognition.classifier import Classifier
 from pcl_ga.runtime.options import open_workers
 from pcl_ga.runtime.workers import Workers, chunked
-from pcl_ga.simulation.augmentation import augmented
+from pcl_ga.simulation.augmentation import augmented, in_other_light
 
-GLIMPSE_QUERIES = 400  # the most that are asked of a recipe that may be hopeless
-KEPT_BLOCKS = 150  # the survivors' and a generation's
-_TOGETHER = 48  # chromosomes whose new blocks share a pass over the views
+_TOGETHER = 64  # chromosomes whose new blocks share a pass over the views
+
+type Task = tuple[Chromosome, Trial]
 
 
 class Problem(NamedTuple):
@@ -33,7 +30,6 @@ class Problem(NamedTuple):
 
     clouds: Sequence[Cloud]
     labels: Indices
-    trials: Sequence[Trial]
     family: OpenFamily
 
 
@@ -42,30 +38,6 @@ class Answers(NamedTuple):
 
     losses: Floats
     wrong: np.ndarray
-    background_loss: float
-    """Of naming the background's own objects; NaN if they were not asked"""
-
-
-class _Block:
-    """One block's values for all views, and what has been worked out from them."""
-
-    def __init__(self, code: int, values: Floats, background: Lesson) -> None:
-        self.code = code
-        self.roots = roots(values)
-        self.roots -= self.roots.take(background.columns[0], axis=1).mean(axis=1, keepdims=True)
-        self.scatters: dict[tuple[Lesson, int], Floats] = {}  # with each other block, by its code
-        self._taught: dict[Lesson, tuple[Floats, Floats]] = {}
-        self._examined: dict[Exam, Floats] = {}
-
-    def taught(self, lesson: Lesson) -> tuple[Floats, Floats]:
-        if lesson not in self._taught:
-            self._taught[lesson] = lesson.means_and_residuals(self.roots)
-        return self._taught[lesson]
-
-    def examined(self, exam: Exam) -> Floats:
-        if exam not in self._examined:
-            self._examined[exam] = self.roots.take(exam.columns, axis=1)
-        return self._examined[exam]
 
 
 class Scorer:
@@ -78,114 +50,53 @@ class Scorer:
         self._arguments = problem, memory, jobs, share
         self._problem, self._memory, self._jobs, self._share = self._arguments
         self._counter: BlockCounter | None = None
-        self._blocks: dict[int, _Block] = {}  # least recently used first
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, self._arguments
 
-    def answers(
-        self, chromosomes: Sequence[Chromosome], only_trial: int | None = None
-    ) -> dict[Chromosome, Answers]:
-        machine, machines = self._share
-        ours = [one for one in chromosomes if hash(one) % machines == machine]
-        with open_workers({"jobs": self._jobs, "progress": False}) as workers:
-            return dict(zip(ours, self._answer_all(ours, only_trial, workers), strict=True))
+    def answers(self, tasks: Sequence[Task]) -> dict[int, Answers]:
+        """By their places among the `tasks`."""
+        (machine, machines), places = self._share, defaultdict(list)
+        for place, (chromosome, _) in enumerate(tasks):
+            if hash(chromosome) % machines == machine:
+                places[chromosome].append(place)
 
-    def _answer_all(
-        self, chromosomes: list[Chromosome], only_trial: int | None, workers: Workers
-    ) -> Iterator[Answers]:
-        self._counter = self._counter or self._prepare(workers)
-        for some in chunked(chromosomes, _TOGETHER):
-            wanted = sorted(set().union(*some))
-            self._keep_only(wanted)
-            if new := [code for code in wanted if code not in self._blocks]:
-                counted = self._counter.count([block_of(code) for code in new], workers)
-                for code, values in zip(new, counted, strict=True):
-                    self._blocks[code] = _Block(code, values, self._background.lesson)
-            yield from workers.map_here(self._answer, some, only_trial)
+        def answer(chromosome: Chromosome) -> list[tuple[int, Answers]]:
+            trials = (tasks[place][1] for place in places[chromosome])
+            return list(zip(places[chromosome], self._answer(chromosome, trials), strict=True))
+
+        found: dict[int, Answers] = {}
+        with open_workers({"jobs": self._jobs, "progress": False}) as workers:
+            self._counter = self._counter or self._prepare(workers)
+            for some in chunked(list(places), _TOGETHER):
+                self._counter.prepare(list(map(block_of, sorted(set().union(*some)))), workers)
+                found.update(chain(*workers.map_here(answer, some)))
+        return found
 
     def _prepare(self, workers: Workers) -> BlockCounter:
-        """Columns are the views, their variations, and then the background's views."""
-        clouds, labels, trials, family = self._problem
-        others = list(workers.map_here(background_exam.views_of, range(background_exam.OBJECTS)))
-        every = [*clouds, *workers.map_here(augmented, clouds, 1), *chain(*others)]
-        appearances = np.array(list(map(appearance_of, every)), np.float32)
-        if not family.has_color:
-            appearances = appearances[:, EXTENTS]
+        """Its rows: the background, the views, the copies that teach, the variations to ask."""
+        clouds, copies = self._problem.clouds, self._problem.family.metric.copies
+        rendered = workers.map_here(background.background_views, range(background.OBJECTS))
+        others, labels = zip(*chain(*rendered), strict=True)
+        varied = [list(workers.map_here(augmented, clouds, copy)) for copy in range(2 + copies)]
+        varied[-1] = list(workers.map_here(in_other_light, varied[-1]))
+        self._background_labels = np.array(labels, np.int32)
+        self._appearances = np.array([list(map(appearance_of, varied[n])) for n in (0, -1)], "f4")
+        return BlockCounter([*others, *chain(*varied)], self._memory)
 
-        objects, shots = np.indices((len(others), len(others[0])))
-        columns = 2 * len(clouds) + objects * len(others[0]) + shots
-        taught = shots < background_exam.TAUGHT
-        lesson = Lesson(columns[taught][None], objects[taught], np.ones(1, np.float32))
-        cohort, asked = columns[taught][::2], columns[~taught][None]
-        self._background = Exam(lesson, asked, objects[~taught], cohort[:0], appearances)
-
-        def with_variations(views: Indices) -> Indices:
-            return np.array([views, views + len(clouds)])
-
-        copies = family.metric.copies  # one variation stands for them all
-        weights = np.array([1 / (1 + copies), copies / (1 + copies)], np.float32)
-        self._exams: list[Exam] = []
-        self._glimpses: list[Exam] = []
-        for trial in trials:
-            views = trial.gallery[np.argsort(labels[trial.gallery], kind="stable")]
-            lesson = Lesson(with_variations(views), labels[views], weights)
-            sample = trial.asking_at_most(GLIMPSE_QUERIES).queries
-            for exams, queries in (self._exams, trial.queries), (self._glimpses, sample):
-                exams.append(
-                    Exam(lesson, with_variations(queries), labels[queries], cohort, appearances)
-                )
-        return BlockCounter(every, family.every_measure, self._memory, workers)
-
-    def _keep_only(self, wanted: list[int]) -> None:
-        """The wanted blocks, and a few more of the latest."""
-        self._blocks |= {code: self._blocks.pop(code) for code in wanted if code in self._blocks}
-        outdated = set(list(self._blocks)[:-KEPT_BLOCKS]) - set(wanted)
-        self._blocks = {code: one for code, one in self._blocks.items() if code not in outdated}
-        for block in self._blocks.values():
-            block.scatters = {k: v for k, v in block.scatters.items() if k[1] not in outdated}
-
-    def _answer(self, chromosome: Chromosome, only_trial: int | None) -> Answers:
-        blocks = [self._blocks[code] for code in chromosome]
-        background, found = self._background.lesson, []
-        for exam in self._exams if only_trial is None else [self._glimpses[only_trial]]:
-            means = np.hstack([_means(blocks, exam.lesson), _means(blocks, background)]).T
-            scatter = _pooled_scatter(blocks, exam.lesson, background)
-            projection = discriminants(scatter, means, self._problem.family.metric.shrinkage)
-            found.append(_sit(exam, blocks, projection))
-        losses, wrong = (np.hstack(part) for part in zip(*found, strict=True))
-        if only_trial is not None:
-            return Answers(losses, wrong, np.nan)
-        return Answers(losses, wrong, float(_sit(self._background, blocks, projection)[0].mean()))
-
-
-def _sit(exam: Exam, blocks: list[_Block], projection: Floats) -> tuple[Floats, np.ndarray]:
-    return exam.answer(np.concatenate([block.examined(exam) for block in blocks]), projection)
-
-
-def _means(blocks: list[_Block], lesson: Lesson) -> Floats:
-    """A column for each object."""
-    return np.concatenate([block.taught(lesson)[0] for block in blocks])
-
-
-def _pooled_scatter(blocks: list[_Block], lesson: Lesson, background: Lesson) -> Floats:
-    """Its lower triangle. Piece by piece, so that no bit depends on what else was computed."""
-
-    def product(block: _Block, other: _Block, of: Lesson) -> Floats:
-        return block.taught(of)[1] @ other.taught(of)[1].T
-
-    def piece(block: _Block, other: _Block) -> Floats:
-        known, key, shared = block.scatters, (lesson, other.code), (background, other.code)
-        if key not in known:
-            if shared not in known:
-                known[shared] = product(block, other, background)
-            own = product(block, other, lesson)
-            known[key] = pooled_scatter(own, known[shared], len(lesson.labels))
-        return known[key]
-
-    ends = np.cumsum([len(block.roots) for block in blocks]).tolist()
-    scatter = np.empty((ends[-1], ends[-1]), np.float32)
-    for place, (block, end) in enumerate(zip(blocks, ends, strict=True)):
-        pieces = [piece(block, other) for other in blocks[: place + 1]]
-        np.concatenate(pieces, axis=1, out=scatter[end - len(block.roots) : end, :end])
-    return scatter
+    def _answer(self, chromosome: Chromosome, trials: Iterator[Trial]) -> Iterator[Answers]:
+        assert self._counter is not None
+        (_, labels, family), count = self._problem, len(self._background_labels)
+        rows = self._counter.signatures((recipe := family.recipe(chromosome)).joint)
+        others = background.Background(rows[:count], self._background_labels)
+        *taught, varied = rows[count:].reshape(-1, len(labels), recipe.length)
+        for queries, gallery in trials:
+            known = Classifier.fit(recipe, taught, self._appearances[0], labels, gallery, others)
+            truth = np.where(np.isin(labels[queries], labels[gallery]), labels[queries], -1)
+            found = []
+            for is_varied, signatures in enumerate((taught[0], varied)):
+                asked = signatures[queries], self._appearances[is_varied, queries]
+                cues = known.cues(*asked, hidden=bool(is_varied))[2]
+                merits = verdict.merits(cues, recipe.appearance)
+                found.append(query_losses(merits, verdict.log_odds(cues, recipe.appearance), truth))
+            yield Answers(*map(np.stack, zip(*found, strict=True)))

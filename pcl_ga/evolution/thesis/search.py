@@ -62,6 +62,16 @@ class ThesisSearch(Search):
         recipes = [self.family.recipe(one) for one in chromosomes]
         return self.scores.of(recipes, partial(self._evaluator, recipes))
 
+    def record(self, chromosomes: Sequence[Chromosome]) -> list[Score]:
+        """Their scores; the new ones enter the history."""
+        new = [one for one in dict.fromkeys(chromosomes) if one not in self.history.records]
+        self.history.record(dict(zip(new, self.score(new), strict=True)))
+        return [self.history.records[one].score for one in chromosomes]
+
+    def ranked(self, chromosomes: Sequence[Chromosome]) -> list[Chromosome]:
+        scores = dict(zip(chromosomes, self.record(chromosomes), strict=True))
+        return sorted(chromosomes, key=lambda one: scores[one].loss)
+
     def _evaluator(self, recipes: list[Recipe]) -> Evaluator:
         if self._workbench is None:
             source, rows = self._training.source, self._training.rows.tolist()
