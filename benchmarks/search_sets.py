@@ -64,10 +64,33 @@ def noisy_sensor() -> Dataset:
     return Dataset(views())
 
 
+def varied_objects(count: int, seed: int) -> Iterator[View]:
+    """Random objects of half to full size. Each recording has its own sensor, range and light, and
+    two thirds of the objects come with their pictures."""
+    random = np.random.default_rng(seed)
+    for number in range(count):
+        mesh = random_object(number, seed)
+        mesh = replace(mesh, vertices=mesh.vertices * np.float32(random.uniform(0.5, 1)))
+        for recording in "123":
+            usual, dimming = Conditions.random(random), random.uniform(0.5, 1.1)
+            light = replace(usual.light, gains=tuple(dimming * np.array(usual.light.gains)))
+            noise, fringe = usual.sensor.noise * random.uniform(0.5, 2), random.uniform(0, 4)
+            sensor, distance = (
+                replace(usual.sensor, noise=noise, fringe=fringe),
+                random.uniform(0.5, 1.3),
+            )
+            conditions = Conditions(
+                light, sensor, distance, random.uniform(450, 900), number % 3 > 0
+            )
+            for _ in range(4):
+                side = random.normal((0, 0, 1), 0.8)
+                yield View(random_view(mesh, random, conditions, side)[0], mesh.name, "", recording)
+
+
 def for_presets(data: Path, *, color: bool = True) -> Dataset:
-    """Real objects and scans; things of one colour; for `color`, things of one shape; and real
-    clutter, which is in no recording."""
-    real, scanned = pcl_ga.load_dataset(data / "objects20"), scans(data, 27, PRESET_SEED)
+    """Real objects, scans and random objects; things of one colour; for `color`, things of one
+    shape; and real clutter, which is in no recording."""
+    real, scanned = pcl_ga.load_dataset(data / "objects20").every(2), scans(data, 18, PRESET_SEED)
 
     def named(prefix: str, views: Iterable[View]) -> list[View]:
         return [
@@ -75,14 +98,15 @@ def for_presets(data: Path, *, color: bool = True) -> Dataset:
             for view in views
         ]
 
-    grey = render_dataset(parts(5 if color else 12, PRESET_SEED), views=27, seed=PRESET_SEED)
+    grey = render_dataset(parts(5 if color else 12, PRESET_SEED), views=18, seed=PRESET_SEED)
     views = named("real", (view for view in real if view.object not in kept_out(real)))
-    views += named("rendered", (view for view in scanned if view.object not in kept_out(scanned)))
-    views += named("rendered", grey)
+    views += named("scanned", (view for view in scanned if view.object not in kept_out(scanned)))
+    views += named("scanned", grey)
+    views += named("random", varied_objects(50, PRESET_SEED))
     if color:
-        views += named("plain", pcl_ga.simulate_dataset(16, 5, seed=PRESET_SEED, plain=True))
+        views += named("plain", pcl_ga.simulate_dataset(20, 3, seed=PRESET_SEED, plain=True))
     clutter = [view.load() for view in pcl_ga.list_clouds([data / "strangers"])]
-    clutter += pieces_of(pcl_ga.list_clouds([data / "mosd"])[::2])
+    clutter += pieces_of(pcl_ga.list_clouds([data / "mosd"])[::4])
     views += [View(piece, "clutter", "clutter") for piece in clutter]
     return Dataset(views, "real and simulated views")
 

@@ -19,6 +19,7 @@ class BlockCounter:
     def __init__(self, clouds: Sequence[Cloud], memory: float) -> None:
         self._clouds = clouds
         self._kept = list(map(sampled_pairs, clouds[: int(max(memory, 0) // BYTES_OF_MEASURES)]))
+        self.most_bytes = len(self._kept) * BYTES_OF_MEASURES
         self._values: dict[Joint, Floats] = {}  # least recently used first
 
     def prepare(self, blocks: Collection[Joint], workers: Workers) -> None:

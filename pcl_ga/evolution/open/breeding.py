@@ -7,21 +7,22 @@ import numpy as np
 
 from pcl_ga.evolution.history import Chromosome
 from pcl_ga.evolution.open.genome import GENES, Genes, OpenFamily, length_of
+from pcl_ga.evolution.open.screening import Gains
 
 
 @dataclass(frozen=True)
 class Rates:
     tournament: int = 2
     """A parent is the best of so many survivors"""
-    crossover: float = 0.35
+    crossover: float = 0.2
     """The share of children with two parents"""
     inheritance: float = 0.6
     """The chance of a block that only one parent has. Over a half, as it earned its place."""
-    operators: float = 1.5
-    """The mean number that mutate a child"""
-    repeats: float = 4
-    """How often each is applied, on average. One block of fifty changes less than noise hides."""
-    first_blocks: tuple[int, int] = (6, 18)
+    steps: float = 8
+    """The mean number of blocks that an operator changes. One of fifty is lost in the noise."""
+    choosiness: float = 8
+    """A block to add or drop is on average so many places from the best or the worst"""
+    first_blocks: tuple[int, int] = (15, 40)
     """The fewest and the most in a random chromosome"""
 
 
@@ -39,9 +40,22 @@ _ODDS = {
 _ORDERED = ("first_bins", "second_bins", "first_scale", "second_scale", "share")
 
 
+def random_blocks(family: OpenFamily, random: np.random.Generator, count: int) -> list[int]:
+    odds = [_ODDS.get(gene.name, [1] * len(gene.values)) for gene in GENES]
+    codes: list[int] = []
+    while len(codes) < count:
+        if family.allows(genes := Genes(*(_draw(random, one) for one in odds))):
+            codes.append(genes.code)
+    return codes
+
+
 class Breeder:
-    def __init__(self, family: OpenFamily, random: np.random.Generator, max_length: int) -> None:
+    def __init__(
+        self, family: OpenFamily, random: np.random.Generator, max_length: int, gains: Gains
+    ) -> None:
+        """`gains` has the blocks that children may get, and the parents' own."""
         self._family, self._random, self._max_length = family, random, max_length
+        self._gains = gains
 
     def children(
         self, parents: Sequence[Chromosome], count: int, tried: Container[Chromosome]
@@ -62,14 +76,19 @@ class Breeder:
         return [code for code in mother if code in father] + inherited
 
     def add(self, blocks: list[int]) -> None:
-        """Often on a sample that is paid for already."""
-        shares = blocks and self._random.random() < 0.5
-        sample = Genes.of(blocks[self._place(blocks)]).sample if shares else None
-        blocks.append(self._new_block(sample).code)
+        """One that screened well: half the time, among those whose sample is paid for already."""
+        offered = sorted(self._gains.keys() - set(blocks), key=lambda code: -self._gains[code])
+        if self._random.random() < 0.5:
+            paid = {Genes.of(code).sample for code in blocks}
+            offered = [code for code in offered if Genes.of(code).sample in paid]
+        blocks += (
+            [self._early(offered)] if offered else random_blocks(self._family, self._random, 1)
+        )
 
     def drop(self, blocks: list[int]) -> None:
+        """One that screened badly."""
         if len(blocks) > 1:
-            del blocks[self._place(blocks)]
+            blocks.remove(self._early(sorted(blocks, key=lambda code: self._gains.get(code, 1))))
 
     def swap(self, blocks: list[int]) -> None:
         self.drop(blocks)
@@ -78,10 +97,6 @@ class Breeder:
     def tune(self, blocks: list[int]) -> None:
         place = self._place(blocks)
         blocks[place] = self._tuned(Genes.of(blocks[place]))
-
-    def branch(self, blocks: list[int]) -> None:
-        """Adds a relative of a block, with one measure of its own."""
-        blocks.append(self._tuned(Genes.of(blocks[self._place(blocks)]), ("first", "second")))
 
     def resample(self, blocks: list[int]) -> None:
         """Changes all the blocks of one sample alike: it costs as long as any of them needs it."""
@@ -98,29 +113,20 @@ class Breeder:
         if mother != father and self._random.random() < RATES.crossover:
             return self.cross(mother, father)
         blocks = list(mother)
-        odds = {self.add: 6, self.branch: 2, self.drop: 4, self.swap: 3, self.tune: 2}
-        odds[self.resample] = 1
-        for _ in range(self._random.geometric(1 / RATES.operators)):
-            operator = list(odds)[self._draw(list(odds.values()))]
-            repeats = self._random.geometric(1 / RATES.repeats)
-            for _ in range(1 if operator == self.resample else repeats):
-                operator(blocks)
+        odds = {self.add: 6, self.swap: 4, self.drop: 3, self.tune: 1, self.resample: 2}
+        operator = list(odds)[_draw(self._random, list(odds.values()))]
+        steps = (
+            1
+            if operator == self.resample
+            else 1 + self._random.poisson(self._random.gamma(3, (RATES.steps - 1) / 3))
+        )
+        for _ in range(steps):
+            operator(blocks)
         return blocks
 
     def _newcomer(self) -> list[int]:
-        count = self._random.integers(*RATES.first_blocks, endpoint=True)
-        blocks: list[int] = []
-        for _ in range(count):
-            self.add(blocks)
-        return blocks
-
-    def _new_block(self, sample: int | None) -> Genes:
-        while True:
-            odds = (_ODDS.get(gene.name, [1] * len(gene.values)) for gene in GENES)
-            genes = Genes(*map(self._draw, odds))
-            genes = genes if sample is None else genes._replace(sample=sample)
-            if self._family.allows(genes):
-                return genes
+        count = int(self._random.integers(*RATES.first_blocks, endpoint=True))
+        return random_blocks(self._family, self._random, count)
 
     def _tuned(self, genes: Genes, names: Sequence[str] = Genes._fields) -> int:
         while True:
@@ -135,6 +141,10 @@ class Breeder:
     def _place(self, among: Sequence[object]) -> int:
         return int(self._random.integers(len(among)))
 
-    def _draw(self, odds: Sequence[float]) -> int:
-        bounds = np.cumsum(odds)
-        return int(bounds.searchsorted(self._random.random() * bounds[-1], "right"))
+    def _early(self, codes: Sequence[int]) -> int:
+        return codes[(self._random.geometric(1 / RATES.choosiness) - 1) % len(codes)]
+
+
+def _draw(random: np.random.Generator, odds: Sequence[float]) -> int:
+    bounds = np.cumsum(odds)
+    return int(bounds.searchsorted(random.random() * bounds[-1], "right"))

@@ -12,8 +12,9 @@ from pcl_ga.evolution.fitness import Scores, Training
 from pcl_ga.evolution.history import Chromosome, Score
 from pcl_ga.evolution.open.folds import Selection
 from pcl_ga.evolution.open.genome import OpenFamily
-from pcl_ga.evolution.open.loss import blended
+from pcl_ga.evolution.open.loss import blended, closeness
 from pcl_ga.evolution.open.scorer import Answers, Problem, Scorer, Task
+from pcl_ga.evolution.open.screening import Gains, Triplets
 from pcl_ga.recognition.background import BACKGROUND_VERSION
 from pcl_ga.recognition.verdict import NAMING_LOG_ODDS, TOLERANCES, WEIGHTS
 from pcl_ga.store.cache import key_of
@@ -28,6 +29,9 @@ class Fitness:
         rest = key_of(str((family.start, family.metric, *_VERDICT)))
         self.scores = Scores(training, f"{FITNESS_VERSION}, preset and verdict {rest.hex()[:6]}")
         self.selection, self._family, self._source = Selection(training), family, training.source
+        self._gains = self._source.cache.table(
+            "chromosomes", key_of(training.key, self.scores.versions, "gains")
+        )
 
     def over(self, trials: Sequence[Trial], chromosomes: Sequence[Chromosome]) -> list[Score]:
         """The means over all of the `trials`' queries."""
@@ -41,13 +45,34 @@ class Fitness:
     def of(self, tasks: Sequence[Task]) -> list[Score]:
         def evaluate(places: list[int]) -> list[tuple[float, float, float]]:
             return [
-                (100 * float(blended(losses).mean()) + 1e-6, 100 * float(wrong[0].mean()), math.nan)
-                for losses, wrong in self.answers([tasks[place] for place in places])
+                (
+                    100 * blended(one.losses).mean().item() + 1e-6,
+                    100 * one.wrong[0].mean().item(),
+                    math.nan,
+                )
+                for one in self.answers([tasks[place] for place in places])
             ]
 
         recipes = [self._family.recipe(chromosome) for chromosome, _ in tasks]
-        parts = [key_of(*(np.int64(part).tobytes() for part in trial)) for _, trial in tasks]
-        return self.scores.of(recipes, lambda: evaluate, parts)
+        return self.scores.of(recipes, lambda: evaluate, [_key_of(trial) for _, trial in tasks])
+
+    def gains(self, leader: Chromosome, trials: Sequence[Trial], codes: Sequence[int]) -> Gains:
+        """How well each block with these `codes` tells apart what the `leader` confuses."""
+        keys = {code: key_of(str((leader, code)), *map(_key_of, trials)) for code in codes}
+        known = self._gains.get(list(keys.values()))
+        if new := [code for code in codes if keys[code] not in known]:
+            found = Answers.joined(self.answers([(leader, trial) for trial in trials]))
+            queries, gallery = map(np.concatenate, zip(*trials, strict=True))
+            triplets = Triplets(
+                queries, found.own_views, found.other_views, closeness(found.margins)
+            )
+            shares = self._source.workers.map(
+                Scorer.gains, self._scorers, new, np.unique(gallery), triplets
+            )
+            rows = {keys[code]: np.array([one]) for share in shares for code, one in share.items()}
+            self._gains.put(rows)
+            known |= rows
+        return {code: known[key].item() for code, key in keys.items()}
 
     def answers(self, tasks: Sequence[Task]) -> list[Answers]:
         shares = self._source.workers.map(Scorer.answers, self._scorers, tasks)
@@ -62,3 +87,7 @@ class Fitness:
         jobs = workers.jobs if workers.see_our_files else None
         shares = ((machine, workers.machines) for machine in range(workers.machines))
         return [workers.hold(Scorer(problem, memory, jobs, share)) for share in shares]
+
+
+def _key_of(trial: Trial) -> bytes:
+    return key_of(*(np.int64(part).tobytes() for part in trial))

@@ -23,8 +23,8 @@ class Fold(NamedTuple):
 class Selection:
     """Some training views, then what else their frames show. Trials index those."""
 
-    def __init__(self, training: Training) -> None:
-        self._training, self._places = training, _sample(training)
+    def __init__(self, training: Training, most: int = MAX_VIEWS) -> None:
+        self._training, self._places = training, _sample(training, most)
         extras = [(place, view) for place in self._places for view in training.extras[place]]
         strangers = [one for one in extras if one[1].object == STRANGER]
         self._extras = [one for one in extras if one[1].object != STRANGER]
@@ -74,8 +74,8 @@ class Selection:
         return narrowed
 
 
-def _sample(training: Training) -> Indices:
-    share, places = min(MAX_VIEWS / len(training.rows), 1), []
+def _sample(training: Training, most: int) -> Indices:
+    share, places = min(most / len(training.rows), 1), []
     for label, group in np.unique([training.labels, training.groups], axis=1).T:
         views = np.flatnonzero((training.labels == label) & (training.groups == group))
         count = max(round(share * len(views)), min(len(views), 2))

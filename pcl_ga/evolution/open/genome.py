@@ -59,9 +59,10 @@ class Genes(NamedTuple):
     share: int
     pooling: int
 
-    @classmethod
-    def of(cls, code: int) -> Genes:
-        return cls(*map(int, np.unravel_index(code, _SIZES)))
+    @staticmethod
+    @lru_cache(maxsize=1 << 14)
+    def of(code: int) -> Genes:
+        return Genes(*map(int, np.unravel_index(code, _SIZES)))
 
     @property
     def code(self) -> int:

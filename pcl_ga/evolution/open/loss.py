@@ -28,19 +28,21 @@ class LossSettings:
 LOSS = LossSettings()
 
 
-def query_losses(merits: Floats, odds: Floats, truth: Indices) -> tuple[Floats, np.ndarray]:
-    """Each query's loss, and whether it is named wrongly, from the verdict's merits and log odds
-    for each object. A stranger's `truth` is -1."""
-    is_own, is_known = np.arange(odds.shape[1]) == truth[:, None], truth >= 0
+def query_losses(margins: Floats, odds: Floats, truth: Indices) -> Floats:
+    """From the `margins` by which queries' own objects lead, and the log `odds` of each object.
 
-    def own_and_best_other(values: Floats) -> list[Floats]:
-        return [values.max(axis=1, where=mask, initial=-1e3) for mask in (is_own, ~is_own)]
-
-    (own_merit, other_merit), (own, other) = map(own_and_best_other, (merits, odds))
+    A stranger's `truth` is -1.
+    """
+    is_own = np.arange(odds.shape[1]) == truth[:, None]
+    own, other = (odds.max(axis=1, where=mask, initial=-1e3) for mask in (is_own, ~is_own))
     claimed = _soft(other - NAMING_LOG_ODDS)
-    missed = _soft(other_merit - own_merit) + LOSS.refusal * _soft(NAMING_LOG_ODDS - own)
-    losses = np.where(is_known, missed + LOSS.rival * claimed, LOSS.stranger * claimed)
-    return losses, is_known & (other_merit >= own_merit)
+    missed = _soft(-margins) + LOSS.refusal * _soft(NAMING_LOG_ODDS - own)
+    return np.where(truth < 0, LOSS.stranger * claimed, missed + LOSS.rival * claimed)
+
+
+def closeness(margins: Floats) -> Floats:
+    """How much each query, and then its variation, has to gain from a better recipe."""
+    return _soft(-margins / 2) * np.float32([[1 - LOSS.variations], [LOSS.variations]])
 
 
 def blended(losses: Floats) -> Floats:

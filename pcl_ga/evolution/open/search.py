@@ -14,7 +14,7 @@ import numpy as np
 from pcl_ga.datasets.splits import Trial
 from pcl_ga.evolution.fitness import Training
 from pcl_ga.evolution.history import Chromosome, History, Record, Score
-from pcl_ga.evolution.open.breeding import Breeder
+from pcl_ga.evolution.open.breeding import Breeder, random_blocks
 from pcl_ga.evolution.open.fitness import Fitness
 from pcl_ga.evolution.open.genome import MAX_FRESH_LENGTH, MAX_LENGTH, OpenFamily
 from pcl_ga.evolution.open.paired_test import Comparison, compare
@@ -22,6 +22,8 @@ from pcl_ga.evolution.open.scorer import Answers
 from pcl_ga.evolution.open.winner import outcome_of
 from pcl_ga.evolution.search import Outcome, Search
 from pcl_ga.evolution.settings import Goal, Settings
+
+BLOCKS_A_CHILD = 25  # new ones that a generation screens
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Island(NamedTuple):
 
 
 class OpenSearch(Search):
-    POPULATION, GENERATIONS = 12, 12
+    POPULATION, GENERATIONS = 6, 6
     family: OpenFamily
     pressure = Pressure()
 
@@ -62,13 +64,15 @@ class OpenSearch(Search):
         immigrants = [population[0] for population in parents[1:] if population]
         parents[0] = self._ranked(main, [*parents[0], *immigrants])
 
-        broods = []
-        for number, island in enumerate(islands):
-            random = np.random.default_rng([self.settings.seed, generation, number])
-            breeder, tried = Breeder(self.family, random, self.max_length), island.history.records
-            trial = island.trials[generation % len(island.trials)]
-            children = breeder.children(parents[number], self.settings.population, tried)
-            broods.append((children, trial))
+        random = np.random.default_rng([self.settings.seed, generation])
+        offered = random_blocks(self.family, random, BLOCKS_A_CHILD * self.settings.population)
+        broods = [
+            (
+                self._children(island, own, offered, number),
+                island.trials[generation % len(island.trials)],
+            )
+            for number, (island, own) in enumerate(zip(islands, parents, strict=True))
+        ]
         # All at once, so that their new blocks share a pass over the views.
         self.fitness.of([(child, trial) for children, trial in broods for child in children])
 
@@ -114,6 +118,17 @@ class OpenSearch(Search):
         folds = map(Island, self.history.folds, steering, strict=True)
         return [Island(self.history, self.trials), *folds]
 
+    def _children(
+        self, island: Island, parents: list[Chromosome], offered: list[int], number: int
+    ) -> list[Chromosome]:
+        codes = sorted(set(offered).union(*parents))
+        gains = self.fitness.gains(parents[0], island.trials, codes) if parents else {}
+        random = np.random.default_rng(
+            [self.settings.seed, len(island.history.populations), 1 + number]
+        )
+        breeder = Breeder(self.family, random, self.max_length, gains)
+        return breeder.children(parents, self.settings.population, island.history.records)
+
     def _promising(
         self, island: Island, children: list[Chromosome], trial: Trial, count: int
     ) -> list[Chromosome]:
@@ -142,10 +157,7 @@ class OpenSearch(Search):
         if not (tasks := [(winner, trial) for winner, fold in pairs for trial in fold.testing]):
             return None
         found = self.fitness.answers(tasks + [(self.family.start, trial) for _, trial in tasks])
-        ours, preset = (
-            Answers(*map(np.hstack, zip(*half, strict=True)))
-            for half in (found[: len(tasks)], found[len(tasks) :])
-        )
+        ours, preset = Answers.joined(found[: len(tasks)]), Answers.joined(found[len(tasks) :])
         labels = self.fitness.selection.labels
         clusters = [labels[trial.queries] * len(tasks) + n for n, (_, trial) in enumerate(tasks)]
         return compare(ours, preset, np.concatenate(clusters))
