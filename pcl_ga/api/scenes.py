@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of, workspace_of
+from pcl_ga.core.cloud import Doubles
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
@@ -61,7 +61,7 @@ def segment(
 
 def surface_distances(
     scene: CloudLike, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
-) -> NDArray[np.float64]:
+) -> Doubles:
     """Each point's distance along the `scene`'s surface from `start`, a point or pixel.
 
     `kind` is "diffusion", "commute-time" or "biharmonic". `time` is how long the first spreads.

@@ -1,9 +1,9 @@
 """Telling a whole object from the one side that a camera sees, and from stray fragments."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Mask
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.mesh import Mesh, looking_at, sphere_directions
 from pcl_ga.core.transforms import Vectors, dot, norms, rotate_vectors, unit
@@ -48,12 +48,12 @@ def is_closed(cloud: Cloud) -> bool:
     return all(_layered_share(rotate_vectors(camera, points)) > 0.2 for camera in cameras)
 
 
-def stray_faces(mesh: Mesh) -> NDArray[np.bool_]:
+def stray_faces(mesh: Mesh) -> Mask:
     """Those of tiny fragments that lie far from the object, and are not joined to it."""
     areas = norms(mesh.face_areas.astype(np.float64))
     weights = np.bincount(mesh.faces.ravel(), areas.repeat(3), len(mesh.vertices))
 
-    def is_near(bulk: Vectors) -> NDArray[np.bool_]:
+    def is_near(bulk: Vectors) -> Mask:
         low, high = bulk.min(axis=0), bulk.max(axis=0)
         return norms(mesh.vertices - mesh.vertices.clip(low, high)) <= STRAY_GAP * norms(high - low)
 

@@ -13,8 +13,10 @@ from pcl_ga.core.transforms import inverse, transform_points
 from pcl_ga.errors import EmptyCloud, InputError
 
 type Floats = NDArray[np.float32]
+type Doubles = NDArray[np.float64]
 type Colors = NDArray[np.uint8]
 type Indices = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
 
 MAX_POINTS = 20_000_000
 MAX_RANGE = 50.0  # metres; no depth camera sees this far, and none sees as near as 50 mm
@@ -47,7 +49,7 @@ class Cloud:
     """Whether `select` has left out some of the source's readings"""
     picture: Colors | None = None
     """(height, width, 3): all that the `camera` saw, also where it read no depth"""
-    mask: NDArray[np.bool_] | None = None
+    mask: Mask | None = None
     """(height, width): of a view that was `cut` out, the object's pixels, with depth or without"""
 
     @classmethod
@@ -136,10 +138,10 @@ class Cloud:
         return f"<Cloud {self.name!r}: {len(self):,} {kind} points>"
 
     @property
-    def centroid(self) -> NDArray[np.float64]:
+    def centroid(self) -> Doubles:
         return self.points.mean(axis=0, dtype=np.float64)
 
-    def select(self, which: Indices | NDArray[np.bool_]) -> Cloud:
+    def select(self, which: Indices | Mask) -> Cloud:
         """The points that `which`, a mask or an index array, picks."""
         rows = which if _are_rows(which) else np.arange(len(self))[which]
         return replace(
@@ -150,7 +152,7 @@ class Cloud:
             is_part=self.is_part or len(rows) < len(self),
         )
 
-    def cut(self, mask: NDArray[np.bool_]) -> Cloud:
+    def cut(self, mask: Mask) -> Cloud:
         """A frame's points in a (height, width) `mask`. The result keeps the mask and the picture
         about it, and its camera sees only that crop."""
         if self.camera is None or self.source_index is None or mask.shape != self.camera.shape:

@@ -5,8 +5,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Floats
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Floats, Mask
 
 
 def isosurface(values: Floats) -> tuple[Floats, NDArray[np.int32]]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import render as native, scene
 from pcl_ga.core.camera import Intrinsics
-from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, as_floats
+from pcl_ga.core.cloud import Cloud, Colors, Doubles, Floats, Indices, Mask, as_floats
 from pcl_ga.core.geometry import KdTree, voxel_down_sample
 from pcl_ga.core.transforms import (
     Poses,
@@ -121,13 +121,13 @@ class Mesh:
         return self.colors is not None or self.texture is not None
 
     @cached_property
-    def bounds(self) -> NDArray[np.float64]:
+    def bounds(self) -> Doubles:
         """(2, 3): the lowest and the highest coordinates."""
         axes = np.ascontiguousarray(self.vertices.T, np.float64)
         return np.array([axes.min(axis=1), axes.max(axis=1)])
 
     @property
-    def centre(self) -> NDArray[np.float64]:
+    def centre(self) -> Doubles:
         """That of `bounds`."""
         return self.bounds.mean(axis=0)
 
@@ -215,7 +215,7 @@ class Mesh:
             )
         return mesh
 
-    def select(self, faces: Indices | NDArray[np.bool_]) -> Mesh:
+    def select(self, faces: Indices | Mask) -> Mesh:
         """The `faces` that a mask or an index array picks, and no vertex that they don't use."""
         is_used = np.bincount(self.faces[faces].ravel(), minlength=len(self.vertices)) > 0
         return replace(

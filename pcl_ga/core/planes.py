@@ -8,35 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.core.cloud import Floats, as_floats
+from pcl_ga.core.cloud import Floats, Mask, as_floats
 from pcl_ga.core.transforms import dot
-from pcl_ga.core.voxels import Mask, Voxels, connected_components
+from pcl_ga.core.voxels import Voxels, connected_components
 
 BACKGROUND_AREA = 0.1  # m²; more than a face of any object that one hand lifts
+MAX_PLANES = 10  # a room's floor and two walls, a table, and a shelf's boards and sides
+OUTLINE_MARGIN = 0.02  # metres around what was seen of a plane
+MIN_PLANE_COSINE = 0.9  # between a plane's normal and those of its voxels
+SAMPLES, HYPOTHESES = 1000, 60  # enough to hit a plane with a tenth of the voxels 99.8% of the time
+REFITS = 3  # rounds of growing and bending
+DEVIATIONS = 2.8  # of a plane's points about it, within which a point is an inlier
+ROUGHNESS_RANGE = 0.5, 4  # of a sensor's noise over a Kinect's
 _TURNS = np.radians(np.arange(0, 360, 10))
 _DIRECTIONS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class PlaneSettings:
-    max_planes: int = 10
-    """A room's floor and two walls, a table, and a shelf's boards and sides"""
-    margin: float = 0.02
-    """Metres around what was seen of a plane"""
-    min_cosine: float = 0.9
-    """Between a plane's normal and those of its voxels"""
-    samples: int = 1000
-    hypotheses: int = 60
-    """Enough to hit a plane with a tenth of the voxels 998 times in 1,000"""
-    refits: int = 3
-    """Rounds of growing and bending"""
-    deviations: float = 2.8
-    """Of a plane's points about it, within which a point lies on it"""
-    roughness: tuple[float, float] = (0.5, 4)
-    """The least and the most that a sensor's noise is taken to be, over a Kinect's"""
-
-
-PLANES = PlaneSettings()
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,22 +110,22 @@ class Plane:
         if self.outline is not None:
             rows = np.flatnonzero(near)
             footprints = self.footprints(points.take(rows, axis=0))
-            near[rows] = self.outline.margins(footprints) > -PLANES.margin
+            near[rows] = self.outline.margins(footprints) > -OUTLINE_MARGIN
         return near
 
     def faces_like(self, voxels: Voxels) -> Mask:
-        return voxels.normals @ self.normal > PLANES.min_cosine
+        return voxels.normals @ self.normal > MIN_PLANE_COSINE
 
     def holds(self, voxels: Voxels) -> Mask:
         return self.is_near(voxels, 1) & self.faces_like(voxels)
 
     def fitted(self, voxels: Voxels, samples: Floats) -> Plane:
         """Bent to its voxels, grown over them, and with its noise measured on a sample of each."""
-        alike = self.faces_like(voxels) & (np.abs(self.levels(voxels)) < 2 * PLANES.roughness[1])
+        alike = self.faces_like(voxels) & (np.abs(self.levels(voxels)) < 2 * ROUGHNESS_RANGE[1])
         rows = np.flatnonzero(alike)
         voxels, samples, plane = voxels.select(rows), samples.take(rows, axis=0), self
         edges, held = voxels.within(1.6), self.is_near(voxels, 1)
-        for _ in range(PLANES.refits):
+        for _ in range(REFITS):
             # It grows over all that adjoins it, so a warp can't hide its far end.
             levels = plane.levels(voxels)
             near = np.abs(levels) < 1.5
@@ -150,7 +135,7 @@ class Plane:
                 break
             rows = np.flatnonzero(held)
             outline = Outline.of(plane.footprints(voxels.points.take(rows, axis=0)))
-            rows = rows[:: 1 + len(rows) // PLANES.samples]
+            rows = rows[:: 1 + len(rows) // SAMPLES]
             points, noise = voxels.points[rows], voxels.noise[rows]
             weights = 1 / (noise * np.sqrt(1 + 4 * levels[rows] ** 2))
             plane = replace(plane, warp=None, outline=outline)
@@ -161,7 +146,7 @@ class Plane:
             plane = replace(plane, warp=warp.astype(np.float32))
             deviation = 1.48 * np.median(np.abs(plane.heights(samples[rows])) / noise)
             plane = replace(
-                plane, roughness=float(np.clip(PLANES.deviations * deviation, *PLANES.roughness))
+                plane, roughness=float(np.clip(DEVIATIONS * deviation, *ROUGHNESS_RANGE))
             )
         return plane
 
@@ -179,10 +164,10 @@ def find_planes(
 ) -> Iterator[Plane]:
     """The planes with a connected piece of `min_area` or more, by RANSAC, fullest first."""
     random = np.random.default_rng(0)
-    for _ in range(PLANES.max_planes):
+    for _ in range(MAX_PLANES):
         if len(voxels) * voxels.leaf**2 < min_area:
             return
-        rows = random.integers(len(voxels), size=PLANES.samples)
+        rows = random.integers(len(voxels), size=SAMPLES)
         sample = voxels.select(rows)
         votes = _best_votes(sample)
         if votes.mean() * len(voxels) * voxels.leaf**2 < min_area / 2:
@@ -201,9 +186,9 @@ def find_planes(
 
 def _best_votes(sample: Voxels) -> Mask:
     """The voxels that lie on the tangent plane, of the first few, that has most."""
-    origins, normals = sample.points[: PLANES.hypotheses], sample.normals[: PLANES.hypotheses]
+    origins, normals = sample.points[:HYPOTHESES], sample.normals[:HYPOTHESES]
     near = np.abs(normals @ sample.points.T - dot(origins, normals)[:, None]) < sample.noise
-    votes = near & (normals @ sample.normals.T > PLANES.min_cosine)
+    votes = near & (normals @ sample.normals.T > MIN_PLANE_COSINE)
     return votes[np.count_nonzero(votes, axis=1).argmax()]
 
 

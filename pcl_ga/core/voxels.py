@@ -13,30 +13,14 @@ from pcl_ga.core.geometry import MAX_COORDINATE, Normals, estimate_normals
 from pcl_ga.core.transforms import dot, norms, unit
 from pcl_ga.errors import InputError
 
-Mask = NDArray[np.bool_]
 type Edges = NDArray[np.int32]
 """(E, 2) vertex numbers; each pair once, and no vertex with itself"""
-
-
-@dataclass(frozen=True)
-class VoxelSettings:
-    sparsest_leaf: float = 0.02
-    """Metres; a cloud that doesn't fill such voxels has no surfaces to speak of"""
-    min_part_area: float = 0.00125
-    """m²; anything smaller is a crumb, and so is what has under `min_part_voxels`"""
-    min_part_voxels: int = 15
-    normal_radius: float = 2.2
-    """Leaves: about 15 neighbours"""
-    noise_radius: float = 2
-    """Times the depth noise, where that is more"""
-    noise_floor: float = 0.004
-    """Metres off a plane that a Kinect may put a point, close up"""
-    noise_growth: float = 0.003
-    """And so much more at 1 m, growing as the range squared"""
-    max_noise: float = 0.04
-
-
-VOXELS = VoxelSettings()
+SPARSEST_LEAF = 0.02  # metres; a cloud that doesn't fill such voxels has no surfaces to speak of
+MIN_PART_AREA, MIN_PART_VOXELS = 0.00125, 15  # m² and voxels; a segment under either is a speck
+NORMAL_RADIUS = 2.2  # leaves: about 15 neighbours
+NOISE_RADIUS = 2  # times the depth noise, where that is more
+# Metres off a plane that a Kinect may put a point: close up, so much more at 1 m, and at most.
+NOISE_FLOOR, NOISE_GROWTH, MAX_NOISE = 0.004, 0.003, 0.04
 
 
 class Contacts(NamedTuple):
@@ -69,7 +53,7 @@ class Voxels:
     @property
     def least_part(self) -> int:
         """Fewer voxels than this are a crumb."""
-        return max(round(VOXELS.min_part_area / self.leaf**2), VOXELS.min_part_voxels)
+        return max(round(MIN_PART_AREA / self.leaf**2), MIN_PART_VOXELS)
 
     def select(self, rows: Indices) -> Voxels:
         arrays = (self.points, self.colors, self.normals, self.curvatures, self.noise)
@@ -118,11 +102,7 @@ def voxelise(
         centres = native.group_means(points, voxel_of_point, count)
         if count > max_voxels:
             leaf *= max(1.25, (count / max_voxels) ** 0.5)
-        elif (
-            grows
-            and leaf < VOXELS.sparsest_leaf
-            and crowding(centres, voxel_of_point, 4 * leaf) < 12
-        ):
+        elif grows and leaf < SPARSEST_LEAF and crowding(centres, voxel_of_point, 4 * leaf) < 12:
             leaf *= 1.25  # a surface without holes has 4 × 4 or more
         else:
             break
@@ -144,14 +124,14 @@ def crowding(centres: Floats, voxel_of_point: Indices, block_size: float) -> flo
 
 def _normals(centres: Floats, leaf: float, noise: Floats, viewpoint: Floats) -> Normals:
     """From wider neighbourhoods where depth is noisier. A lonely voxel faces the sensor."""
-    wanted = np.maximum(VOXELS.noise_radius * noise / (VOXELS.normal_radius * leaf), 1)
+    wanted = np.maximum(NOISE_RADIUS * noise / (NORMAL_RADIUS * leaf), 1)
     widening = np.minimum(np.rint(2 * wanted) / 2, 2)
     normals, curvatures = np.empty_like(centres), np.empty(len(centres), np.float32)
     for factor in np.unique(widening):
         rows = np.flatnonzero(widening == factor)
         normals[rows], curvatures[rows] = estimate_normals(
             centres,
-            float(factor * VOXELS.normal_radius * leaf),
+            float(factor * NORMAL_RADIUS * leaf),
             at=centres[rows],
             viewpoint=viewpoint,
         )
@@ -164,9 +144,7 @@ def _normals(centres: Floats, leaf: float, noise: Floats, viewpoint: Floats) -> 
 def depth_noise(points: Floats, viewpoint: Floats) -> Floats:
     """How far off a flat surface a Kinect may put each point: it grows with range²."""
     sight = points - viewpoint
-    return np.minimum(
-        VOXELS.noise_floor + VOXELS.noise_growth * dot(sight, sight), VOXELS.max_noise
-    )
+    return np.minimum(NOISE_FLOOR + NOISE_GROWTH * dot(sight, sight), MAX_NOISE)
 
 
 def tint_differences(first: Floats, second: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pcl_ga.core.cloud import Mask
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, inverse
 from pcl_ga.datasets.bop import model_stem
@@ -86,7 +87,7 @@ def _motion(pose: Poses, way: str) -> dict[str, Any]:
     return {f"cam_R_{way}": rotation.tolist(), f"cam_t_{way}": shift.tolist()}
 
 
-def _pixel_box(mask: NDArray[np.bool_]) -> list[int]:
+def _pixel_box(mask: Mask) -> list[int]:
     """Left, top, width and height."""
     if not mask.any():
         return [-1] * 4

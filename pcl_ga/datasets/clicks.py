@@ -9,7 +9,7 @@ from functools import partial
 from io import StringIO
 from pathlib import Path
 
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.datasets.labels import Label, Shape, click_mask, object_named
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import FormatError, blaming, content_of

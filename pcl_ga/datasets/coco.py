@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.core.cloud import Indices
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Indices, Mask
 from pcl_ga.datasets.labels import Label, Shape, box_mask, click_mask, object_named, resized
 from pcl_ga.io.source import FormatError, blaming, content_of
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from pcl_ga import io
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.datasets.bop import BopFrame, read_bop
 from pcl_ga.datasets.clicks import click_label, read_clicks
 from pcl_ga.datasets.coco import coco_labels, is_coco

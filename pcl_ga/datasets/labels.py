@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Cloud, Mask
 from pcl_ga.errors import InputError
 
 STRANGER_NAMES = ("stranger", "unknown")

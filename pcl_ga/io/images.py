@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.core.cloud import MAX_POINTS
+from pcl_ga.core.cloud import MAX_POINTS, Mask
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import COPY_AGAIN, FormatError, PathLike, array_in, blaming, content_of
 
 type ImageLike = PathLike | ArrayLike
 
-type Mask = NDArray[np.bool_]
 SATURATED_DEPTH = 65535  # some cameras write this for no reading
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcl_ga.core.cloud import MAX_RANGE
+from pcl_ga.core.cloud import MAX_RANGE, Doubles
 from pcl_ga.core.transforms import Poses, as_pose, inverse, norms, quaternion_pose
 from pcl_ga.errors import InputError
 from pcl_ga.io.calibration import calibration_file, document_in
@@ -28,7 +28,7 @@ class Trajectory:
     poses: Poses
     what: str
     numbers: tuple[str, ...] = ()
-    seconds: NDArray[np.float64] | None = None
+    seconds: Doubles | None = None
 
     @classmethod
     def of(cls, given: PoseLike, keyword: str = "camera_pose") -> Trajectory:

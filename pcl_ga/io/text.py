@@ -5,8 +5,8 @@ import re
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pcl_ga.core.cloud import Doubles
 from pcl_ga.core.transforms import norms
 from pcl_ga.io.rows import Column, Cursor, row_count
 from pcl_ga.io.source import FormatError
@@ -68,7 +68,7 @@ def _is_row(line: bytes) -> bool:
     return bool(_ROW.match(line) or (_DECIMALS.search(line) and not line.startswith((b"#", b"/"))))
 
 
-def _unnamed_fields(values: NDArray[np.float64]) -> Fields:
+def _unnamed_fields(values: Doubles) -> Fields:
     """After x, y and z, tools write colours, normals and intensities in any order."""
     extras = values[:, 3:]
     starts = range(extras.shape[1] - 2)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, Shape, resized
 from pcl_ga.detection.detector import Search, detect

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Indices
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Cloud, Indices, Mask
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, resized
 from pcl_ga.descriptors.sampling import object_view

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Floats, Indices, Mask
 from pcl_ga.core.geometry import KdTree, voxel_grid
 from pcl_ga.core.transforms import Poses, Vectors, inverse, norms, transform_points
-from pcl_ga.core.voxels import Mask, depth_noise
+from pcl_ga.core.voxels import depth_noise
 from pcl_ga.datasets.placement import Placement
 from pcl_ga.errors import InputError
 from pcl_ga.pose.alignment import FINE, WIDE, Overlap, align
@@ -23,7 +23,7 @@ from pcl_ga.pose.odometry import Keypoints, motion_between, refined
 from pcl_ga.pose.registration import MEASURE, searched_poses
 from pcl_ga.scene.extraction import Scenery
 from pcl_ga.scene.pointing import Pointer
-from pcl_ga.scene.settings import PARTS
+from pcl_ga.scene.segmentation.convex_parts import PART_LEAF
 from pcl_ga.scene.turntable import Turntable
 from pcl_ga.scene.workspace import Workspace
 
@@ -200,7 +200,7 @@ class Follower:
         elif motion is not None:
             own_motion = motion @ inverse(self._since)
         others = scenery.cloud.points[scenery.is_raised & ~own]
-        others = voxel_grid(others, PARTS.leaf) if len(others) else others
+        others = voxel_grid(others, PART_LEAF) if len(others) else others
         keypoints = now.keypoints.select(own[now.keypoints.rows])
         self._memory = _Memory(patch, others, keypoints, own_motion, keyframe, from_keyframe)
         self._appearances.append(Appearance.of(view))

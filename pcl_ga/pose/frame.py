@@ -10,10 +10,9 @@ import numpy as np
 from pcl_ga._native import pose as native
 from pcl_ga._native.points import put_depths
 from pcl_ga.core.camera import Camera, Intrinsics
-from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, as_floats
+from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, Mask, as_floats
 from pcl_ga.core.mesh import looking_at, pinhole
 from pcl_ga.core.transforms import Poses, Vectors, inverse, norms, transform_points, unit
-from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
 
 PIXEL = 0.003  # metres that a pixel of a depth image covers, for an object that a hand holds

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Floats, as_floats
+from pcl_ga.core.cloud import Floats, Mask, as_floats
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.isosurface import isosurface
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.planes import Outline
 from pcl_ga.core.transforms import Vectors, dot, norms, unit
-from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
 
 NEIGHBOURS = 16

@@ -12,10 +12,9 @@ import numpy as np
 
 from pcl_ga._native import pose as native
 from pcl_ga.core.camera import Intrinsics
-from pcl_ga.core.cloud import Floats
+from pcl_ga.core.cloud import Floats, Mask
 from pcl_ga.core.mesh import looking_at, pinhole
 from pcl_ga.core.transforms import Poses, Vectors, norms, transform_points
-from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 

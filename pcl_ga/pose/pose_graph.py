@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcl_ga.core.cloud import Mask
 from pcl_ga.core.transforms import Poses, Vectors, inverse, rigid_transforms, rotations_from_vectors
-from pcl_ga.core.voxels import Mask
 
 STEPS = 6
 STIFFNESS, ARM = 0.05, 0.05  # each view stays put as if so many points, this far out, held it

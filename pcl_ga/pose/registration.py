@@ -13,7 +13,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Mask
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
@@ -25,7 +25,6 @@ from pcl_ga.core.transforms import (
     transform_points,
     unit,
 )
-from pcl_ga.core.voxels import Mask
 from pcl_ga.datasets.placement import Placement
 from pcl_ga.errors import InputError
 from pcl_ga.pose.alignment import FINE, WIDE, Overlap, Schedule, align, best_aligned

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import pose as native
-from pcl_ga.core.cloud import Floats
+from pcl_ga.core.cloud import Floats, Mask
 from pcl_ga.core.mesh import looking_at, sphere_directions
 from pcl_ga.core.planes import Plane
 from pcl_ga.core.transforms import (
@@ -20,7 +20,6 @@ from pcl_ga.core.transforms import (
     transform_points,
     unit,
 )
-from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.scene.cutouts import tones_of

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from pcl_ga._native import pose as native
 from pcl_ga.core.camera import Intrinsics
-from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, Mask
 from pcl_ga.core.mesh import pinhole
 from pcl_ga.core.transforms import Poses, transform_points
-from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.simulation.camera import Canvas

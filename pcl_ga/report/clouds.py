@@ -11,11 +11,11 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.core.cloud import Cloud, Colors, Doubles
 from pcl_ga.errors import InputError
 from pcl_ga.io.source import PathLike
 from pcl_ga.report.labels import tag_boxes
-from pcl_ga.report.rendering import EMPTY, Doubles, Rendering
+from pcl_ga.report.rendering import EMPTY, Rendering
 from pcl_ga.report.style import INK, save_png, shortened, styled_figure
 
 OBJECT_SIZE, SCENE_SIZE, DPI = 720, 1280, 144

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Colors, Indices
+from pcl_ga.core.cloud import Colors, Indices, Mask
 from pcl_ga.core.transforms import Vectors, transform_points
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.explanation import Place
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.results import Detection

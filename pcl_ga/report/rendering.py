@@ -1,13 +1,11 @@
 """A cloud as its sensor saw it."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from pcl_ga.core.cloud import Cloud, Colors, Indices
+from pcl_ga.core.cloud import Cloud, Colors, Doubles, Indices, Mask
 from pcl_ga.core.geometry import KdTree
-
-type Doubles = NDArray[np.float64]
 
 EMPTY = -1
 MAX_DRAWN = 1_000_000  # more points than this are thinned, as the picture has no more pixels
@@ -90,7 +88,7 @@ def _camera(points: Doubles, viewpoint: Doubles) -> tuple[Doubles, Doubles]:
     return eye, np.array([np.cross(down, forward), down, forward])
 
 
-def _square_side(occupied: NDArray[np.bool_]) -> int:
+def _square_side(occupied: Mask) -> int:
     """The side, in pixels, at which squares around most of the points close their gaps."""
     places = np.argwhere(occupied[..., None])
     largest = max(occupied.shape) // 10

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.datasets.bop import BopFrame
 from pcl_ga.datasets.labels import Label, LabelledFrame
 from pcl_ga.detection.results import Detection

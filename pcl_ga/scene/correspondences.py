@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices, Mask
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
@@ -16,7 +16,6 @@ from pcl_ga.core.transforms import (
     transform_points,
     unit,
 )
-from pcl_ga.core.voxels import Mask
 from pcl_ga.descriptors import LocalFeatures
 from pcl_ga.errors import InputError, require_between
 

@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Colors, Floats
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Colors, Floats, Mask
 from pcl_ga.scene.segmentation.result import Labels
 
 LEAST_SEED = 25  # pixels of a flat thing, without its rim

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Doubles
 from pcl_ga.errors import InputError, require_between
 from pcl_ga.scene.segmentation.seeds import seed_rows
-from pcl_ga.scene.segmentation.voxel_graph import Doubles, VoxelGraph, lowest_modes
+from pcl_ga.scene.segmentation.voxel_graph import VoxelGraph, lowest_modes
 
 MODES = 40
 FILTERS = {

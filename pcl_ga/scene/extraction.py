@@ -5,17 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Floats, Indices, Mask
 from pcl_ga.core.planes import Plane
 from pcl_ga.core.transforms import Vectors, norms, unit
-from pcl_ga.core.voxels import Mask, connected_components, depth_noise, voxelise
+from pcl_ga.core.voxels import connected_components, depth_noise, voxelise
 from pcl_ga.errors import InputError
 from pcl_ga.scene.pointing import Pointer
+from pcl_ga.scene.segmentation.convex_parts import MAX_PART_VOXELS, PART_LEAF, RIPPLE_LEVEL
 from pcl_ga.scene.segmentation.pipeline import segment
 from pcl_ga.scene.segmentation.survey import Survey
-from pcl_ga.scene.settings import EXTRACTION, PARTS
-from pcl_ga.scene.turntable import Turntable, find_turntable
+from pcl_ga.scene.turntable import OBJECT_GAP, Turntable, find_turntable
 from pcl_ga.scene.workspace import EVERYWHERE, Workspace
+
+ATTENTION = 15  # degrees from the middle of the view at which an object counts 1/e as much
+AMBIGUOUS_SHARE = 0.5  # of the first object's prominence, from which the choice would be a guess
+MIN_FLOOR = 50  # pixels of a hole in an object, from which it may be its floor
+MAX_CLEARANCE = 0.015  # metres over its support within which an object's lowest points are seen
 
 
 def cut_out_object(
@@ -60,7 +65,7 @@ class Scenery:
         points = self.cloud.points[rows]
         noise = depth_noise(points, self.cloud.viewpoint)
         for plane in self.planes:
-            raised[rows[plane.within(points, noise, PARTS.ripple_level)]] = False
+            raised[rows[plane.within(points, noise, RIPPLE_LEVEL)]] = False
         return raised
 
     def chosen(self, pointer: Pointer | None) -> tuple[Mask, Turntable | None]:
@@ -93,7 +98,7 @@ class Scenery:
         planes = [turntable.plane] if turntable else []
         for plane in planes + self.planes:  # the fullest first, so a table before its wall
             lowest = np.quantile(plane.heights(points), 0.01)
-            if -2 * noise < lowest < EXTRACTION.foot + 2 * noise:
+            if -2 * noise < lowest < MAX_CLEARANCE + 2 * noise:
                 # Depth cameras bend planes, so it is the tangent under the object.
                 middle, along = points.mean(axis=0), 0.05 * plane.axes[:2]
                 around = middle + np.vstack([along, -along])
@@ -118,7 +123,7 @@ def _with_floors(cloud: Cloud, objects: Indices) -> Indices:
     _, holes, boxes, _ = cv2.connectedComponentsWithStats(1 - closed, connectivity=4)
     outside = row_at[(holes == boxes[1:, 4].argmax() + 1) & (row_at >= 0)] if len(boxes) > 1 else []
     for number, (left, top, width, height, area) in enumerate(boxes):
-        if number == 0 or not EXTRACTION.least_floor < area < boxes[1:, 4].max():
+        if number == 0 or not MIN_FLOOR < area < boxes[1:, 4].max():
             continue
         window = np.s_[max(top - 4, 0) : top + height + 4, max(left - 4, 0) : left + width + 4]
         is_hole, near = holes[window] == number, row_at[window]
@@ -141,14 +146,14 @@ def _with_floors(cloud: Cloud, objects: Indices) -> Indices:
 
 
 def _most_prominent(things: Cloud, line_of_sight: Floats) -> Mask:
-    voxels, voxel_of_point = voxelise(things, PARTS.leaf, PARTS.max_voxels)
-    piece = connected_components(voxels.within(EXTRACTION.gap), len(voxels))
+    voxels, voxel_of_point = voxelise(things, PART_LEAF, MAX_PART_VOXELS)
+    piece = connected_components(voxels.within(OBJECT_GAP), len(voxels))
     off_centre = norms(unit(voxels.points - things.viewpoint) - unit(line_of_sight[None]))
-    prominence = np.bincount(piece, np.exp(-((off_centre / np.radians(EXTRACTION.attention)) ** 2)))
+    prominence = np.bincount(piece, np.exp(-((off_centre / np.radians(ATTENTION)) ** 2)))
     prominence[np.bincount(piece) < voxels.least_part] = 0
     if not prominence.any():
         raise InputError(f"{things.name} has only crumbs there; widen `depth_range=` or `box=`")
-    rivals = np.count_nonzero(prominence > EXTRACTION.rival_share * prominence.max())
+    rivals = np.count_nonzero(prominence > AMBIGUOUS_SHARE * prominence.max())
     if rivals > 1:
         raise InputError(
             f"{things.name} shows {rivals} objects alike in prominence; "

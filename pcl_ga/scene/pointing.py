@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Indices, Mask
 from pcl_ga.core.geometry import KdTree, voxel_grid
 from pcl_ga.core.transforms import Vectors, norms
-from pcl_ga.core.voxels import Mask
 from pcl_ga.errors import InputError
-from pcl_ga.scene.settings import EXTRACTION, PARTS
+from pcl_ga.scene.segmentation.convex_parts import PART_LEAF
+
+PIXEL_SLACK = 8  # pixels by which a click may miss, or hit a hole
+BOXED_SHARE = 0.7  # of a segment that must lie in a pixel box, which is drawn roughly
+BOXED_GAP = 0.03  # metres between such a segment and the object; black parts return no readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,7 @@ class Pointer:
             if hosts == [0]:
                 raise InputError(f"{cloud.name} shows only background in that `pixel_box=`")
             chosen = objects == hosts[0]
-            if shares[hosts[0]] < EXTRACTION.boxed_share:  # it has merged with a neighbour
+            if shares[hosts[0]] < BOXED_SHARE:  # it has merged with a neighbour
                 chosen &= inside
         else:
             hosts = [_piece_at(pixel, places, objects, cloud.name) for pixel in self.pixels]
@@ -50,7 +53,7 @@ class Pointer:
             corners = np.array([places[chosen].min(axis=0), places[chosen].max(axis=0)])
             shares = _shares(objects, _within(places, corners))
         shares[hosts] = 0
-        return _with_touching(cloud, chosen, objects, shares >= EXTRACTION.boxed_share)
+        return _with_touching(cloud, chosen, objects, shares >= BOXED_SHARE)
 
     def _places(self, cloud: Cloud) -> Vectors:
         if cloud.source_index is None or len(cloud.source_shape) != 2:
@@ -86,7 +89,7 @@ def _shares(objects: Indices, inside: Mask) -> Vectors:
 def _piece_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> int:
     rows = np.flatnonzero(objects)
     gaps = norms(places[rows] - pixel)
-    if gaps.min(initial=np.inf) > EXTRACTION.pixel_slack:
+    if gaps.min(initial=np.inf) > PIXEL_SLACK:
         raise InputError(
             f"{name} shows no object at column {pixel[0]:g}, row {pixel[1]:g}, only background "
             "or no reading; move `pixel=` onto it"
@@ -97,13 +100,13 @@ def _piece_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> i
 def _with_touching(cloud: Cloud, chosen: Mask, objects: Indices, is_candidate: Mask) -> Mask:
     """Adds the pieces that adjoin it, or adjoin one that does: a cup's inside, a drill's head."""
     pieces = {
-        label: voxel_grid(cloud.points[objects == label], PARTS.leaf)
+        label: voxel_grid(cloud.points[objects == label], PART_LEAF)
         for label in np.flatnonzero(is_candidate)
     }
     while pieces:
-        tree = KdTree(voxel_grid(cloud.points[chosen], PARTS.leaf))
+        tree = KdTree(voxel_grid(cloud.points[chosen], PART_LEAF))
         gaps = {label: tree.nearest(points)[1].min() ** 0.5 for label, points in pieces.items()}
-        if not (joining := [n for n, gap in gaps.items() if gap < EXTRACTION.boxed_gap]):
+        if not (joining := [n for n, gap in gaps.items() if gap < BOXED_GAP]):
             break
         chosen = chosen | np.isin(objects, joining)
         pieces = {label: points for label, points in pieces.items() if label not in joining}

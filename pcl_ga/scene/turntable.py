@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats
+from pcl_ga.core.cloud import Cloud, Floats, Mask
 from pcl_ga.core.planes import Outline, Plane, find_planes
 from pcl_ga.core.transforms import norms
-from pcl_ga.core.voxels import Mask, depth_noise, voxelise
-from pcl_ga.scene.settings import EXTRACTION, PARTS
+from pcl_ga.core.voxels import depth_noise, voxelise
+from pcl_ga.scene.segmentation.convex_parts import MAX_PART_VOXELS, PART_LEAF, RIPPLE_LEVEL
+
+MIN_AREA = 0.01  # m² in sight
+MAX_WOBBLE = 0.04  # of the radius, by which its near edge departs from a circle
+MAX_HEIGHT = 0.8  # of the radius; a taller one is a can
+OBJECT_GAP = 3  # leaves; whatever is nearer belongs to the same object
 
 
 class Turntable(NamedTuple):
@@ -19,18 +24,18 @@ class Turntable(NamedTuple):
 
 def find_turntable(cloud: Cloud) -> Turntable | None:
     """A loaded one."""
-    voxels, _ = voxelise(cloud, PARTS.leaf, PARTS.max_voxels)
-    for plane in find_planes(voxels, cloud.viewpoint, EXTRACTION.turntable_area):
+    voxels, _ = voxelise(cloud, PART_LEAF, MAX_PART_VOXELS)
+    for plane in find_planes(voxels, cloud.viewpoint, MIN_AREA):
         footprints, levels = plane.footprints(voxels.points), plane.levels(voxels)
         top = footprints[plane.holds(voxels)]
         centre, radius, wobble = _near_edge(top, plane.footprints(cloud.viewpoint))
-        reach = radius + EXTRACTION.gap * PARTS.leaf
+        reach = radius + OBJECT_GAP * PART_LEAF
         over_it = norms(footprints - centre) < reach
-        load = footprints[over_it & (levels > PARTS.ripple_level)]
+        load = footprints[over_it & (levels > RIPPLE_LEVEL)]
         if (
-            wobble < EXTRACTION.turntable_wobble * radius
+            wobble < MAX_WOBBLE * radius
             and len(load) >= voxels.least_part
-            and plane.heights(voxels.points[over_it]).min() > -EXTRACTION.turntable_height * radius
+            and plane.heights(voxels.points[over_it]).min() > -MAX_HEIGHT * radius
             and _encloses(load, top).mean() < 0.7  # or else it is the floor of a dish
         ):
             within = norms(plane.footprints(cloud.points) - centre) < reach
@@ -50,8 +55,8 @@ def _near_edge(top: Floats, sensor: Floats) -> tuple[Floats, float, float]:
 def _is_load(cloud: Cloud, plane: Plane, load: Floats) -> Mask:
     levels = plane.heights(cloud.points) / depth_noise(cloud.points, cloud.viewpoint)
     at_its_foot = (levels > 0.5) & _encloses(load, plane.footprints(cloud.points))
-    return (levels > PARTS.ripple_level) | at_its_foot
+    return (levels > RIPPLE_LEVEL) | at_its_foot
 
 
 def _encloses(outline: Floats, footprints: Floats) -> Mask:
-    return Outline.of(outline).margins(footprints) > -PARTS.leaf / 2
+    return Outline.of(outline).margins(footprints) > -PART_LEAF / 2

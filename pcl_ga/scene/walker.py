@@ -5,18 +5,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Indices
 from pcl_ga.errors import InputError
 from pcl_ga.scene.segmentation.background import find_background, support_label
 from pcl_ga.scene.segmentation.result import Segmentation
 from pcl_ga.scene.segmentation.seeds import seed_rows
-from pcl_ga.scene.segmentation.voxel_graph import (
-    Doubles,
-    VoxelGraph,
-    factorised,
-    laplacian,
-)
-from pcl_ga.scene.settings import GRAPH
+from pcl_ga.scene.segmentation.voxel_graph import MIN_WEIGHT, VoxelGraph, factorised, laplacian
 from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 
 MAX_LABEL = 65_535
@@ -72,7 +66,7 @@ def random_walker(
     after those of the seeds.
     """
     weights = sparse.csr_matrix(weights, dtype=np.float64, copy=True)
-    weights.data = np.maximum(weights.data, GRAPH.min_weight * (weights.data.max(initial=0) or 1))
+    weights.data = np.maximum(weights.data, MIN_WEIGHT * (weights.data.max(initial=0) or 1))
     label_count = int(labels.max()) + 1
     probabilities = np.zeros((weights.shape[0], label_count + 1))
     probabilities[seeds, labels] = 1

@@ -4,9 +4,9 @@ import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import MAX_RANGE, Cloud, Floats
+from pcl_ga.core.cloud import MAX_RANGE, Cloud, Floats, Mask
 from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
 from pcl_ga.errors import InputError
 from pcl_ga.io.poses import PoseLike, Trajectory
@@ -60,7 +60,7 @@ class Workspace:
     def is_everywhere(self) -> bool:
         return self.box is None and self.depth_range is None
 
-    def holds(self, points: Vectors, viewpoint: Vectors) -> NDArray[np.bool_]:
+    def holds(self, points: Vectors, viewpoint: Vectors) -> Mask:
         """Which of the `points` lie within it, for a sensor at the `viewpoint`."""
         inside = np.ones(len(points), bool)
         if self.box is not None:

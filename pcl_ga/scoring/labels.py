@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.datasets.labels import Label, LabelledFrame, Shape
 from pcl_ga.detection.results import Detection
 

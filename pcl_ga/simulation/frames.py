@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.core.camera import Camera
-from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.core.cloud import Cloud, Colors, Doubles
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, inverse, transform_points
 from pcl_ga.simulation.camera import Canvas
@@ -44,7 +44,7 @@ class SimulatedFrame:
     """As `labels`, for a camera that reads every pixel exactly"""
     camera: Camera
     """Its pose is from the camera to the world, where z is up and the support is at z = 0"""
-    box: NDArray[np.float64] | None = None
+    box: Doubles | None = None
     """(2, 3): of a pile, the lowest and the highest corner of its bin's inside, in the world"""
 
     @cached_property

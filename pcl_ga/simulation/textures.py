@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from pcl_ga.core.cloud import Colors
+from pcl_ga.core.cloud import Colors, Doubles
 
 type Rng = np.random.Generator
 type Picture = NDArray[Any]
@@ -19,7 +19,7 @@ Finish = Callable[[Rng, float], Picture]
 SIDE = 192
 
 
-def random_color(rng: Rng) -> NDArray[np.float64]:
+def random_color(rng: Rng) -> Doubles:
     """From 0 to 255. A third are white, grey or black, and warm hues are the commonest."""
     hue = rng.normal(0.05, 0.07) % 1 if rng.random() < 0.4 else rng.random()
     if rng.random() < 0.33:

@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pcl_ga.core.cloud import Floats, Indices
+from pcl_ga.core.cloud import Floats, Indices, Mask
 from pcl_ga.core.transforms import Poses
-from pcl_ga.core.voxels import Mask
 from pcl_ga.pose.outline import Window
 from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 from pcl_ga.tracking.shots import Shot

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.detection.detector import Search
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import Layout

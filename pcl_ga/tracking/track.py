@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pcl_ga.core.cloud import Mask
 from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.naming import mask_of
 from pcl_ga.detection.results import Detection, Runs

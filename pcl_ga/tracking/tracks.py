@@ -7,9 +7,8 @@ from itertools import combinations, count
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.cloud import Cloud, Mask
 from pcl_ga.core.transforms import Poses, norms
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.detector import Search, detect, stages
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.naming import detection_of

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Indices
 from pcl_ga.core.voxels import Contacts, Edges, Voxels
-from pcl_ga.scene.settings import SETTLING
+
+SEARCH_RADIUS = 3  # leaves: across the voxels whose normals a crease has spoilt
+# These cost the same: leaves from a voxel, leaves over its tangent plane, and colour levels.
+GAP_SCALE, HEIGHT_SCALE, COLOR_SCALE = 1.2, 0.3, 30
 
 
 class Borders:
@@ -24,7 +27,7 @@ class Borders:
         )
         self.pairs = np.column_stack(np.divmod(keys, count))
 
-    def mean(self, per_edge: NDArray[Any]) -> NDArray[np.float64]:
+    def mean(self, per_edge: NDArray[Any]) -> Doubles:
         return np.bincount(self._border_of_edge, per_edge[self._across]) / self.lengths
 
     def hollowness(self, contacts: Contacts) -> NDArray[np.floating]:
@@ -50,14 +53,14 @@ def settle_borders(
         colors[:] = cloud.colors.take(rows, axis=0)
     candidates = np.flatnonzero(labels)
     surface, leaf = voxels.select(candidates), voxels.leaf
-    scales = {"gap": SETTLING.gap * leaf, "height": SETTLING.height * leaf, "color": SETTLING.color}
+    scales = {"gap": GAP_SCALE * leaf, "height": HEIGHT_SCALE * leaf, "color": COLOR_SCALE}
     best = native.best_fitting(
         surface.points,
         surface.normals,
         surface.colors,
         points,
         colors,
-        SETTLING.reach * leaf,
+        SEARCH_RADIUS * leaf,
         scales,
     )
     settled = voxel_of_point.copy()

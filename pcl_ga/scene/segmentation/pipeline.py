@@ -6,12 +6,11 @@ from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.voxels import labels_of_voxels
 from pcl_ga.errors import InputError
 from pcl_ga.scene.segmentation.background import find_background, support_label
-from pcl_ga.scene.segmentation.convex_parts import convex_parts
+from pcl_ga.scene.segmentation.convex_parts import MAX_PART_VOXELS, PART_LEAF, convex_parts
 from pcl_ga.scene.segmentation.grouping import group_parts
 from pcl_ga.scene.segmentation.plausibility import require_possible
 from pcl_ga.scene.segmentation.result import Labels, Segmentation
 from pcl_ga.scene.segmentation.survey import Survey
-from pcl_ga.scene.settings import PARTS
 from pcl_ga.scene.workspace import EVERYWHERE, Workspace
 
 METHODS = ("auto", "spectral")
@@ -38,7 +37,7 @@ def segment(
     if len(rows) == 0:
         rows = np.arange(len(cloud))
     rest = cloud.select(rows)
-    voxels, voxel_of_point = survey.close_look(rest, PARTS.leaf, PARTS.max_voxels)
+    voxels, voxel_of_point = survey.close_look(rest, PART_LEAF, MAX_PART_VOXELS)
     if method == "auto":
         parts, settled = convex_parts(rest, voxels, voxel_of_point, survey.planes)
     else:

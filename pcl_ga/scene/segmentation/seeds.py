@@ -1,9 +1,9 @@
 """From the places that a user names to points of a cloud."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Indices
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.errors import InputError
 
@@ -21,7 +21,7 @@ def seed_rows(cloud: Cloud, seeds: ArrayLike) -> Indices:
     return _at_pixels(cloud, places) if places.shape[1] == 2 else _nearest(cloud, places)
 
 
-def _nearest(cloud: Cloud, places: NDArray[np.float64]) -> Indices:
+def _nearest(cloud: Cloud, places: Doubles) -> Indices:
     rows, squared_gaps = KdTree(cloud.points).nearest(places)
     gap = np.sqrt(squared_gaps.max())
     if gap > MAX_GAP:
@@ -32,7 +32,7 @@ def _nearest(cloud: Cloud, places: NDArray[np.float64]) -> Indices:
     return rows[:, 0]
 
 
-def _at_pixels(cloud: Cloud, pixels: NDArray[np.float64]) -> Indices:
+def _at_pixels(cloud: Cloud, pixels: Doubles) -> Indices:
     if cloud.source_index is None or len(cloud.source_shape) != 2:
         raise InputError(f"{cloud.name} is not organized, so has no pixels; give seeds as x, y, z")
     height, width = cloud.source_shape

@@ -3,19 +3,24 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Floats, Indices
 from pcl_ga.core.planes import Plane
 from pcl_ga.core.voxels import Voxels, crowding
 from pcl_ga.errors import InputError
 from pcl_ga.scene.segmentation.convex_parts import convex_parts
 from pcl_ga.scene.segmentation.survey import Survey
-from pcl_ga.scene.settings import GRAPH
 
-type Doubles = NDArray[np.float64]
+LEAF, MAX_VOXELS = 0.006, 100_000
+MAX_CROWDING = 1000  # voxels in a cube of 16 leaves: a surface has about 300, and a volume is slow
+# A weight is a product of exp(−difference / σ).
+DISTANCE_SIGMA, NORMAL_SIGMA, CURVATURE_SIGMA, COLOR_SIGMA = 3, 0.01, 0.0001, 3
+SHADING = 15  # colour levels; a plain scene's lower mean would turn mere shade into borders
+MIN_WEIGHT = 1e-5  # lighter edges would make the Laplacian singular in floating point
+MIN_WEIGHT_IN_PART = 0.03  # so that noise walls no seed in
+ACROSS_PARTS = 0.001  # the factor that keeps walks from leaking through creases
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +36,8 @@ class VoxelGraph:
     @classmethod
     def of(cls, cloud: Cloud) -> VoxelGraph:
         survey = Survey.of(cloud)
-        voxels, voxel_of_point = survey.close_look(cloud, GRAPH.leaf, GRAPH.max_voxels)
-        if crowding(voxels.points, voxel_of_point, 16 * voxels.leaf) > GRAPH.max_crowding:
+        voxels, voxel_of_point = survey.close_look(cloud, LEAF, MAX_VOXELS)
+        if crowding(voxels.points, voxel_of_point, 16 * voxels.leaf) > MAX_CROWDING:
             raise InputError(
                 f"{cloud.name} fills a volume, whose graph takes too long to solve; "
                 "give a scan of surfaces"
@@ -44,8 +49,8 @@ class VoxelGraph:
         first, second = parts[edges.T]
         weights = np.where(
             first == second,
-            np.maximum(weights, GRAPH.min_weight_in_part),
-            GRAPH.across_parts * weights,
+            np.maximum(weights, MIN_WEIGHT_IN_PART),
+            ACROSS_PARTS * weights,
         )
         matrix = weight_matrix(edges, weights, len(voxels))
         return cls(cloud, voxels, voxel_of_point, matrix, survey.planes)
@@ -55,17 +60,17 @@ def edge_weights(voxels: Voxels, edges: Indices) -> Doubles:
     """Near 1 along a smooth or convex surface of one colour, and near 0 across a crease."""
     contacts = voxels.contacts(edges)
     curvature = voxels.curvatures[edges].prod(axis=1)
-    crease = contacts.turn / GRAPH.normal_sigma + curvature / GRAPH.curvature_sigma
+    crease = contacts.turn / NORMAL_SIGMA + curvature / CURVATURE_SIGMA
     difference = (
-        _over_mean(contacts.length**2, voxels.leaf**2) / GRAPH.distance_sigma
+        _over_mean(contacts.length**2, voxels.leaf**2) / DISTANCE_SIGMA
         + np.where(contacts.convexity > 0, 0, crease)
-        + _over_mean(contacts.color_difference, GRAPH.shading) / GRAPH.color_sigma
+        + _over_mean(contacts.color_difference, SHADING) / COLOR_SIGMA
     )
     return np.exp(-difference, dtype=np.float64)
 
 
 def weight_matrix(edges: Indices, weights: Doubles, size: int) -> sparse.csr_matrix:
-    half = sparse.csr_matrix((np.maximum(weights, GRAPH.min_weight), tuple(edges.T)), (size, size))
+    half = sparse.csr_matrix((np.maximum(weights, MIN_WEIGHT), tuple(edges.T)), (size, size))
     return half + half.T
 
 
@@ -91,7 +96,7 @@ def lowest_modes(weights: sparse.csr_matrix, count: int) -> tuple[Doubles, Doubl
     if size <= 4 * count:
         values, vectors = np.linalg.eigh(matrix.toarray())
     else:
-        shift = GRAPH.min_weight / 1000
+        shift = MIN_WEIGHT / 1000
         solve = factorised(matrix + shift * sparse.identity(size)).solve
         values, vectors = linalg.eigsh(
             matrix,
