@@ -16,8 +16,9 @@ from PIL import Image
 
 import pcl_ga
 from pcl_ga.core.transforms import norms, transform_points
-from pcl_ga.scene.extraction import cut_out_object
+from pcl_ga.scene.extraction import SegmentedFrame
 from pcl_ga.scene.pointing import Pointer
+from pcl_ga.scene.workspace import EVERYWHERE
 from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation.scenes import video
 
@@ -137,7 +138,8 @@ def carried(data: Path) -> None:
     paths = sorted((data / "video").glob("*.jpg"))
     first = pcl_ga.read(paths[0])
     views = {
-        name: [cut_out_object(first, pointer=Pointer.of(at, None))] for name, at in TAUGHT.items()
+        name: [first.select(SegmentedFrame.of(first, EVERYWHERE).chosen(Pointer.of(at, None))[0])]
+        for name, at in TAUGHT.items()
     }
     gallery = pcl_ga.Gallery.build(views)
     places, ids = {name: {} for name in views}, {name: set() for name in views}

@@ -23,10 +23,7 @@ from .api.fitting import FittedObject as FittedObject, fit as fit, fit_scene as 
 from .api.housekeeping import cache as cache, doctor as doctor
 from .api.models import model_info as model_info
 from .api.recognizing import index as index, recognize as recognize
-from .api.scenes import (
-    segment as segment,
-    surface_distances as surface_distances,
-)
+from .api.scenes import segment as segment
 from .api.scoring import score as score
 from .api.simulating import simulate as simulate
 from .api.tracking import TrackedFrame as TrackedFrame, Tracker as Tracker, track as track
@@ -71,6 +68,7 @@ from .pose.model import ObjectModel as ObjectModel
 from .recognition.answers import Answer as Answer, Candidate as Candidate
 from .recognition.evaluation import Evaluation as Evaluation
 from .recognition.gallery import Gallery as Gallery
+from .scene.distances import surface_distances as surface_distances
 from .scene.segmentation.result import Segmentation as Segmentation
 from .scene.workspace import Workspace as Workspace
 from .scoring.labels import LabelScores as LabelScores

@@ -1,7 +1,7 @@
 """The one exception that users are meant to meet, and the checks that raise it."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -19,6 +19,17 @@ def require_between(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting outside [low, high]; NaN is outside."""
     if not low <= value <= high:
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {value:g}")
+
+
+def require_step(every: int) -> None:
+    if every < 1:
+        raise InputError(f"`every=` must be 1 or more, not {every}")
+
+
+def require_choice(what: str, typed: str | None, known: Collection[str]) -> None:
+    """Refuse a name that is given and not known."""
+    if typed is not None and typed not in known:
+        raise InputError(f"unknown {what} {typed!r}{suggestion(str(typed), known)}")
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import read_folder
 from pcl_ga.datasets.labelled import read_labelled
 from pcl_ga.datasets.sources import DatasetLike, as_dataset, as_views
-from pcl_ga.errors import InputError, listed, require_between
+from pcl_ga.errors import InputError, listed, require_step
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.meshes import is_whole_model, read_mesh
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
@@ -38,7 +38,7 @@ def load_dataset(
     if frames := read_labelled(root, reading):
         from pcl_ga.labelling.views import LabelledDataset, lessons_of
 
-        require_between("`every=`", every, 1, 1e9)
+        require_step(every)
         with open_workers({**only(RunOptions, options), "scheduler": None}) as workers:
             lessons = lessons_of(frames[::every], workers, skip_unreadable=skip_unreadable)
         return LabelledDataset(lessons, str(root))

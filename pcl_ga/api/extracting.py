@@ -13,14 +13,13 @@ from pcl_ga.api.scenes import SceneOptions
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.core.transforms import inverse
-from pcl_ga.datasets.folders import as_recording_name
-from pcl_ga.datasets.frames import Frame, read_frames
+from pcl_ga.datasets.frames import RecordedFrame, read_frames
+from pcl_ga.datasets.layouts import as_recording_name
 from pcl_ga.datasets.placement import Placement, write_placements
 from pcl_ga.datasets.sources import Clouds
-from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
+from pcl_ga.errors import EmptyCloud, InputError, listed, require_step
 from pcl_ga.io import ReadOptions, write
-from pcl_ga.io.atomic import require_writable_folder
-from pcl_ga.io.atomic_folders import folder_written_whole
+from pcl_ga.io.atomic import folder_written_whole, require_writable_folder
 from pcl_ga.pose.following import Follower, Observation
 from pcl_ga.runtime.options import RunOptions, open_workers
 from pcl_ga.scene.pointing import Pointer
@@ -63,11 +62,11 @@ def extract(
             f"{folder} exists already; name another `recording=`, or none for the next"
         )
     workspace, pointer = workspace_of(options), Pointer.of(pixel, pixel_box)
-    require_between("`every=`", every, 1, 1e9)
+    require_step(every)
     trajectory, recorded = trajectory_of(options), read_frames(frames, **only(ReadOptions, options))
     chosen = islice(enumerate(recorded), 0, None, every)
 
-    def prepared(numbered: tuple[int, Frame]) -> Observation | InputError:
+    def prepared(numbered: tuple[int, RecordedFrame]) -> Observation | InputError:
         number, frame = numbered
         pose = trajectory.at(frame.name, number, frame.seconds) if trajectory else None
         within = workspace if pose is None else workspace.transformed(inverse(pose))

@@ -7,7 +7,6 @@ from typing import Unpack
 from numpy.typing import ArrayLike
 
 from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of, workspace_of
-from pcl_ga.core.cloud import Doubles
 from pcl_ga.core.keywords import accepts, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
@@ -57,18 +56,6 @@ def segment(
     if out is not None:
         _write_labels(result, Path(out), whole_objects)
     return result
-
-
-def surface_distances(
-    scene: CloudLike, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
-) -> Doubles:
-    """Each point's distance along the `scene`'s surface from `start`, a point or pixel.
-
-    `kind` is "diffusion", "commute-time" or "biharmonic". `time` is how long the first spreads.
-    """
-    from pcl_ga.scene import distances
-
-    return distances.surface_distances(as_cloud(scene), start, kind, time=time)
 
 
 def _write_labels(result: Segmentation, path: Path, whole_objects: bool) -> None:

@@ -12,9 +12,9 @@ from pcl_ga.core.keywords import accepts, only
 from pcl_ga.datasets.bop import BopFrame, read_bop
 from pcl_ga.datasets.labelled import read_annotated
 from pcl_ga.datasets.labels import LabelledFrame
-from pcl_ga.errors import EmptyCloud, InputError, listed, require_between
+from pcl_ga.errors import EmptyCloud, InputError, listed, require_step
 from pcl_ga.io import ReadOptions
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.atomic import write_bytes
 from pcl_ga.io.outputs import require_output, require_output_folder
 from pcl_ga.io.source import PathLike
 from pcl_ga.recognition.gallery import Gallery
@@ -47,7 +47,7 @@ def score(
     - `out`: a folder for report.html, which draws the misses.
     - `results`: a .csv for the poses, in BOP's format. It needs no true poses.
     """
-    require_between("`every=`", every, 1, 1e9)
+    require_step(every)
     require_output(results, ".csv")
     running = only(RunOptions, options)
     if not (frames := read_annotated(Path(scenes), only(ReadOptions, options))):
@@ -150,8 +150,7 @@ def _score_poses(
         each = workers.tracked("scoring", map(scored, frames), len(frames))
         scores = SceneScores(tuple(each), models)
     if results is not None:
-        with written_whole(results) as temporary:
-            temporary.write_text(scores.bop_results())
+        write_bytes(results, scores.bop_results().encode())
     if out is not None:
         from pcl_ga.report.scoring import write_scoring_report
 

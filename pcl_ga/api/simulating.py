@@ -13,16 +13,16 @@ from pcl_ga.core.mesh import Mesh
 from pcl_ga.datasets.dataset import Dataset, natural_order
 from pcl_ga.datasets.rendered import VIEWS, render_views
 from pcl_ga.datasets.simulated import MAX_OBJECTS, MAX_SEED, MAX_VIEWS
-from pcl_ga.errors import InputError, require_between
+from pcl_ga.errors import InputError, require_between, require_choice
 from pcl_ga.io import write
-from pcl_ga.io.atomic_folders import folder_written_whole
+from pcl_ga.io.atomic import folder_written_whole
 from pcl_ga.io.meshes import is_whole_model, read_mesh
 from pcl_ga.io.source import PathLike
 from pcl_ga.runtime.options import RunOptions, open_workers
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.simulation import scenes as staging
 from pcl_ga.simulation.frames import Frames, SimulatedFrame
-from pcl_ga.simulation.furniture import require_support
+from pcl_ga.simulation.furniture import SUPPORTS
 from pcl_ga.simulation.pouring import MAX_PARTS, require_physics
 from pcl_ga.simulation.random_objects import random_object
 
@@ -75,7 +75,7 @@ def simulate(
     with open_workers(options) as workers:
         if scenes is not None:
             require_between("`scenes=`", scenes, 1, MAX_FRAMES)
-            require_support(support)
+            require_choice("support", support, SUPPORTS)
             stage = _stage(support, None if meshes is None else objects)
             frames = Frames(scenes, partial(stage, models, seed=seed, stereo=stereo))
         elif video is not None:

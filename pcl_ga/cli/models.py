@@ -9,6 +9,7 @@ from typer import Argument, Option
 import pcl_ga
 from pcl_ga.cli.galleries import GalleryFile
 from pcl_ga.cli.options import Output, command, numbers
+from pcl_ga.core.transforms import pose_from
 
 Object = Annotated[str, Argument(metavar="OBJECT")]
 
@@ -39,13 +40,13 @@ def reframe(
     """Move the frame of an object that was taught from views."""
     import numpy as np
 
-    from pcl_ga.core.transforms import rigid_transforms, rotations_from_vectors
+    from pcl_ga.core.transforms import rotations_from_vectors
 
     origin, angles = numbers(xyz or "0,0,0", "--xyz"), numbers(rpy or "0,0,0", "--rpy")
     if not (xyz or rpy) or len(origin) != 3 or len(angles) != 3:
         raise typer.BadParameter("give --xyz, --rpy or both, each with three numbers.")
     roll, pitch, yaw = rotations_from_vectors(np.diag(np.radians(angles)))
-    frame = rigid_transforms(np.zeros(3), np.array(origin), yaw @ pitch @ roll)
+    frame = pose_from(yaw @ pitch @ roll, np.array(origin))
     known = pcl_ga.Gallery.load(gallery)
     known.reframe(name, frame)
     known.save(gallery)

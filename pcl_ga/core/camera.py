@@ -14,6 +14,7 @@ from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
 
 MAX_SKEW = 0.005  # of the focal length; a metre away, that shifts an image's edge by 2 mm
+WIDEST_COSINE = 0.45  # no depth camera sees further than 63° from its axis
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,10 @@ class Intrinsics:
             raise InputError(
                 f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}{cause}"
             ) from None
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
     def project(self, points: NDArray[Any]) -> NDArray[Any]:
         """The column and row of each of the `points`. What is not ahead lands far outside."""

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from pcl_ga.core.cloud import Cloud, Mask
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.mesh import Mesh, looking_at, sphere_directions
-from pcl_ga.core.transforms import Vectors, dot, norms, rotate_vectors, unit
+from pcl_ga.core.transforms import Vectors, dot, norms, principal_axes, rotate_vectors, unit
 
 DEPTH_STEPS = 0.02  # metres; depth is stretched no further, or a sensor's steps would be layers
 STRAY_AREA, STRAY_GAP = 0.01, 0.5  # at most this share of the area, at least so many diagonals off
@@ -41,7 +41,7 @@ def is_closed(cloud: Cloud) -> bool:
         if layered < 0.1 or _is_one_point_a_pixel(cloud):
             return False
     # Stretching opens up flat things, and changes nothing about what is closed.
-    points = _whitened(points, np.linalg.eigh(np.cov(points.T))[1])
+    points = _whitened(points, principal_axes(points).T)
     if _layered_share(points[:, ::-1], is_hollow=True) < 0.13:  # as thick as its noise, not hollow
         return False
     cameras = looking_at(np.zeros(3), sphere_directions(120)[:60], 0)
@@ -67,8 +67,9 @@ def stray_faces(mesh: Mesh) -> Mask:
         place = np.unique(mesh.vertices, axis=0, return_inverse=True)[1].ravel()
         edges = place[mesh.faces].ravel(), place[np.roll(mesh.faces, 1, axis=1)].ravel()
         graph = coo_array((np.ones(mesh.faces.size), edges), (len(place),) * 2)
-        piece = csgraph.connected_components(graph, directed=False)[1][place]
-        near = np.isin(piece, piece[is_near(mesh.vertices[np.isin(piece, piece[near])])])
+        component = csgraph.connected_components(graph, directed=False)[1][place]
+        bulk = mesh.vertices[np.isin(component, component[near])]
+        near = np.isin(component, component[is_near(bulk)])
     return ~near[mesh.faces[:, 0]]
 
 

@@ -10,7 +10,7 @@ from pcl_ga._native import points as native
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.resection import find_camera, find_viewpoint
 from pcl_ga.core.transforms import inverse, transform_points
-from pcl_ga.errors import EmptyCloud, InputError
+from pcl_ga.errors import EmptyCloud, InputError, require_choice
 
 type Floats = NDArray[np.float32]
 type Doubles = NDArray[np.float64]
@@ -42,7 +42,6 @@ class Cloud:
     """What error messages call it"""
     camera: Camera | None = None
     """Known for a cloud from a depth image; `source_index` then gives each point's pixel"""
-
     header_pose: tuple[float, ...] | None = None
     """The seven numbers of a PCD file's VIEWPOINT, kept for writing it again"""
     is_part: bool = False
@@ -65,7 +64,7 @@ class Cloud:
         """Check and copy (N, 3) or (height, width, 3) `points`, without those that are no reading.
 
         `colors` are integers from 0 to 255, or floats from 0 to 1. The `viewpoint` is the origin,
-        or where an organized cloud shows it. `unit` is "m", "cm" or "mm". Errors use the `name`.
+        or where an organized cloud shows it. `unit` is "m", "cm", "mm" or "in". Errors use `name`.
 
         >>> len(Cloud.from_arrays([[0, 0, 1], [np.nan, 0, 1], [0, 0, 0]]))
         1
@@ -141,9 +140,25 @@ class Cloud:
     def centroid(self) -> Doubles:
         return self.points.mean(axis=0, dtype=np.float64)
 
+    @property
+    def is_organized(self) -> bool:
+        return self.source_index is not None and len(self.source_shape) == 2
+
+    @property
+    def pixels(self) -> Indices:
+        """(N, 2): each point's column and row, if it `is_organized`."""
+        return np.column_stack(np.divmod(self.source_index, self.source_shape[1])[::-1])
+
+    def scatter(self, values: NDArray[Any], fill: float = 0) -> NDArray[Any]:
+        """The points' `values` in their source's layout, with `fill` where there is no point."""
+        layout = np.full((*self.source_shape, *values.shape[1:]), fill, values.dtype)
+        layout.reshape(-1, *values.shape[1:])[self.source_index] = values
+        return layout
+
     def select(self, which: Indices | Mask) -> Cloud:
         """The points that `which`, a mask or an index array, picks."""
-        rows = which if _are_rows(which) else np.arange(len(self))[which]
+        are_rows = isinstance(which, np.ndarray) and which.dtype.kind == "i"
+        rows = which if are_rows else np.arange(len(self))[which]
         return replace(
             self,
             points=self.points.take(rows, axis=0),
@@ -157,7 +172,7 @@ class Cloud:
         about it, and its camera sees only that crop."""
         if self.camera is None or self.source_index is None or mask.shape != self.camera.shape:
             raise InputError(f"{self.name} is not a frame of {mask.shape} pixels, as its mask is")
-        part = self.select(inside := mask.take(self.source_index))
+        part = self.select(mask.take(self.source_index))
         if not len(part):
             return part
         rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
@@ -165,7 +180,7 @@ class Cloud:
         area = np.s_[top : rows[-1] + MARGIN + 1, left : columns[-1] + MARGIN + 1]
         height, width = mask[area].shape
         lens = self.camera.intrinsics.cropped(left, top)
-        down, across = np.divmod(self.source_index[inside], mask.shape[1])
+        across, down = part.pixels.T
         return replace(
             part,
             source_index=(down - top) * width + across - left,
@@ -215,10 +230,6 @@ def _rows_of(rows: NDArray[Any], kept: NDArray[np.int32]) -> NDArray[Any]:
     return rows.take(kept, axis=0)
 
 
-def _are_rows(which: object) -> bool:
-    return isinstance(which, np.ndarray) and which.dtype.kind == "i"
-
-
 def _sensor_position(viewpoint: ArrayLike, unit: str, name: str) -> Floats:
     sensor = _numbers(viewpoint, f"{name}: the viewpoint")
     if sensor.shape != (3,) or not np.isfinite(sensor).all():
@@ -237,8 +248,7 @@ def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
 
 
 def metres_per(unit: str) -> float:
-    if unit not in METRES_PER_UNIT:
-        raise InputError(f"unknown unit {unit!r}; use one of {', '.join(METRES_PER_UNIT)}")
+    require_choice("unit", unit, METRES_PER_UNIT)
     return METRES_PER_UNIT[unit]
 
 

@@ -1,4 +1,4 @@
-"""PCL's VoxelGrid, NormalEstimationOMP and KdTreeFLANN on NumPy arrays."""
+"""Voxels, normals and neighbours, by PCL's VoxelGrid, NormalEstimationOMP and KdTreeFLANN."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pcl_ga._native import geometry as native
 from pcl_ga._native.points import all_below
 from pcl_ga.core.cloud import Cloud, Floats, Indices, as_floats
+from pcl_ga.core.transforms import Vectors
 from pcl_ga.errors import InputError, require_between
 
 PCL_VERSION = native.PCL_VERSION
@@ -105,6 +106,18 @@ class KdTree:
             raise InputError(
                 f"the search finds over {MAX_PAIRS:,} pairs; use a smaller radius or fewer queries"
             ) from None
+
+
+def local_planes(points: Vectors, k: int) -> tuple[Vectors, Floats, Vectors, Vectors]:
+    """Each point's `k` nearest, itself first: their offsets from their mean, their squared
+    distances, and their variances along their principal axes. The first axis is the normal.
+
+    Unlike `estimate_normals` it needs no radius, and so suits a cloud of any density.
+    """
+    rows, squared = KdTree(points).nearest(points, k)
+    offsets = points[rows] - points[rows].mean(axis=1, keepdims=True)
+    spreads, axes = np.linalg.eigh(offsets.swapaxes(1, 2) @ offsets)
+    return offsets, squared, spreads / k, axes.swapaxes(1, 2)
 
 
 def _checked(points: ArrayLike) -> Floats:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga._native import render as native, scene
 from pcl_ga.core.camera import Intrinsics
 from pcl_ga.core.cloud import Cloud, Colors, Doubles, Floats, Indices, Mask, as_floats
-from pcl_ga.core.geometry import KdTree, voxel_down_sample
+from pcl_ga.core.geometry import local_planes, voxel_down_sample
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
@@ -93,11 +93,9 @@ class Mesh:
             leaf *= 1.25
         if len(cloud) < 10:
             raise InputError(f"{cloud.name} has too few points to be a whole object")
-        rows, squared = KdTree(cloud.points).nearest(cloud.points, 10)
-        around = cloud.points[rows] - cloud.points[rows].mean(axis=1, keepdims=True)
-        axes = np.linalg.eigh(around.swapaxes(1, 2) @ around)[1].swapaxes(1, 2)[:, 1:]
+        _, squared, _, axes = local_planes(cloud.points, 10)
         reach = np.sqrt(np.minimum(squared[:, 6], 2 * np.median(squared[:, 6])))
-        corners = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) @ axes * reach[:, None, None]
+        corners = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) @ axes[:, 1:] * reach[:, None, None]
         faces = 4 * np.arange(len(cloud))[:, None, None] + [[0, 1, 2], [0, 2, 3]]
         return cls(
             (cloud.points[:, None] + corners).reshape(-1, 3),

@@ -53,9 +53,8 @@ class Outline:
     def surrounded_share(self, footprints: Floats) -> float:
         """The share of the directions from its middle in which there are some of these points."""
         middle = 2 * self.reach @ self.directions / len(self.reach)
-        return len(np.unique(((footprints - middle) @ self.directions.T).argmax(axis=1))) / len(
-            _TURNS
-        )
+        bearings = ((footprints - middle) @ self.directions.T).argmax(axis=1)
+        return len(np.unique(bearings)) / len(self.directions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +65,7 @@ class Plane:
     outline: Outline | None = None
     """Of what was seen of it"""
     area: float = 0
-    """m² of its largest connected piece"""
+    """m² of its largest connected region"""
     warp: Floats | None = None
     """Its own height, as a quadratic in the footprint: depth cameras bend planes"""
     roughness: float = 1
@@ -124,25 +123,24 @@ class Plane:
         alike = self.faces_like(voxels) & (np.abs(self.levels(voxels)) < 2 * ROUGHNESS_RANGE[1])
         rows = np.flatnonzero(alike)
         voxels, samples, plane = voxels.select(rows), samples.take(rows, axis=0), self
-        edges, held = voxels.within(1.6), self.is_near(voxels, 1)
+        edges, inliers = voxels.within(1.6), self.is_near(voxels, 1)
         for _ in range(REFITS):
             # It grows over all that adjoins it, so a warp can't hide its far end.
             levels = plane.levels(voxels)
             near = np.abs(levels) < 1.5
-            piece = connected_components(edges[near[edges[:, 0]] & near[edges[:, 1]]], len(voxels))
-            held = near & (np.bincount(piece, held)[piece] > 0)
-            if held.sum() < 30:
+            region = connected_components(edges[near[edges[:, 0]] & near[edges[:, 1]]], len(voxels))
+            inliers = near & (np.bincount(region, inliers)[region] > 0)
+            if inliers.sum() < 30:
                 break
-            rows = np.flatnonzero(held)
+            rows = np.flatnonzero(inliers)
             outline = Outline.of(plane.footprints(voxels.points.take(rows, axis=0)))
             rows = rows[:: 1 + len(rows) // SAMPLES]
             points, noise = voxels.points[rows], voxels.noise[rows]
             weights = 1 / (noise * np.sqrt(1 + 4 * levels[rows] ** 2))
             plane = replace(plane, warp=None, outline=outline)
             terms = (plane._terms(points) * weights).astype(np.float64)
-            warp = np.linalg.lstsq(
-                terms @ terms.T, terms @ (plane.heights(points) * weights), None
-            )[0]
+            heights = plane.heights(points) * weights
+            warp = np.linalg.lstsq(terms @ terms.T, terms @ heights)[0]
             plane = replace(plane, warp=warp.astype(np.float32))
             deviation = 1.48 * np.median(np.abs(plane.heights(samples[rows])) / noise)
             plane = replace(
@@ -153,16 +151,15 @@ class Plane:
     def _terms(self, points: Floats) -> Floats:
         """Of the quadratic, which is not carried on far beyond what was seen."""
         limit = np.inf if self.outline is None else self.outline.reach.max()
-        x, y = np.clip(
-            self.axes[:2] @ points.T - (self.axes[:2] @ self.origin)[:, None], -limit, limit
-        )
+        along = self.axes[:2]
+        x, y = (along @ points.T - (along @ self.origin)[:, None]).clip(-limit, limit)
         return np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
 
 
 def find_planes(
     voxels: Voxels, viewpoint: Floats, min_area: float = BACKGROUND_AREA
 ) -> Iterator[Plane]:
-    """The planes with a connected piece of `min_area` or more, by RANSAC, fullest first."""
+    """The planes with a connected region of `min_area` or more, by RANSAC, fullest first."""
     random = np.random.default_rng(0)
     for _ in range(MAX_PLANES):
         if len(voxels) * voxels.leaf**2 < min_area:
@@ -173,15 +170,15 @@ def find_planes(
         if votes.mean() * len(voxels) * voxels.leaf**2 < min_area / 2:
             return
         plane = _refined(sample, votes, viewpoint)
-        held = plane.holds(voxels)
-        if not held.any():
+        inliers = plane.holds(voxels)
+        if not inliers.any():
             return
         tile = max(0.015, 1.5 * voxels.leaf)
-        tiles, areas = _tiles(plane.footprints(voxels.points[held]), tile)
+        tiles, areas = _tiles(plane.footprints(voxels.points[inliers]), tile)
         if areas.max() >= min_area:
             outline = Outline.of(tiles[areas >= min(areas.max() / 10, BACKGROUND_AREA / 10)])
             yield replace(plane, outline=outline, area=float(areas.max()))
-        voxels = voxels.select(np.flatnonzero(~held))
+        voxels = voxels.select(np.flatnonzero(~inliers))
 
 
 def _best_votes(sample: Voxels) -> Mask:
@@ -192,17 +189,17 @@ def _best_votes(sample: Voxels) -> Mask:
     return votes[np.count_nonzero(votes, axis=1).argmax()]
 
 
-def _refined(sample: Voxels, held: Mask, viewpoint: Floats) -> Plane:
+def _refined(sample: Voxels, inliers: Mask, viewpoint: Floats) -> Plane:
     for _ in range(3):
-        plane = Plane.through(sample.points.compress(held, axis=0), viewpoint)
-        if not (held := plane.holds(sample)).any():
+        plane = Plane.through(sample.points.compress(inliers, axis=0), viewpoint)
+        if not (inliers := plane.holds(sample)).any():
             break
     return plane
 
 
 def _tiles(footprints: Floats, tile: float) -> tuple[Floats, NDArray[np.floating]]:
-    """Each covered tile, and the area of its connected piece: box tops don't add up to a table."""
+    """Each covered tile, and the area of its connected region: box tops don't add up to a table."""
     flat = np.pad(footprints, ((0, 0), (0, 1)))
     tiles = native.group_means(flat, *native.number_voxels(flat, tile))
-    pieces = connected_components(native.near_pairs(tiles, 1.5 * tile), len(tiles))
-    return tiles[:, :2], np.bincount(pieces)[pieces] * tile**2
+    regions = connected_components(native.near_pairs(tiles, 1.5 * tile), len(tiles))
+    return tiles[:, :2], np.bincount(regions)[regions] * tile**2

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.camera import Camera, Intrinsics
-from pcl_ga.core.transforms import Vectors, norms, rigid_transforms, unit
+from pcl_ga.core.transforms import Vectors, norms, pose_from, unit
 
 SAMPLE_SIZE, MIN_POINTS = 200, 30
 PINHOLE_ERROR = 1.0  # pixels; rounded coordinates and mild lenses stay within it
@@ -44,7 +44,7 @@ def find_camera(grid: NDArray[Any], viewpoint: Vectors) -> Camera | None:
         right *= np.sign(projection[2] @ rays[0])
         rotation = np.column_stack([right, np.cross(ahead, right), ahead])
         intrinsics = _upright_intrinsics(rays @ rotation, pixels)
-    pose = rigid_transforms(np.zeros(3), viewpoint, rotation)
+    pose = pose_from(rotation, viewpoint)
     return Camera(intrinsics, (grid.shape[0], grid.shape[1]), pose) if intrinsics else None
 
 

@@ -20,12 +20,15 @@ def transform_points(poses: Poses, points: Vectors) -> Vectors:
     return rotate_vectors(poses, points) + poses[..., None, :3, 3]
 
 
+def pose_from(rotations: Vectors, translations: ArrayLike) -> Poses:
+    poses = np.zeros((*rotations.shape[:-2], 4, 4))
+    poses[..., :3, :3], poses[..., :3, 3], poses[..., 3, 3] = rotations, translations, 1
+    return poses
+
+
 def rigid_transforms(sources: Vectors, targets: Vectors, rotations: Vectors) -> Poses:
     """The motions with these rotations that take each source point to its target."""
-    poses = np.zeros((*rotations.shape[:-2], 4, 4))
-    poses[..., :3, :3], poses[..., 3, 3] = rotations, 1
-    poses[..., :3, 3] = targets - (rotations @ sources[..., None])[..., 0]
-    return poses
+    return pose_from(rotations, targets - (rotations @ sources[..., None])[..., 0])
 
 
 def rotations_from_vectors(turns: Vectors) -> Vectors:
@@ -42,7 +45,7 @@ def quaternion_pose(quaternion: Any, translation: Any) -> Poses:
     *axis, w = unit(np.array(quaternion, float))
     crossing = np.cross(np.eye(3), axis)
     rotation = np.eye(3) + 2 * w * crossing + 2 * crossing @ crossing
-    return rigid_transforms(np.zeros(3), np.array(translation, float), rotation)
+    return pose_from(rotation, translation)
 
 
 def quaternion_of(pose: Poses) -> Vectors:
@@ -63,6 +66,15 @@ def rotation_degrees(poses: Poses) -> Vectors:
 def bulge(points: Vectors, normals: Vectors) -> Vectors:
     """The side from which one view of a convex thing was seen, whichever way its normals point."""
     return unit(np.sign(dot(normals, points - points.mean(axis=0))) @ normals)
+
+
+def principal_axes(points: Vectors) -> Vectors:
+    """As rows, from the least variance to the most."""
+    return np.linalg.eigh(np.cov(points.T))[1].T
+
+
+def perpendicular(axis: Vectors) -> Vectors:
+    return unit(np.cross(axis, np.eye(3)[np.abs(axis).argmin()]))
 
 
 def dot(first: Vectors, second: Vectors) -> Vectors:

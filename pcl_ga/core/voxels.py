@@ -52,7 +52,7 @@ class Voxels:
 
     @property
     def least_part(self) -> int:
-        """Fewer voxels than this are a crumb."""
+        """Fewer voxels than this are a speck."""
         return max(round(MIN_PART_AREA / self.leaf**2), MIN_PART_VOXELS)
 
     def select(self, rows: Indices) -> Voxels:

@@ -1,9 +1,7 @@
 """Frames with true poses, in the layout of the BOP benchmark. Its files are in millimetres."""
 
-import json
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +12,11 @@ import numpy as np
 from pcl_ga.core.camera import Intrinsics, intrinsics_from_numbers
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import Poses, rigid_transforms, rotations_from_vectors, unit
+from pcl_ga.core.transforms import Poses, pose_from, rigid_transforms, rotations_from_vectors, unit
 from pcl_ga.errors import InputError, listed
 from pcl_ga.io.images import color_pixels, depth_pixels
 from pcl_ga.io.meshes import read_mesh
-from pcl_ga.io.source import FormatError, PathLike, blaming, content_of
+from pcl_ga.io.source import PathLike, json_in
 
 TURN_STEPS = 315  # for a continuous symmetry; BOP's own, at which no point moves 1% of the diameter
 # Errors are measured on the resampled models, where a data set has them.
@@ -113,7 +111,7 @@ def read_bop(path: PathLike) -> BopScenes:
         raise InputError(
             f"{path} has no models/models_info.json; put BOP's models beside its split"
         )
-    with _parsed(info) as entries:
+    with json_in(info, "BOP") as entries:
         models = {int(key): _model(int(key), entry, info.parent) for key, entry in entries.items()}
         if any("name" in one and "symmetries_discrete" not in one for one in entries.values()):
             warnings.warn(
@@ -152,7 +150,7 @@ def _scene_folders(path: Path) -> list[Path]:
 
 def _targets(file: Path) -> Targets:
     targets: Targets = {}
-    with _parsed(file) as entries:
+    with json_in(file, "BOP") as entries:
         for one in entries:
             scene, image, model = (int(one[key]) for key in ("scene_id", "im_id", "obj_id"))
             targets.setdefault((scene, image), {})[model] = max(int(one["inst_count"]), 0)
@@ -161,17 +159,6 @@ def _targets(file: Path) -> Targets:
 
 def model_stem(model_id: int) -> str:
     return f"obj_{model_id:06}"
-
-
-@contextmanager
-def _parsed(file: Path) -> Iterator[Any]:
-    """A JSON file's content. What goes wrong in using it is blamed on the file."""
-    with blaming(file):
-        try:
-            yield json.loads(content_of(file))
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
-            cause = f"no {error}" if isinstance(error, KeyError) else str(error)
-            raise FormatError(f"this is not as BOP writes it ({cause[:80]}); mend it") from None
 
 
 def stated_symmetries(entry: Mapping[str, Any]) -> Poses:
@@ -196,7 +183,7 @@ def _model(model_id: int, entry: dict[str, Any], folder: Path) -> BopModel:
 
 def _frames(folder: Path, models: dict[int, BopModel], targets: Targets | None) -> list[BopFrame]:
     truth = _instances(folder, models) if (folder / "scene_gt.json").exists() else None
-    with _parsed(folder / "scene_camera.json") as cameras:
+    with json_in(folder / "scene_camera.json", "BOP") as cameras:
         frames = [
             BopFrame(
                 folder,
@@ -220,10 +207,10 @@ def _instances(folder: Path, models: dict[int, BopModel]) -> dict[int, list[Inst
         pose = _pose(np.reshape(one["cam_R_m2c"], (3, 3)), one["cam_t_m2c"])
         return Instance(models[one["obj_id"]], pose, None)
 
-    with _parsed(folder / "scene_gt.json") as entries:
+    with json_in(folder / "scene_gt.json", "BOP") as entries:
         instances = {int(key): list(map(instance, entry)) for key, entry in entries.items()}
     if (folder / "scene_gt_info.json").exists():
-        with _parsed(folder / "scene_gt_info.json") as entries:
+        with json_in(folder / "scene_gt_info.json", "BOP") as entries:
             for key, some in instances.items():
                 shares = [float(_finite(one["visib_fract"])) for one in entries[str(key)]]
                 some[:] = (replace(one, visible=s) for one, s in zip(some, shares, strict=True))
@@ -231,7 +218,7 @@ def _instances(folder: Path, models: dict[int, BopModel]) -> dict[int, list[Inst
 
 
 def _pose(rotation: Any, millimetres: Any) -> Poses:
-    return rigid_transforms(np.zeros(3), _finite(millimetres) / 1000, _finite(rotation))
+    return pose_from(_finite(rotation), _finite(millimetres) / 1000)
 
 
 def _finite(values: Any) -> Any:

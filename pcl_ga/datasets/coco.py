@@ -1,6 +1,5 @@
 """COCO's annotation files, as CVAT, Label Studio, Roboflow and labelme's converters write them."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from pcl_ga.core.cloud import Indices, Mask
 from pcl_ga.datasets.labels import Label, Shape, box_mask, click_mask, object_named, resized
-from pcl_ga.io.source import FormatError, blaming, content_of
+from pcl_ga.io.source import blaming, json_in
 
 MAX_SIDE = 16_384  # pixels
 
@@ -21,16 +20,10 @@ def is_coco(file: Path) -> bool:
     return b'"images"' in content and (b'"annotations"' in content or b'"categories"' in content)
 
 
-def coco_labels(file: Path) -> Iterator[tuple[str, list[Label]]]:
+def coco_labels(file: Path) -> list[tuple[str, list[Label]]]:
     """Each image's name, as the tool has it, with its labels."""
-    with blaming(file):
-        try:
-            yield from _labels(json.loads(content_of(file)))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            cause = f"no {error}" if isinstance(error, KeyError) else str(error)
-            raise FormatError(
-                f"this is not COCO's format ({cause[:90]}); export it again"
-            ) from None
+    with json_in(file, "COCO") as coco:
+        return list(_labels(coco))
 
 
 def _labels(coco: dict[str, Any]) -> Iterator[tuple[str, list[Label]]]:

@@ -16,7 +16,7 @@ from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses
 from pcl_ga.datasets.shelf import Shelved
-from pcl_ga.errors import InputError
+from pcl_ga.errors import InputError, require_step
 from pcl_ga.io.calibration import calibration_file
 from pcl_ga.io.source import FormatError, content_of
 
@@ -55,11 +55,9 @@ class View:
             unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)
             hashed.update(f"{unit} {intrinsics}{sorted(given.items()) or ''}".encode())
             cameras = intrinsics, given.get("depth_intrinsics"), given.get("extrinsics")
+            calibrations = filter(None, map(calibration_file, cameras))
             try:
-                for path in [
-                    *io.files_of(self.source),
-                    *filter(None, map(calibration_file, cameras)),
-                ]:
+                for path in [*io.files_of(self.source), *calibrations]:
                     hashed.update(content_of(path))
             except OSError, InputError, FormatError:
                 hashed.update(b"unreadable")  # never cached, so loading it will name the cause
@@ -129,8 +127,7 @@ class Dataset:
 
     def every(self, step: int) -> Dataset:
         """Every `step`-th frame of each recording."""
-        if step < 1:
-            raise InputError(f"`every=` must be 1 or more, not {step}")
+        require_step(step)
         recordings = (frames for owned in self.frames().values() for frames in owned.values())
         return self.subset(sorted(index for frames in recordings for index in frames[::step]))
 

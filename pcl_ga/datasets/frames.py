@@ -13,11 +13,11 @@ from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.io import ReadOptions, as_cloud
 from pcl_ga.io.bags import bag_frames, is_bag
-from pcl_ga.io.naming import is_timestamp
+from pcl_ga.io.naming import timestamp_of
 
 
 @dataclass(frozen=True)
-class Frame:
+class RecordedFrame:
     name: str
     seconds: float | None
     """When it was taken, if a bag or the file's name tells"""
@@ -29,22 +29,20 @@ class Frame:
 
 
 @accepts(ReadOptions)
-def read_frames(frames: Clouds, **reading: Unpack[ReadOptions]) -> Iterator[Frame]:
+def read_frames(frames: Clouds, **reading: Unpack[ReadOptions]) -> Iterator[RecordedFrame]:
     """The `frames` in bags, folders, files or memory, in order. Each is decoded when loaded."""
     for source in cast("Iterable[Any]", [frames] if is_one_cloud(frames) else frames):
         if isinstance(source, str | os.PathLike) and is_bag(Path(source)):
             for number, (seconds, load, _) in enumerate(bag_frames(Path(source), reading)):
-                yield Frame(f"{source}, frame {number}", seconds, load)
+                yield RecordedFrame(f"{source}, frame {number}", seconds, load)
         else:
             yield from _plain_frames(source, reading)
 
 
-def _plain_frames(source: Any, reading: ReadOptions) -> Iterator[Frame]:
+def _plain_frames(source: Any, reading: ReadOptions) -> Iterator[RecordedFrame]:
     if not isinstance(source, str | os.PathLike | View):
-        yield Frame(
-            getattr(source, "name", "the frame"), None, partial(as_cloud, source, **reading)
-        )
+        load = partial(as_cloud, source, **reading)
+        yield RecordedFrame(getattr(source, "name", "the frame"), None, load)
         return
     for view in as_views([source], **reading):
-        stem = Path(view.name).stem
-        yield Frame(view.name, float(stem) if is_timestamp(stem) else None, view.load)
+        yield RecordedFrame(view.name, timestamp_of(view.name), view.load)

@@ -14,7 +14,7 @@ from pcl_ga.datasets.bop import BopFrame, read_bop
 from pcl_ga.datasets.clicks import click_label, read_clicks
 from pcl_ga.datasets.coco import coco_labels, is_coco
 from pcl_ga.datasets.dataset import natural_order
-from pcl_ga.datasets.folders import cloud_files, label_files
+from pcl_ga.datasets.folders import cloud_files
 from pcl_ga.datasets.labels import Label, LabelledFrame, Shape
 from pcl_ga.errors import InputError, listed
 from pcl_ga.io.images import mask_pixels
@@ -28,7 +28,7 @@ def read_labelled(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
     """Those of a folder or of one file of labels, in order. Empty if it has no such file."""
     if frames := read_annotated(path, reading):
         return frames
-    scenes = [file.parent for file in label_files(path) if file.name == "scene_gt.json"]
+    scenes = [file.parent for file in _label_files(path) if file.name == "scene_gt.json"]
     has_splits = len({scene.parent for scene in scenes}) > 1
     return [
         _of_bop(frame, (frame.folder.parent if has_splits else frame.folder).name)
@@ -39,7 +39,7 @@ def read_labelled(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
 
 def read_annotated(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
     """The same without BOP's scenes, whose own COCO files add nothing to their poses."""
-    root, files = path, label_files(path)
+    root, files = path, _label_files(path)
     if any(file.name == "scene_camera.json" for file in files):
         return []
     if not (files := [file for file in files if file.suffix.lower() == ".csv" or is_coco(file)]):
@@ -64,6 +64,18 @@ def read_annotated(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
         )
         for frame in sorted(labels, key=lambda frame: natural_order(str(frame)))
     ]
+
+
+def _label_files(path: Path) -> list[Path]:
+    """The files at or a little under `path` that may label frames, going by their names."""
+    if not path.is_dir():
+        return [path] * (path.suffix.lower() in (".json", ".csv") and path.is_file())
+    files = (file for depth in range(3) for file in path.glob("[!._]*/" * depth + "[!.]*.[jJcC]*"))
+    return sorted(
+        file
+        for file in files
+        if file.name.lower() == "labels.csv" or (file.suffix.lower() == ".json" and file.is_file())
+    )
 
 
 class _Frames:
@@ -104,7 +116,7 @@ def _labels_in(file: Path, frames: _Frames) -> Iterator[tuple[Path, list[Label]]
             frame = frames.find(name, file)
             yield frame, [click_label(click, frame) for click in clicks]
     else:
-        for name, labels in list(coco_labels(file)):
+        for name, labels in coco_labels(file):
             yield frames.find(name, file) if labels else Path(name), labels
 
 

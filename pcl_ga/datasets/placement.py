@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.transforms import Poses, Vectors, as_pose, norms
+from pcl_ga.io.source import MALFORMED
 
 FILE_NAME = "recording.json"
 
@@ -57,7 +58,7 @@ def _read(folder: Path) -> dict[str, Placement]:
             )
             for name, one in document["views"].items()
         }
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+    except (OSError, *MALFORMED) as error:
         warnings.warn(f"{path} is damaged, and not used ({error}); extract again", stacklevel=1)
         return {}
 

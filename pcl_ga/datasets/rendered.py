@@ -10,7 +10,7 @@ from pcl_ga.core.mesh import Mesh, is_default_color, sphere_directions
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.errors import require_between
 from pcl_ga.simulation.camera import random_view
-from pcl_ga.simulation.conditions import Conditions
+from pcl_ga.simulation.conditions import Conditions, Rng
 
 VIEWS, MAX_VIEWS = 72, 10_000  # of one object; 72 lie about 24° apart
 # Each recording's range in metres, and whether its sensor is a stereo camera.
@@ -60,9 +60,7 @@ def _headroom(mesh: Mesh) -> float:
     return float(np.clip(255 / max(brightest, 1), 1, MAX_HEADROOM))
 
 
-def _conditions(
-    rng: np.random.Generator, stereo: bool, distance: float, headroom: float
-) -> Conditions:
+def _conditions(rng: Rng, stereo: bool, distance: float, headroom: float) -> Conditions:
     drawn = Conditions.random(rng, stereo)
     gains = np.multiply(drawn.light.gains, headroom ** rng.uniform(0.3, 1.2))
     fringe = rng.uniform(*FRINGE) if stereo or rng.random() < FRINGED_SHARE else 0

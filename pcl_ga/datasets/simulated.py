@@ -11,7 +11,7 @@ from pcl_ga.core.transforms import Poses, inverse
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.errors import require_between
 from pcl_ga.simulation import camera, catalogue
-from pcl_ga.simulation.conditions import Conditions, Light, random_lamp
+from pcl_ga.simulation.conditions import Conditions, Light, Rng, random_lamp
 from pcl_ga.simulation.frames import SimulatedFrame, category_of, photograph
 
 MAX_OBJECTS, MAX_VIEWS, MAX_SEED = 1000, 30_000, 2**63
@@ -78,25 +78,18 @@ def simulate_frame(
         for number, place in zip(objects, _ring(len(objects)), strict=True)
     ]
     rng = np.random.default_rng([seed, 4, noise_seed])
-    kinect, conditions = (
-        Camera(camera.KINECT, camera.VGA, pose),
-        Conditions(_light(rng, COLOR_CAST)),
-    )
+    kinect = Camera(camera.KINECT, camera.VGA, pose)
+    conditions = Conditions(_light(rng, COLOR_CAST))
     return photograph([catalogue.table()], placed, kinect, conditions, rng)
 
 
-def _light(rng: np.random.Generator, color_cast: float) -> Light:
+def _light(rng: Rng, color_cast: float) -> Light:
     lamp = random_lamp(rng, 0.3)
     return Light(lamp, tuple(np.exp(rng.normal(0, 0.1) + rng.normal(0, color_cast, 3)).tolist()))
 
 
 def _record(
-    mesh: Mesh,
-    recording: str,
-    elevation: float,
-    frames: int,
-    light: Light,
-    rng: np.random.Generator,
+    mesh: Mesh, recording: str, elevation: float, frames: int, light: Light, rng: Rng
 ) -> Iterator[View]:
     table_pose = camera.looking_down(elevation, TURNTABLE_DISTANCE, AIM_HEIGHT)
     first_turn = rng.uniform(0, 360)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcl_ga.core.voxels import Mask
+from pcl_ga.core.cloud import Mask
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.selection import MAX_SHARED, best_first
 from pcl_ga.detection.targets import Targets

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcl_ga.core.cloud import Mask
 from pcl_ga.core.transforms import Poses
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.by_shape import posed_by_shape
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import Layout

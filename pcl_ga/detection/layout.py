@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Floats, Indices
+from pcl_ga.core.cloud import Cloud, Floats, Indices, Mask
 from pcl_ga.core.planes import Plane, find_planes
 from pcl_ga.core.transforms import unit
-from pcl_ga.core.voxels import Mask, connected_components, depth_noise
+from pcl_ga.core.voxels import connected_components, depth_noise
 from pcl_ga.detection.targets import Targets
 from pcl_ga.pose.frame import DepthImage, Frame
 from pcl_ga.pose.surfels import POINT, Surfels, voters

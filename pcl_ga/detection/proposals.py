@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Floats
+from pcl_ga.core.cloud import Floats, Mask
 from pcl_ga.core.planes import Plane
 from pcl_ga.core.transforms import Poses
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets, ranks_of

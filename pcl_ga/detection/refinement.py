@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Indices
+from pcl_ga.core.cloud import Indices, Mask
 from pcl_ga.core.transforms import Poses, Vectors, transform_points
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection.hypothesis import PoseHypothesis
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import Proposals

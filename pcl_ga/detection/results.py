@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Indices, Mask
 from pcl_ga.core.transforms import Poses, Vectors, quaternion_of
-from pcl_ga.core.voxels import Mask
 from pcl_ga.scene.segmentation.result import placement
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from itertools import compress
 
 import numpy as np
 
+from pcl_ga.core.cloud import Mask
 from pcl_ga.core.transforms import norms
-from pcl_ga.core.voxels import Mask
 from pcl_ga.detection import cues
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import LEAST_PIXELS, Group, Layout

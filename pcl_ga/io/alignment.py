@@ -32,7 +32,7 @@ def _sources(
 ) -> tuple[Any, Any]:
     import cv2
 
-    matrix = np.array([[pinhole.fx, 0, pinhole.cx], [0, pinhole.fy, pinhole.cy], [0, 0, 1]])
+    matrix = pinhole.matrix
     terms = np.array([*distortion, *[0] * 14][: 4 if is_fisheye else 14], float)
     model: Any = cv2.fisheye if is_fisheye else cv2
     return model.initUndistortRectifyMap(matrix, terms, np.eye(3), matrix, shape[::-1], cv2.CV_32F)
@@ -57,8 +57,7 @@ def registered(
     rows, columns = np.nonzero(far < near * (1 + max(NOISE, STEEPEST_SLOPE / source.fx)))
     if not len(rows):
         return np.zeros(shape, np.float32)
-    faces = (rows * width + columns).astype(np.int32)[:, None] + np.array(
-        [0, width, 1, 1, width, width + 1], np.int32
-    )
+    two_triangles = np.array([0, width, 1, 1, width, width + 1], np.int32)
+    faces = (rows * width + columns).astype(np.int32)[:, None] + two_triangles
     surface = Mesh(source.back_project(metres).reshape(-1, 3), faces.reshape(-1, 3))
     return surface.depth_image(pose, target, shape)

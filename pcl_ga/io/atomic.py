@@ -1,10 +1,10 @@
-"""Files that appear whole or not at all."""
+"""Files and folders that appear whole or not at all."""
 
 import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -39,6 +39,33 @@ def written_whole(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+@contextmanager
+def folder_written_whole(path: PathLike) -> Iterator[Path]:
+    """Yield a hidden folder, whose content moves to `path` if all goes well.
+
+    `path` must be new or empty, so nothing is ever replaced.
+    """
+    target = Path(os.path.realpath(path))
+    try:
+        exists = target.exists()
+        if exists and not (target.is_dir() and next(target.iterdir(), None) is None):
+            raise InputError(f"{path} exists already; name a new or empty folder as `out=`")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        beside = target if exists else target.parent  # an empty folder may be a mounted disk
+        with tempfile.TemporaryDirectory("", ".partial-", beside, True) as hidden:
+            (content := Path(hidden, "content")).mkdir()
+            yield content
+            for made in list(content.iterdir()) if exists else [content]:
+                made.rename(target / made.relative_to(content))
+    except OSError as error:
+        raise write_failure(path, error) from error
+
+
+def write_bytes(path: PathLike, content: Buffer) -> None:
+    with written_whole(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def write_array(path: PathLike, array: np.ndarray) -> None:

@@ -60,7 +60,8 @@ def bag_frames(path: Path, reading: ReadOptions, quiet: bool = False) -> Generat
     except ImportError:
         raise InputError(f'{path} is a ROS bag, which needs: pip install ".[bags]"') from None
     is_split = path.is_dir() and not (path / "metadata.yaml").is_file()
-    files = sorted(one for one in path.glob("[!.]*") if one.suffix in SUFFIXES) * is_split or [path]
+    parts = [one for one in path.glob("[!.]*") if one.suffix in SUFFIXES] if is_split else []
+    files = sorted(parts) or [path]
     count, types = 0, get_typestore(Stores.LATEST)
     with ExitStack() as opened:
 
@@ -96,8 +97,7 @@ def bag_frames(path: Path, reading: ReadOptions, quiet: bool = False) -> Generat
 
 
 def _cloud(message: Any, reading: ReadOptions) -> Cloud:
-    table = point_cloud2_table(message)
-    return table.to_cloud("the message", reading.get("unit"), reading.get("viewpoint"))
+    return point_cloud2_table(message).to_cloud("the message", reading)
 
 
 def _image_frames(

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga.core.camera import Intrinsics, intrinsics_from_numbers
 from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
-from pcl_ga.io.source import FormatError, PathLike, blaming, content_of
+from pcl_ga.io.source import MALFORMED, FormatError, PathLike, blaming, content_of
 
 FILE_NAMES = (
     "intrinsics.txt", "intrinsics.json", "intrinsics.yaml", "intrinsics.yml", "intrinsic.json",
@@ -48,18 +48,16 @@ class Calibration(NamedTuple):
         low, high = sorted([(2 * camera.cx + 1) / width, (2 * camera.cy + 1) / height])
         is_scaled = high < 1.4 * low and (high < 0.72 or low > 1.3) and min(shape) >= 100
         is_scaled = is_scaled and not (self.shape or self.may_be_cropped)
-        if self.shape not in (None, shape):
-            assert self.shape
+        if self.shape and self.shape != shape:
             cause = f"is for {self.shape[1]} × {self.shape[0]} pixels"
         elif is_scaled or not (-1 < camera.cx < width and -1 < camera.cy < height):
             cause = f"has its centre at {camera.cx:g}, {camera.cy:g}"
         else:
             return
+        cure = ", or for a crop, a file that states its width and height" if is_scaled else ""
         raise InputError(
             f"{self.name} {cause}, but {image} is {width} × {height}; "
-            "give `intrinsics=` for images of that size"
-            + ", or for a crop, a file that states its width and height"
-            * is_scaled
+            f"give `intrinsics=` for images of that size{cure}"
         )
 
 
@@ -84,10 +82,9 @@ def as_calibration(given: IntrinsicsLike, frame: str = "") -> Calibration:
             raise InputError(f"in `intrinsics=`: {error}") from None
     with blaming(path):
         try:
-            return from_document(_of_frame(document_in(path), frame), frame)._replace(
-                name=str(path)
-            )
-        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            document = _of_frame(document_in(path), frame)
+            return from_document(document, frame)._replace(name=str(path))
+        except MALFORMED as error:
             is_skewed = isinstance(error, InputError) and "a skew" in str(error)
             cause = "it must give fx, fy, cx and cy in pixels, or a 3 × 3 camera matrix; mend it"
             cause = str(error).rpartition(": ")[2] if is_skewed else cause
@@ -111,7 +108,7 @@ def as_extrinsics(given: Any) -> Poses:
             pose[: max(len(numbers) // 4, 3)] = numbers.reshape(-1, 4)[: 4 * (len(numbers) > 8)]
     except InputError:
         raise
-    except ValueError, TypeError, KeyError, RecursionError:
+    except MALFORMED:
         pose[:] = np.nan
     turn, shift = pose[:3, :3], np.abs(pose[:3, 3]).max()
     is_rigid = np.allclose(turn @ turn.T, np.eye(3), atol=0.01) and np.linalg.det(turn) > 0
@@ -154,13 +151,21 @@ def _parsed(text: str, *, is_json: bool) -> Any:
         raise ValueError from error
 
 
+def is_by_frame(document: Any) -> bool:
+    """Whether it has an entry for each frame, under its `frame_number`, as BOP's files do."""
+    return isinstance(document, Mapping) and bool(document) and all(map(str.isdecimal, document))
+
+
+def frame_number(path: str) -> str:
+    return Path(path).stem.lstrip("0") or "0"
+
+
 def _of_frame(document: Any, frame: str) -> Any:
-    if not (isinstance(document, dict) and document and all(map(str.isdecimal, document))):
+    if not is_by_frame(document):
         return document
-    number = Path(frame).stem.lstrip("0") or "0"
-    if number not in document:
+    if frame_number(frame) not in document:
         raise FormatError(f"it has no entry for {frame}; pass `intrinsics='fx,fy,cx,cy'`")
-    return document[number]
+    return document[frame_number(frame)]
 
 
 def from_document(document: Any, image: str) -> Calibration:
@@ -211,9 +216,8 @@ def _with_distortion(lens: Calibration, fields: dict[str, Any]) -> Calibration:
     is_fisheye = bool(re.search("equidistant|fisheye|kannala", model))
     named = [fields.get(key, 0) for key in TERMS if not (is_fisheye and key.startswith("p"))]
     listed = (fields[key] for key in (*DISTORTION_KEYS, "distortion") if key in fields)
-    terms = np.array(
-        next((one for one in listed if not isinstance(one, str)), named), float
-    ).ravel()
+    given = next((one for one in listed if not isinstance(one, str)), named)
+    terms = np.array(given, float).ravel()
     if not terms.any() or model.endswith("none"):
         return lens
     is_known = is_fisheye or not model or re.search("plumb|rational|brown|radtan|pinhole", model)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,13 +10,12 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
 from pcl_ga.errors import InputError
 from pcl_ga.io import pcd, ply, text
-from pcl_ga.io.arrays import array_table
 from pcl_ga.io.bags import first_frame, is_bag
 from pcl_ga.io.naming import CROP_ENDINGS, IMAGE_SUFFIXES, crop_stem, frame_of
 from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.rgbd import read_crop, read_rgbd
 from pcl_ga.io.source import FormatError, PathLike, array_in, blaming, checked_size, content_of
-from pcl_ga.io.table import Fields, Table
+from pcl_ga.io.table import Fields, Table, array_table
 
 TEXT_SUFFIXES = (".xyz", ".xyzrgb", ".xyzn", ".pts", ".asc", ".csv")
 PARSERS = {".pcd": pcd.parse, ".ply": ply.parse} | dict.fromkeys(
@@ -24,6 +23,7 @@ PARSERS = {".pcd": pcd.parse, ".ply": ply.parse} | dict.fromkeys(
 )
 # Where one view is stored in several forms, the first of these stands for it.
 PREFERRED_FORMS = (".pcd", ".ply", CROP_ENDINGS[0])
+_OF_FRAMES = ("intrinsics", "extrinsics", "depth_intrinsics", "depth_scale")
 
 
 @accepts(ReadOptions)
@@ -41,22 +41,16 @@ def read(path: PathLike, **reading: Unpack[ReadOptions]) -> Cloud:
     if _suffix(name) in IMAGE_SUFFIXES and (frame := frame_of(name)):
         if reading.get("viewpoint") is not None and np.any(reading["viewpoint"]):
             raise InputError(f"{name} is a frame, seen from its origin; leave out `viewpoint=`")
+        camera: Any = {key: reading.get(key) for key in _OF_FRAMES}
         return read_rgbd(
-            frame.color,
-            frame.depth,
-            mask=frame.mask,
-            intrinsics=reading.get("intrinsics"),
-            extrinsics=reading.get("extrinsics"),
-            depth_intrinsics=reading.get("depth_intrinsics"),
-            depth_unit=reading.get("unit"),
-            depth_scale=reading.get("depth_scale"),
+            frame.color, frame.depth, mask=frame.mask, depth_unit=reading.get("unit"), **camera
         )
     with blaming(name):
         if _suffix(name) == ".npy":
             table = array_table(array_in(content_of(name)), name, reading)
         else:
             table = _table(name)
-        return table.to_cloud(name, reading.get("unit"), reading.get("viewpoint"))
+        return table.to_cloud(name, reading)
 
 
 def read_fields(path: PathLike) -> Fields:
@@ -73,20 +67,20 @@ def is_cloud_file(path: PathLike) -> bool:
     if name.rpartition("/")[2].startswith("."):
         return False
     if suffix in PREFERRED_FORMS:
-        stem, rivals = name[: -len(suffix)], PREFERRED_FORMS[: PREFERRED_FORMS.index(suffix)]
+        stem, preferred = name[: -len(suffix)], PREFERRED_FORMS[: PREFERRED_FORMS.index(suffix)]
     elif (shared := crop_stem(name)) is not None:
-        stem, rivals = shared, PREFERRED_FORMS[:-1]
+        stem, preferred = shared, PREFERRED_FORMS[:-1]
         if name != stem + CROP_ENDINGS[0] or not _has_any(stem, CROP_ENDINGS[2:3]):
             return False
     elif suffix in IMAGE_SUFFIXES and (frame := frame_of(name)) and frame.color == name:
-        stem, rivals = name[: -len(suffix)], PREFERRED_FORMS
+        stem, preferred = name[: -len(suffix)], PREFERRED_FORMS
         # One depth image may have two colour images, say a PNG and a JPEG.
         by_depth = frame_of(frame.depth)
         if by_depth is None or not Path(by_depth.color).samefile(name):
             return False
     else:
         return False
-    return not _has_any(stem, rivals)
+    return not _has_any(stem, preferred)
 
 
 def files_of(path: PathLike) -> list[Path]:

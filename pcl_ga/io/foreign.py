@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.keywords import accepts
 from pcl_ga.errors import InputError
-from pcl_ga.io.arrays import array_table
 from pcl_ga.io.files import read, read_fields
 from pcl_ga.io.messages import point_cloud2_table
 from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.source import PathLike
-from pcl_ga.io.table import Table
+from pcl_ga.io.table import Table, array_table
 
 
 class PointCloud2(Protocol):
@@ -60,25 +59,23 @@ def as_cloud(thing: CloudLike, **reading: Unpack[ReadOptions]) -> Cloud:
 
 
 def _converted(thing: Any, reading: ReadOptions) -> Cloud:
-    unit, viewpoint = reading.get("unit") or "m", reading.get("viewpoint")
     if hasattr(thing, "to_array") and hasattr(thing, "is_dense"):
-        return _pcl_table(thing).to_cloud("the cloud", unit, viewpoint)
+        return _pcl_table(thing).to_cloud("the cloud", reading)
     if hasattr(thing, "point_step") and hasattr(thing, "fields"):
-        return point_cloud2_table(thing).to_cloud("the message", unit, viewpoint)
+        return point_cloud2_table(thing).to_cloud("the message", reading)
     if hasattr(getattr(thing, "point", None), "primary_key"):
         arrays = {name: tensor.cpu().numpy() for name, tensor in thing.point.items()}
         points, colors = arrays.get("positions", np.empty((0, 3))), arrays.get("colors")
     elif hasattr(thing, "points") and hasattr(thing, "colors"):
-        points, colors = (
-            thing.points,
-            None if thing.colors is None or not len(thing.colors) else thing.colors,
-        )
+        has_color = thing.colors is not None and len(thing.colors)
+        points, colors = thing.points, thing.colors if has_color else None
     elif isinstance(thing, tuple | list) and len(thing) == 2 and _array(thing[0]).ndim > 1:
         points, colors = thing
     else:
         array = _array(thing)
         name = "the array" if array.ndim else f"the {type(thing).__name__}"
-        return array_table(array, name, reading).to_cloud(name, unit, viewpoint)
+        return array_table(array, name, reading).to_cloud(name, reading)
+    unit, viewpoint = reading.get("unit") or "m", reading.get("viewpoint")
     return Cloud.from_arrays(points, colors, viewpoint=viewpoint, unit=unit)
 
 

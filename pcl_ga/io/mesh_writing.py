@@ -2,15 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import metres_per
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.errors import InputError
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io import ply
+from pcl_ga.io.atomic import write_bytes, written_whole
 from pcl_ga.io.mesh_formats.painting import to_linear
 from pcl_ga.io.mesh_formats.scans import TINTED
 from pcl_ga.io.outputs import require_output
@@ -25,9 +24,7 @@ def write_mesh(path: PathLike, mesh: Mesh, *, unit: str = "m") -> None:
     require_mesh_output(path, unit)
     path, mesh = Path(path), replace(mesh, vertices=mesh.vertices / metres_per(unit))
     kind = path.suffix.lower()[1:]
-    content = _ply(mesh, path) if kind == "ply" else _by_trimesh(mesh, kind)
-    with written_whole(path) as temporary:
-        temporary.write_bytes(content)
+    write_bytes(path, _ply(mesh, path) if kind == "ply" else _by_trimesh(mesh, kind))
 
 
 def require_mesh_output(path: PathLike, unit: str) -> None:
@@ -54,9 +51,8 @@ def _by_trimesh(mesh: Mesh, kind: str) -> bytes:
 
 
 def _ply(mesh: Mesh, path: Path) -> bytes:
-    fields: dict[str, NDArray[Any]] = dict(zip("xyz", mesh.vertices.T, strict=True))
+    fields, comments = dict(zip("xyz", mesh.vertices.T, strict=True)), []
     fields.update(zip(("nx", "ny", "nz"), mesh.vertex_normals.T, strict=True))
-    lines = ["ply", "format binary_little_endian 1.0"]
     if mesh.colors is not None:
         fields.update(zip(("red", "green", "blue"), mesh.colors.T, strict=True))
     if mesh.uv is not None and mesh.texture is not None:
@@ -65,11 +61,6 @@ def _ply(mesh: Mesh, path: Path) -> bytes:
         image = path.with_name(f"{path.stem}_texture.png")
         with written_whole(image) as temporary:
             Image.fromarray(mesh.texture).save(temporary, compress_level=1)
-        lines += [f"comment TextureFile {image.name}", TINTED]
+        comments = [f"comment TextureFile {image.name}", TINTED]
         fields.update(texture_u=mesh.uv[:, 0], texture_v=1 - mesh.uv[:, 1])
-    lines.append(f"element vertex {len(mesh.vertices)}")
-    lines += [f"property {'uchar' if v.itemsize == 1 else 'float'} {k}" for k, v in fields.items()]
-    lines += [f"element face {len(mesh.faces)}", "property list uchar int vertex_indices"]
-    faces = np.rec.fromarrays([np.full(len(mesh.faces), 3), *mesh.faces.T], "u1,<i4,<i4,<i4")
-    body = np.rec.fromarrays(list(fields.values())).tobytes() + faces.tobytes()
-    return "\n".join([*lines, "end_header", ""]).encode() + body
+    return ply.encode({"vertex": fields, "face": {"vertex_indices": mesh.faces}}, comments)

@@ -10,7 +10,7 @@ from pcl_ga.core.closure import is_closed, is_one_sided, stray_faces
 from pcl_ga.core.cloud import METRES_PER_UNIT, Cloud, Floats
 from pcl_ga.core.mesh import MESH_SUFFIXES, Mesh
 from pcl_ga.core.transforms import norms
-from pcl_ga.errors import InputError, suggestion
+from pcl_ga.errors import InputError, require_choice
 from pcl_ga.io import pcd, ply
 from pcl_ga.io.mesh_formats import read_triangles
 from pcl_ga.io.mesh_formats.scans import ply_counts
@@ -31,8 +31,7 @@ def read_mesh(path: PathLike, *, unit: str | None = None) -> Mesh:
     BOP's models_info.json, or else the size decides. A STEP file's own always is.
     """
     path = Path(path)
-    if unit is not None and unit not in METRES_PER_UNIT:
-        raise InputError(f"unknown unit {unit!r}{suggestion(unit, METRES_PER_UNIT)}")
+    require_choice("unit", unit, METRES_PER_UNIT)
     with blaming(path):
         if not _has_faces(path):
             cloud = _points(path)
@@ -110,5 +109,6 @@ def _has_faces(path: Path) -> bool:
 
 def _points(path: Path) -> Cloud:
     """In the file's own unit, which is not known yet."""
-    cloud = CLOUD_PARSERS[path.suffix.lower()](content_of(path)).to_cloud(str(path), "mm")
+    table = CLOUD_PARSERS[path.suffix.lower()](content_of(path))
+    cloud = table.to_cloud(str(path), {"unit": "mm"})
     return replace(cloud, points=cloud.points * 1000, viewpoint=cloud.viewpoint * 1000)

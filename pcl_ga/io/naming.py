@@ -23,7 +23,7 @@ _ROLE_IN_NAME = re.compile(rf"(.*[_.-]|)({_ROLE})")
 _ROLE_IN_FOLDER = re.compile(rf"(.*/)({_ROLE})/([^/]*)")
 
 
-class Frame(NamedTuple):
+class FrameFiles(NamedTuple):
     color: str
     depth: str
     mask: str | None
@@ -35,7 +35,7 @@ def crop_stem(path: str) -> str | None:
     return next((path.removesuffix(end) for end in CROP_ENDINGS if path.endswith(end)), None)
 
 
-def frame_of(path: str) -> Frame | None:
+def frame_of(path: str) -> FrameFiles | None:
     """The frame that has this colour or depth image, if the other of the two exists."""
     stem = path.rpartition(".")[0]
     folder, slash, name = stem.rpartition("/")
@@ -56,7 +56,7 @@ def frame_of(path: str) -> Frame | None:
             color = color or _nearest_in_time([before + word for word in COLOR_WORDS], name)
         if depth and color:
             mask = _first_image([before + word + after for word in MASK_WORDS], COLOR_SUFFIXES)
-            return Frame(color, depth, mask, calibration_beside(depth))
+            return FrameFiles(color, depth, mask, calibration_beside(depth))
     return None
 
 
@@ -69,6 +69,11 @@ def calibration_beside(depth: str) -> str | None:
 
 def is_timestamp(stem: str) -> bool:
     return re.fullmatch(r"[0-9]{1,19}\.[0-9]{3,9}", stem) is not None
+
+
+def timestamp_of(path: str) -> float | None:
+    """When an image was taken, if its name tells."""
+    return float(stem) if is_timestamp(stem := Path(path).stem) else None
 
 
 def _nearest_in_time(folders: Iterable[str], stem: str) -> str | None:

@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from pcl_ga.errors import InputError
-from pcl_ga.io.atomic import require_ending, require_writable_folder, written_whole
+from pcl_ga.io.atomic import require_ending, require_writable_folder, write_bytes
 from pcl_ga.io.files import files_of
 from pcl_ga.io.source import PathLike
 
@@ -55,8 +55,7 @@ def write_sealed(path: Path, text: str | bytes) -> None:
         if not is_sealed(path):  # it may have been edited, so it is kept
             names = (path.with_name(f"{path.name}.{number}") for number in count(1))
             path.rename(next(name for name in names if not name.exists()))
-    with written_whole(path) as temporary:
-        temporary.write_bytes(content.replace(SEAL.encode(), _checksum(content)))
+    write_bytes(path, content.replace(SEAL.encode(), _checksum(content)))
 
 
 def is_sealed(path: Path) -> bool:

@@ -1,6 +1,7 @@
-"""The vertices of a PLY file, and the sensor's position from its camera element."""
+"""PLY files. Of a cloud, the vertices are read, and the sensor's place in its camera element."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -64,13 +65,20 @@ def _shape(content: bytes, camera: Fields, rows: int) -> tuple[int, ...]:
     return (int(height), int(width)) if is_organized and not height % 1 + width % 1 else (rows,)
 
 
-def encode(table: Table) -> bytes:
-    camera = dict(zip(VIEWPOINT, np.asarray(table.viewpoint, np.float32)[:, None], strict=True))
-    lines, body = ["ply", "format binary_little_endian 1.0"], b""
-    for element, fields in (("vertex", table.fields), ("camera", camera)):
-        rows = interleaved(fields)
-        lines.append(f"element {element} {len(rows)}")
-        lines += [f"property {TYPE_NAMES[fields[name].dtype.name]} {name}" for name in fields]
+def encode(elements: Mapping[str, Fields], comments: Iterable[str] = ()) -> bytes:
+    """In binary. A field with several columns becomes a list, as a face's corners do."""
+    lines, body = ["ply", "format binary_little_endian 1.0", *comments], b""
+    for element, fields in elements.items():
+        properties, columns = [], {}
+        for name, values in fields.items():
+            kind = TYPE_NAMES[values.dtype.name]
+            if values.ndim == 2:
+                kind = f"list uchar {kind}"
+                columns[f"{name} count"] = np.full(len(values), values.shape[1], np.uint8)
+            columns[name] = values
+            properties.append(f"property {kind} {name}")
+        rows = interleaved(columns)
+        lines += [f"element {element} {len(rows)}", *properties]
         body += rows.tobytes()
     return "\n".join([*lines, "end_header", ""]).encode() + body
 

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from pcl_ga.core.cloud import MAX_RANGE, Doubles
 from pcl_ga.core.transforms import Poses, as_pose, inverse, norms, quaternion_pose
 from pcl_ga.errors import InputError
-from pcl_ga.io.calibration import calibration_file, document_in
-from pcl_ga.io.source import PathLike, array_in, blaming, content_of
+from pcl_ga.io.calibration import calibration_file, document_in, frame_number, is_by_frame
+from pcl_ga.io.naming import timestamp_of
+from pcl_ga.io.source import MALFORMED, PathLike, array_in, blaming, content_of
 
 type PoseLike = ArrayLike | PathLike | Mapping[str, Any]
 MAX_LAG = 0.02  # seconds between a frame and the pose that it takes
@@ -38,14 +39,14 @@ class Trajectory:
             return cls._of_document(_read(path) if path else given, what)
         except InputError:
             raise
-        except ValueError, TypeError, LookupError, ArithmeticError, RecursionError:
+        except MALFORMED:
             raise InputError(
                 f"{what} must be a 4 × 4 matrix by rows, or x,y,z,qx,qy,qz,qw, or a file of such"
             ) from None
 
     @classmethod
     def _of_document(cls, document: Any, what: str) -> Trajectory:
-        if isinstance(document, Mapping) and document and all(map(str.isdecimal, document)):
+        if is_by_frame(document):
             poses = np.array([_pose(one, what) for one in document.values()])
             return cls(poses, what, tuple(str(int(number)) for number in document))
         if isinstance(document, str):
@@ -66,8 +67,10 @@ class Trajectory:
 
     def at(self, name: str, place: int | None = None, seconds: float | None = None) -> Poses:
         """For the frame of that `name`, which has that `place` among several."""
+        if seconds is None and len(self.poses) > 1:
+            seconds = timestamp_of(name)
         if self.numbers:
-            if (number := Path(name).stem.lstrip("0") or "0") in self.numbers:
+            if (number := frame_number(name)) in self.numbers:
                 return self.poses[self.numbers.index(number)]
         elif self.seconds is not None and seconds is not None:
             if (lags := np.abs(self.seconds - seconds)).min() <= MAX_LAG:

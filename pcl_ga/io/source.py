@@ -1,5 +1,6 @@
 """Getting a file's bytes, with every failure as one line that names the file."""
 
+import json
 import os
 import stat
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ PathLike = str | os.PathLike[str]
 
 SMALL_FILE_BYTES, MAX_FILE_BYTES = 1 << 18, 2_000_000_000
 COPY_AGAIN = "copy or save the file again"
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+"""What using a document can raise, if it lacks the structure that is expected"""
 
 
 class FormatError(Exception):
@@ -37,6 +40,19 @@ def blaming(path: PathLike) -> Iterator[None]:
         ) from error
     except MemoryError:
         raise InputError(f"{path} does not fit in memory; crop or thin it") from None
+
+
+@contextmanager
+def json_in(path: PathLike, standard: str) -> Iterator[Any]:
+    """A JSON file's content. What goes wrong in using it is blamed on the file."""
+    with blaming(path):
+        try:
+            yield json.loads(content_of(path))
+        except MALFORMED as error:
+            cause = f"no {error}" if isinstance(error, KeyError) else str(error)
+            raise FormatError(
+                f"this is not {standard}'s format ({cause[:90]}); mend it, or export it again"
+            ) from None
 
 
 def content_of(path: PathLike) -> bytes:

@@ -1,4 +1,4 @@
-"""Named columns of numbers, which is what PCD, PLY and structured arrays all hold."""
+"""Named columns of numbers, which is what files, messages and arrays of points all hold."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import files as native
+from pcl_ga.core.camera import WIDEST_COSINE
 from pcl_ga.core.cloud import Cloud, metres_per
 from pcl_ga.core.resection import find_viewpoint
 from pcl_ga.core.transforms import quaternion_pose, unit as unit_vector
 from pcl_ga.errors import InputError
+from pcl_ga.io.options import ReadOptions
 
 Fields = dict[str, NDArray[Any]]
 
@@ -23,8 +25,8 @@ SEPARATE_COLORS = [
     for channels in (("red", "green", "blue"), "rgb", ("rf", "gf", "bf"))
 ]
 SPLAT_COLORS = ("f_dc_0", "f_dc_1", "f_dc_2")  # a Gaussian's constant spherical harmonic
+BRIGHTEST_INTENSITY = 65535
 UPRIGHT = (1.0, 0.0, 0.0, 0.0)
-WIDEST_COSINE = 0.45  # no depth camera sees further than 63° from its axis
 
 
 class Table(NamedTuple):
@@ -35,7 +37,7 @@ class Table(NamedTuple):
     orientation: tuple[float, ...] = UPRIGHT
     """The sensor's, as a quaternion w, x, y, z"""
 
-    def to_cloud(self, name: str, unit: str | None, viewpoint: ArrayLike | None = None) -> Cloud:
+    def to_cloud(self, name: str, reading: ReadOptions) -> Cloud:
         columns = {key.lower(): values for key, values in self.fields.items() if values.ndim == 1}
         if not columns.keys() >= {"x", "y", "z"}:
             raise InputError(
@@ -46,13 +48,10 @@ class Table(NamedTuple):
         colors = colors_among(self.fields, name)
         if colors is not None:
             colors = colors.reshape(points.shape)
-        unit = unit or "m"
-        if viewpoint is not None:
-            return Cloud.from_arrays(points, colors, viewpoint=viewpoint, unit=unit, name=name)
-        cloud = Cloud.from_arrays(
-            points, colors, viewpoint=self._sensor(points), unit=unit, name=name
-        )
-        if self.orientation == UPRIGHT:
+        unit, given = reading.get("unit") or "m", reading.get("viewpoint")
+        sensor = self._sensor(points) if given is None else given
+        cloud = Cloud.from_arrays(points, colors, viewpoint=sensor, unit=unit, name=name)
+        if given is not None or self.orientation == UPRIGHT:
             return cloud
         place = (np.asarray(self.viewpoint, float) * metres_per(unit)).tolist()
         return replace(cloud, header_pose=(*place, *self.orientation))
@@ -76,9 +75,44 @@ class Table(NamedTuple):
         return (0, 0, 0) if is_ahead and not faces_them else self.viewpoint
 
 
+def array_table(array: NDArray[Any], name: str, reading: ReadOptions) -> Table:
+    """It is structured, or has the columns x y z, x y z packed-colour, or x y z r g b."""
+    if array.dtype.names and array.ndim in (1, 2):
+        flat = array.reshape(-1)
+        fields = {key: flat[key] for key in array.dtype.names if flat[key].dtype.kind in "fiu"}
+        return Table(fields, array.shape)
+    if not (array.ndim in (2, 3) and array.dtype.kind in "fiu" and array.shape[-1] in (3, 4, 6)):
+        raise InputError(
+            f"{name}: a cloud must be a path, an (N, 3), (N, 4) or (N, 6) array of numbers, a "
+            "(points, colors) pair, or a python-pcl, Open3D or ROS cloud, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    fields = dict(zip("xyzrgb", array.reshape(-1, array.shape[-1]).T, strict=False))
+    if array.shape[-1] == 4:
+        order = reading.get("color_order")
+        fields["rgb"] = _packed_colors(fields.pop("r"), order, is_image=array.ndim == 3)
+    return Table(fields, array.shape[:-1])
+
+
+def _packed_colors(column: NDArray[Any], order: str | None, *, is_image: bool) -> NDArray[Any]:
+    """Refuses intensities and homogeneous ones, which would pass for wrong colours."""
+    words = packed_words(column)
+    alphas = words >> 24
+    is_small_count = 0 < words.max(initial=0) <= BRIGHTEST_INTENSITY and (words == column).all()
+    if is_small_count or 2 * np.count_nonzero((alphas == 0) | (alphas == 255)) < len(words):
+        raise InputError("the array's fourth column is not a packed colour; pass array[:, :3]")
+    # Both PCL and ZED write 255 for alpha, and only PCL 0. ZED gives images.
+    if order not in ("bgra", "rgba") and (order or (is_image and alphas.any())):
+        raise InputError(
+            "the array's fourth column may hold its colour bytes in either order; "
+            "pass `color_order='rgba'` for a ZED camera's, or `color_order='bgra'` for PCL's"
+        )
+    return words.byteswap() >> 8 if order == "rgba" else words
+
+
 def interleaved(fields: Fields) -> NDArray[Any]:
     """Little-endian records with no gaps, as both formats store them."""
-    layout = [(name, values.dtype.newbyteorder("<")) for name, values in fields.items()]
+    layout = [(name, one.dtype.newbyteorder("<"), one.shape[1:]) for name, one in fields.items()]
     return np.rec.fromarrays(list(fields.values()), dtype=layout)
 
 

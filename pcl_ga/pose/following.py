@@ -21,7 +21,7 @@ from pcl_ga.pose.likeness import LIKE_COLORS, Appearance
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.odometry import Keypoints, motion_between, refined
 from pcl_ga.pose.registration import MEASURE, searched_poses
-from pcl_ga.scene.extraction import Scenery
+from pcl_ga.scene.extraction import SegmentedFrame
 from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scene.segmentation.convex_parts import PART_LEAF
 from pcl_ga.scene.turntable import Turntable
@@ -42,7 +42,7 @@ PART_SHARE, PART_COLORS = 0.5, 0.5  # a loose part's size over the object's, and
 class Observation:
     """All that a frame tells without the others, so that frames can be prepared in parallel."""
 
-    scenery: Scenery
+    segmented: SegmentedFrame
     frame: Frame
     keypoints: Keypoints
     camera_pose: Poses | None
@@ -52,7 +52,7 @@ class Observation:
         cls, cloud: Cloud, workspace: Workspace, camera_pose: Poses | None = None
     ) -> Observation:
         frame = Frame.of(cloud)
-        return cls(Scenery.of(cloud, workspace), frame, Keypoints.of(frame), camera_pose)
+        return cls(SegmentedFrame.of(cloud, workspace), frame, Keypoints.of(frame), camera_pose)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,19 +84,19 @@ class Follower:
     def cut(self, now: Observation) -> tuple[Cloud, Placement]:
         """The object's view in the next frame. Raises `InputError` if that does not show it."""
         self._move_with(now)
-        scenery, motion, is_still = now.scenery, None, False
+        segmented, motion, is_still = now.segmented, None, False
         if (memory := self._memory) is None:
-            own, turntable = self._pointed_at(scenery)
+            own, turntable = self._pointed_at(segmented)
         else:
             own, turntable, motion = self._found(now, memory)
             is_still = motion is not None and self._is_still(now, memory, motion)
-        support = scenery.support(own, turntable)
-        own = own if support is None else _with_loose_parts(scenery, own, support)
+        support = segmented.support(own, turntable)
+        own = own if support is None else _with_loose_parts(segmented, own, support)
         pose = self._since @ self._pose if is_still else np.eye(4)
         self._remember(now, own, motion, is_still)
         self._has_turntable |= turntable is not None
         self._run, self._pose = self._run + (not is_still), pose
-        return scenery.cloud.select(own), Placement(support, pose, str(self._run))
+        return segmented.cloud.select(own), Placement(support, pose, str(self._run))
 
     def _move_with(self, now: Observation) -> None:
         step, last, self._last = None, self._last, now
@@ -109,13 +109,13 @@ class Follower:
         self._is_measured &= step is not None
         self._since = self._since if step is None else step @ self._since
 
-    def _pointed_at(self, scenery: Scenery) -> tuple[Mask, Turntable | None]:
+    def _pointed_at(self, segmented: SegmentedFrame) -> tuple[Mask, Turntable | None]:
         """A click that has missed holds for later frames only while the camera stays put."""
         has_moved = np.abs(self._since - np.eye(4)).max() > STILL_CAMERA
         if self._miss and self._pointer and has_moved:
             raise self._miss
         try:
-            return scenery.chosen(self._pointer)
+            return segmented.chosen(self._pointer)
         except InputError as miss:
             self._miss = self._miss or InputError(str(miss))
             raise
@@ -124,29 +124,31 @@ class Follower:
         self, now: Observation, memory: _Memory
     ) -> tuple[Mask, Turntable | None, Poses | None]:
         """Its points, its turntable, and its motion if that is known."""
-        scenery, turntable = now.scenery, None
+        segmented, turntable = now.segmented, None
         others = transform_points(self._since, memory.others)
         size = max(one.diameter for one in self._appearances)  # the last view may be half hidden
         for motion in self._motions(now, memory):
-            if _lies_on(others, transform_points(motion, memory.patch.points), scenery.cloud):
+            if _lies_on(others, transform_points(motion, memory.patch.points), segmented.cloud):
                 continue  # a twin
             # A gripper moves with it.
             held = transform_points(motion, memory.others)
-            own = _claimed(scenery, memory.patch, motion, np.concatenate([others, held]), size)
+            own = _claimed(segmented, memory.patch, motion, np.concatenate([others, held]), size)
             if self._has_turntable:
-                around = np.isin(scenery.objects, scenery.objects[own]) & (scenery.objects > 0)
-                load, turntable = scenery.off_turntable(around)
+                around = np.isin(segmented.objects, segmented.objects[own]) & (
+                    segmented.objects > 0
+                )
+                load, turntable = segmented.off_turntable(around)
                 own &= load
-            if self._may_be(scenery.cloud.select(own), memory):
+            if self._may_be(segmented.cloud.select(own), memory):
                 return own, turntable, motion
         # It may have been put down in another pose, where it was first pointed out.
         with suppress(InputError):
-            own, turntable = scenery.chosen(self._pointer)
-            view = scenery.cloud.select(own)
+            own, turntable = segmented.chosen(self._pointer)
+            view = segmented.cloud.select(own)
             is_new = not _lies_on(others, view.points, view)
             if is_new and any(map(Appearance.of(view).is_like, reversed(self._appearances))):
                 return own, turntable, None
-        raise InputError(f"{scenery.cloud.name} does not show the object, or too little of it")
+        raise InputError(f"{segmented.cloud.name} does not show the object, or too little of it")
 
     def _motions(self, now: Observation, memory: _Memory) -> list[Poses]:
         """Those that lay the last view on the frame, best first."""
@@ -189,8 +191,8 @@ class Follower:
         return bool(fits[0] > fits[1] - MARGIN or not key.are_apart(poses[1], still, 0.05))
 
     def _remember(self, now: Observation, own: Mask, motion: Poses | None, is_still: bool) -> None:
-        scenery, memory = now.scenery, self._memory
-        view = scenery.cloud.select(own)
+        segmented, memory = now.segmented, self._memory
+        view = segmented.cloud.select(own)
         patch = keyframe = ObjectModel.from_view(view)
         from_keyframe = own_motion = np.eye(4)
         if memory and is_still:
@@ -199,7 +201,7 @@ class Follower:
                 keyframe, from_keyframe = key, pose
         elif motion is not None:
             own_motion = motion @ inverse(self._since)
-        others = scenery.cloud.points[scenery.is_raised & ~own]
+        others = segmented.cloud.points[segmented.is_raised & ~own]
         others = voxel_grid(others, PART_LEAF) if len(others) else others
         keypoints = now.keypoints.select(own[now.keypoints.rows])
         self._memory = _Memory(patch, others, keypoints, own_motion, keyframe, from_keyframe)
@@ -215,16 +217,20 @@ def _fits(seen: Overlap) -> Vectors:
 
 
 def _claimed(
-    scenery: Scenery, patch: ObjectModel, motion: Poses, others: Floats, size: float
+    segmented: SegmentedFrame, patch: ObjectModel, motion: Poses, others: Floats, size: float
 ) -> Mask:
     """The points that lie on the moved patch and not on the others, with the rest of their
     segments, and with the segments of the same object that nothing has shown before."""
-    cloud, own = scenery.cloud, np.zeros(len(scenery.cloud), bool)
-    rows = np.flatnonzero(scenery.is_raised)
+    cloud, own = segmented.cloud, np.zeros(len(segmented.cloud), bool)
+    rows = np.flatnonzero(segmented.is_raised)
     rows = rows[norms(cloud.points[rows] - patch.centres(motion)) < 1.5 * size]
     if len(rows) == 0:
         return own
-    points, segments, objects = cloud.points[rows], scenery.segments[rows], scenery.objects[rows]
+    points, segments, objects = (
+        cloud.points[rows],
+        segmented.segments[rows],
+        segmented.objects[rows],
+    )
     to_own = _gaps(transform_points(motion, patch.points), points)
     to_others, reach = _gaps(others, points), _reach(points, cloud)
     is_ours, is_theirs = (
@@ -245,18 +251,18 @@ def _claimed(
     return own
 
 
-def _with_loose_parts(scenery: Scenery, own: Mask, support: Vectors) -> Mask:
+def _with_loose_parts(segmented: SegmentedFrame, own: Mask, support: Vectors) -> Mask:
     """Adds what is small, has its colours, and hangs on it over the table, such as a handle."""
-    cloud, view = scenery.cloud, scenery.cloud.select(own)
+    cloud, view = segmented.cloud, segmented.cloud.select(own)
     appearance = Appearance.of(view)
-    rows = np.flatnonzero(scenery.is_raised & ~own)
+    rows = np.flatnonzero(segmented.is_raised & ~own)
     rows = rows[norms(cloud.points[rows] - view.centroid) < appearance.diameter]
     if len(rows) == 0:
         return own
     touches = _gaps(view.points, cloud.points[rows]) < 1.5 * _reach(cloud.points[rows], cloud)
     joined = own.copy()
-    for label in np.unique(scenery.objects[rows[touches]]):
-        is_part = (scenery.objects == label) & scenery.is_raised & ~own
+    for label in np.unique(segmented.objects[rows[touches]]):
+        is_part = (segmented.objects == label) & segmented.is_raised & ~own
         if label and is_part.sum() < PART_SHARE * len(view):
             part = cloud.select(is_part)
             heights = part.points @ support[:3] + support[3]

@@ -11,6 +11,7 @@ from pcl_ga.core.transforms import (
     Vectors,
     dot,
     inverse,
+    pose_from,
     rigid_transforms,
     rotations_from_vectors,
     transform_points,
@@ -106,7 +107,7 @@ def upright_frame(points: Floats, base: Vectors, right: Vectors) -> Poses:
     x = unit(sides[(high - low).argmax()])
     x *= np.copysign(1, x @ right)
     origin = (low + high) / 2 @ sides - base[3] * up
-    return rigid_transforms(np.zeros(3), origin, np.column_stack([x, np.cross(up, x), up]))
+    return pose_from(np.column_stack([x, np.cross(up, x), up]), origin)
 
 
 def upside_down(points: Floats, base: Vectors, turned: Floats, top: Vectors) -> Poses:

@@ -26,7 +26,7 @@ LEVEL = 0.4  # the winding number of a guessed surface: at 0.5 it is flat, and m
 FOOT = 0.02  # metres over the table, within which a side that ends is carried on down to it
 LOST = 0.005  # metres over the table, under which readings pass for the table's
 BARE_SIDE, BARE_FLOOR = 0.06, 0.35  # of the views; many lose a floor that is there
-CRUMB = 0.01  # of the volume
+SPECK = 0.01  # of the volume
 SIDES = ("+x", "+y", "+z", "-x", "-y", "-z")
 MISSING = 0.5  # of a side's area
 
@@ -223,12 +223,12 @@ def _heights_over(places: Floats, points: Floats, normals: Floats) -> tuple[Floa
 
 
 def _solid(depths: Floats) -> Floats:
-    """Without crumbs, and without hollows that nothing leads to."""
+    """Without specks, and without hollows that nothing leads to."""
     from scipy import ndimage
 
     pieces, _ = ndimage.label(depths < 0)
     sizes = np.bincount(pieces.ravel())
-    depths[((sizes < CRUMB * sizes[1:].sum()) & (np.arange(len(sizes)) > 0))[pieces]] = 1
+    depths[((sizes < SPECK * sizes[1:].sum()) & (np.arange(len(sizes)) > 0))[pieces]] = 1
     spaces, _ = ndimage.label(np.pad(depths >= 0, 1, constant_values=True))
     depths[spaces[1:-1, 1:-1, 1:-1] > 1] = -1
     return depths

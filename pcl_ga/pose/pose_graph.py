@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.cloud import Mask
-from pcl_ga.core.transforms import Poses, Vectors, inverse, rigid_transforms, rotations_from_vectors
+from pcl_ga.core.transforms import (
+    Poses,
+    Vectors,
+    inverse,
+    pose_from,
+    rigid_transforms,
+    rotations_from_vectors,
+)
 
 STEPS = 6
 STIFFNESS, ARM = 0.05, 0.05  # each view stays put as if so many points, this far out, held it
@@ -41,7 +48,7 @@ def relax(
     places = np.broadcast_arrays(columns[:, :, None], columns[:, None])
     size = 6 * len(poses)
     # About a distant origin, a turn is far from linear.
-    shifts = rigid_transforms(np.zeros(3), centres, np.tile(np.eye(3), (len(poses), 1, 1)))
+    shifts = pose_from(np.tile(np.eye(3), (len(poses), 1, 1)), centres)
     poses, motions = inverse(shifts) @ poses, inverse(shifts[targets]) @ motions @ shifts[sources]
     information = (
         _adjoints(shifts[targets]).swapaxes(1, 2) @ information @ _adjoints(shifts[targets])
@@ -66,7 +73,7 @@ def relax(
         system = coo_array(blocks, (size, size)) + damping
         pulls = np.bincount(columns.ravel(), (weighted @ misses).ravel(), size)
         turns, moves = np.split(-spsolve(system.tocsc(), pulls).reshape(-1, 6), 2, axis=1)
-        poses = rigid_transforms(np.zeros(3), moves, rotations_from_vectors(turns)) @ poses
+        poses = pose_from(rotations_from_vectors(turns), moves) @ poses
     return shifts @ poses
 
 

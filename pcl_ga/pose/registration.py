@@ -19,6 +19,7 @@ from pcl_ga.core.transforms import (
     Vectors,
     dot,
     inverse,
+    pose_from,
     rigid_transforms,
     rotation_degrees,
     rotations_from_vectors,
@@ -124,7 +125,7 @@ def register(
     if fixed:
         return replace(model, view_poses=poses)
     axes = poses[min(view.number for view in placed), :3, :3].T
-    frame = rigid_transforms(np.zeros(3), model.centre, axes)
+    frame = pose_from(axes, model.centre)
     if (base := base_of(placements, poses)) is not None:
         frame = upright_frame(model.points, base, axes[:, 0])
     return reframed(replace(model, view_poses=poses), frame)

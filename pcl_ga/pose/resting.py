@@ -15,6 +15,7 @@ from pcl_ga.core.planes import Plane
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
+    pose_from,
     rigid_transforms,
     rotations_from_vectors,
     transform_points,
@@ -144,9 +145,7 @@ class EdgeMaps:
             np.column_stack([columns, rows, 0 * rows]) + np.array([0.25, 0.25, 0])
         )
         middles[:, 2] = -self.plane.heights(transform_points(self.to_scene, middles))
-        turned = rigid_transforms(
-            np.zeros(3), middles, rotations_from_vectors(angles[turns, None] * [0, 0, 1])
-        )
+        turned = pose_from(rotations_from_vectors(angles[turns, None] * [0, 0, 1]), middles)
         poses = self.to_scene @ turned @ np.array([rest.pose for rest in rests])[sides]
         return poses, sums.take(peaks) / np.float32(POINTS * STRONGEST)
 

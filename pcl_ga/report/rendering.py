@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from pcl_ga.core.camera import WIDEST_COSINE
 from pcl_ga.core.cloud import Cloud, Colors, Doubles, Indices, Mask
 from pcl_ga.core.geometry import KdTree
 
 EMPTY = -1
 MAX_DRAWN = 1_000_000  # more points than this are thinned, as the picture has no more pixels
-WIDEST_COSINE = 0.45  # no depth camera sees further than 63° from its axis
-NEAREST_DEPTH = 0.07  # or nearer than this, in metres
+NEAREST_DEPTH = 0.07  # metres; no depth camera sees nearer
 MARGIN = 0.04
 X, Y, Z = np.eye(3)
 

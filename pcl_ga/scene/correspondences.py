@@ -177,16 +177,15 @@ def ransac(matches: Matches, tolerance: float) -> Poses:
 
     first, second = normals[:, pairs[0]], normals[:, pairs[1]]
     cosines = np.array([dot(first, lines), dot(second, lines), dot(first, second)])
-    gaps: np.ndarray = cosines[:, 0] - cosines[:, 1]
-    alike = np.all(abs(gaps) < NORMAL_TOLERANCE, axis=0)
+    alike = np.all(abs(cosines[:, 0] - cosines[:, 1]) < NORMAL_TOLERANCE, axis=0)
     across = np.cross(lines, first + second)
     chosen = np.flatnonzero(alike & (dot(across, across).min(axis=0) > 0.1))[:RANSAC_POSES]
 
     frames = _frames(lines[:, chosen], unit(across[:, chosen]))
     middles = points[:, pairs[:, chosen]].mean(axis=1)
     poses = rigid_transforms(middles[0], middles[1], frames[1] @ frames[0].swapaxes(-1, -2))
-    judges = matches.select(np.arange(0, len(matches), 1 + len(matches) // 1000))
-    return poses[np.argsort(-_explained(judges, poses, tolerance).sum(axis=1), kind="stable")]
+    sample = matches.select(np.arange(0, len(matches), 1 + len(matches) // 1000))
+    return poses[np.argsort(-_explained(sample, poses, tolerance).sum(axis=1), kind="stable")]
 
 
 def _frames(first: Vectors, second: Vectors) -> Vectors:

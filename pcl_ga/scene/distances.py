@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from pcl_ga.core.cloud import Cloud, Doubles
-from pcl_ga.errors import InputError, require_between
+from pcl_ga.core.cloud import Doubles
+from pcl_ga.errors import InputError, require_between, require_choice
+from pcl_ga.io.foreign import CloudLike, as_cloud
 from pcl_ga.scene.segmentation.seeds import seed_rows
 from pcl_ga.scene.segmentation.voxel_graph import VoxelGraph, lowest_modes
 
@@ -19,16 +20,17 @@ FILTERS = {
 
 
 def surface_distances(
-    scene: Cloud | VoxelGraph, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
+    scene: CloudLike | VoxelGraph, start: ArrayLike, kind: str = "biharmonic", *, time: float = 0.1
 ) -> Doubles:
-    """Each point's distance from `start`, a point or a pixel; infinite where no path leads.
+    """Each point's distance along the `scene`'s surface from `start`, a point or a pixel. It is
+    infinite where no path leads.
 
-    `time` is how long heat spreads for the diffusion distance: the slowest mode decays in 1.
+    `kind` is "diffusion", "commute-time" or "biharmonic". `time` is how long heat spreads for the
+    first: the slowest mode decays in 1.
     """
-    if kind not in FILTERS:
-        raise InputError(f"unknown distance {kind!r}; use one of {', '.join(FILTERS)}")
+    require_choice("distance", kind, FILTERS)
     require_between("the diffusion time", time, 0, 100)
-    graph = scene if isinstance(scene, VoxelGraph) else VoxelGraph.of(scene)
+    graph = scene if isinstance(scene, VoxelGraph) else VoxelGraph.of(as_cloud(scene))
     rows = seed_rows(graph.cloud, start)
     if len(rows) != 1:
         raise InputError(f"distances start from one place, not {len(rows)}")

@@ -15,7 +15,7 @@ from pcl_ga.scene.segmentation.convex_parts import MAX_PART_VOXELS, PART_LEAF, R
 from pcl_ga.scene.segmentation.pipeline import segment
 from pcl_ga.scene.segmentation.survey import Survey
 from pcl_ga.scene.turntable import OBJECT_GAP, Turntable, find_turntable
-from pcl_ga.scene.workspace import EVERYWHERE, Workspace
+from pcl_ga.scene.workspace import Workspace
 
 ATTENTION = 15  # degrees from the middle of the view at which an object counts 1/e as much
 AMBIGUOUS_SHARE = 0.5  # of the first object's prominence, from which the choice would be a guess
@@ -23,18 +23,8 @@ MIN_FLOOR = 50  # pixels of a hole in an object, from which it may be its floor
 MAX_CLEARANCE = 0.015  # metres over its support within which an object's lowest points are seen
 
 
-def cut_out_object(
-    cloud: Cloud, workspace: Workspace = EVERYWHERE, pointer: Pointer | None = None
-) -> Cloud:
-    """The object that is pointed at, or else stands out in the middle of the view.
-
-    It comes without its table or turntable, and only with its points in the workspace.
-    """
-    return cloud.select(Scenery.of(cloud, workspace).chosen(pointer)[0])
-
-
 @dataclass(frozen=True, eq=False)
-class Scenery:
+class SegmentedFrame:
     """A segmented frame, to cut an object from. The arrays have a row for each point."""
 
     cloud: Cloud
@@ -46,13 +36,11 @@ class Scenery:
     """In the workspace, which here may cut through a segment, to take an object off its base"""
 
     @classmethod
-    def of(cls, cloud: Cloud, workspace: Workspace) -> Scenery:
+    def of(cls, cloud: Cloud, workspace: Workspace) -> SegmentedFrame:
         workspace.require_points(cloud)
         survey = Survey.of(cloud)
-        found, wanted = (
-            segment(cloud, survey=survey),
-            workspace.holds(cloud.points, cloud.viewpoint),
-        )
+        found = segment(cloud, survey=survey)
+        wanted = workspace.holds(cloud.points, cloud.viewpoint)
         rows = _with_floors(cloud, found.object_labels)
         return cls(cloud, survey.planes, found.labels[rows], found.object_labels[rows], wanted)
 
@@ -69,7 +57,8 @@ class Scenery:
         return raised
 
     def chosen(self, pointer: Pointer | None) -> tuple[Mask, Turntable | None]:
-        """The points of the object that `cut_out_object` gives, and its turntable."""
+        """The points of the object that is pointed at, or else stands out in the middle of the
+        view, and its turntable. They lie in the workspace, and not on a table or turntable."""
         cloud, wanted = self.cloud, self.wanted
         own = self.objects > 0 if pointer is None else pointer.pick(cloud, self.objects * wanted)
         own, turntable = self.off_turntable(own)
@@ -113,11 +102,10 @@ def _with_floors(cloud: Cloud, objects: Indices) -> Indices:
     But the bowl surrounds it in the picture, and its colour is more like the bowl's."""
     import cv2
 
-    rows, colors, pixels = np.arange(len(cloud)), cloud.colors, cloud.source_index
-    if colors is None or pixels is None or len(cloud.source_shape) != 2:
+    rows, colors = np.arange(len(cloud)), cloud.colors
+    if colors is None or not cloud.is_organized:
         return rows
-    row_at = np.full(cloud.source_shape, -1)
-    row_at.ravel()[pixels] = rows
+    row_at = cloud.scatter(rows, -1)
     is_object = (row_at >= 0) & (objects[row_at] > 0)
     closed = cv2.morphologyEx(is_object.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
     _, holes, boxes, _ = cv2.connectedComponentsWithStats(1 - closed, connectivity=4)
@@ -147,16 +135,16 @@ def _with_floors(cloud: Cloud, objects: Indices) -> Indices:
 
 def _most_prominent(things: Cloud, line_of_sight: Floats) -> Mask:
     voxels, voxel_of_point = voxelise(things, PART_LEAF, MAX_PART_VOXELS)
-    piece = connected_components(voxels.within(OBJECT_GAP), len(voxels))
+    component = connected_components(voxels.within(OBJECT_GAP), len(voxels))
     off_centre = norms(unit(voxels.points - things.viewpoint) - unit(line_of_sight[None]))
-    prominence = np.bincount(piece, np.exp(-((off_centre / np.radians(ATTENTION)) ** 2)))
-    prominence[np.bincount(piece) < voxels.least_part] = 0
+    prominence = np.bincount(component, np.exp(-((off_centre / np.radians(ATTENTION)) ** 2)))
+    prominence[np.bincount(component) < voxels.least_part] = 0
     if not prominence.any():
-        raise InputError(f"{things.name} has only crumbs there; widen `depth_range=` or `box=`")
-    rivals = np.count_nonzero(prominence > AMBIGUOUS_SHARE * prominence.max())
-    if rivals > 1:
+        raise InputError(f"{things.name} has only specks there; widen `depth_range=` or `box=`")
+    count = np.count_nonzero(prominence > AMBIGUOUS_SHARE * prominence.max())
+    if count > 1:
         raise InputError(
-            f"{things.name} shows {rivals} objects alike in prominence; "
+            f"{things.name} shows {count} objects alike in prominence; "
             "point at one with `pixel=` or `pixel_box=`, or narrow `depth_range=` or `box=`"
         )
-    return piece[voxel_of_point] == prominence.argmax()
+    return component[voxel_of_point] == prominence.argmax()

@@ -35,7 +35,7 @@ class Pointer:
         return None
 
     def pick(self, cloud: Cloud, objects: Indices) -> Mask:
-        """Which points are the object's, given each point's piece, or 0 for background."""
+        """Which points are the object's, given each point's object, or 0 for background."""
         places = self._places(cloud)
         if self.is_box:
             inside = _within(places, self.pixels)
@@ -48,7 +48,7 @@ class Pointer:
             if shares[hosts[0]] < BOXED_SHARE:  # it has merged with a neighbour
                 chosen &= inside
         else:
-            hosts = [_piece_at(pixel, places, objects, cloud.name) for pixel in self.pixels]
+            hosts = [_object_at(pixel, places, objects, cloud.name) for pixel in self.pixels]
             chosen = np.isin(objects, hosts)
             corners = np.array([places[chosen].min(axis=0), places[chosen].max(axis=0)])
             shares = _shares(objects, _within(places, corners))
@@ -56,14 +56,14 @@ class Pointer:
         return _with_touching(cloud, chosen, objects, shares >= BOXED_SHARE)
 
     def _places(self, cloud: Cloud) -> Vectors:
-        if cloud.source_index is None or len(cloud.source_shape) != 2:
+        if not cloud.is_organized:
             raise InputError(f"{cloud.name} is not organized, so it has no pixels; use `box=`")
         height, width = cloud.source_shape
         if not (self.is_box or _within(self.pixels, np.array([[0, 0], [width, height]])).all()):
             raise InputError(
                 f"{cloud.name}: `pixel=` is outside its {width} × {height}; give column, then row"
             )
-        return np.column_stack(np.divmod(cloud.source_index, width)[::-1])
+        return cloud.pixels
 
 
 def _pairs(given: ArrayLike, count: int, rule: str) -> Vectors:
@@ -86,7 +86,7 @@ def _shares(objects: Indices, inside: Mask) -> Vectors:
     return shares
 
 
-def _piece_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> int:
+def _object_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> int:
     rows = np.flatnonzero(objects)
     gaps = norms(places[rows] - pixel)
     if gaps.min(initial=np.inf) > PIXEL_SLACK:
@@ -98,16 +98,16 @@ def _piece_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> i
 
 
 def _with_touching(cloud: Cloud, chosen: Mask, objects: Indices, is_candidate: Mask) -> Mask:
-    """Adds the pieces that adjoin it, or adjoin one that does: a cup's inside, a drill's head."""
-    pieces = {
+    """Adds the segments that adjoin it, or adjoin one that does: a cup's inside, a drill's head."""
+    segments = {
         label: voxel_grid(cloud.points[objects == label], PART_LEAF)
         for label in np.flatnonzero(is_candidate)
     }
-    while pieces:
+    while segments:
         tree = KdTree(voxel_grid(cloud.points[chosen], PART_LEAF))
-        gaps = {label: tree.nearest(points)[1].min() ** 0.5 for label, points in pieces.items()}
+        gaps = {label: tree.nearest(points)[1].min() ** 0.5 for label, points in segments.items()}
         if not (joining := [n for n, gap in gaps.items() if gap < BOXED_GAP]):
             break
         chosen = chosen | np.isin(objects, joining)
-        pieces = {label: points for label, points in pieces.items() if label not in joining}
+        segments = {label: points for label, points in segments.items() if label not in joining}
     return chosen

@@ -44,11 +44,11 @@ def find_turntable(cloud: Cloud) -> Turntable | None:
 
 
 def _near_edge(top: Floats, sensor: Floats) -> tuple[Floats, float, float]:
-    """The centre, radius and misfit of a circle on the sensor's side; the load hides the other."""
+    """The centre, radius and residual of a circle on the sensor's side; the load hides the rest."""
     near_side = Outline.directions @ sensor >= 0
     reach = Outline.of(top).reach[near_side]
     terms = np.column_stack([Outline.directions[near_side], np.ones(len(reach))])
-    circle = np.linalg.lstsq(terms, reach, rcond=None)[0]
+    circle = np.linalg.lstsq(terms, reach)[0]
     return circle[:2], circle[2], float(np.std(terms @ circle - reach))
 
 

@@ -93,7 +93,7 @@ def score_names(
     labels = [label for label in frame.labels if label.object in known]
     regions = [label.draw(shape) for label in labels]
     found: dict[int, Detection] = {}
-    rivals: dict[int, Detection] = {}
+    misnamed: dict[int, Detection] = {}
     false = []
     for one in named:
         mask = one.mask
@@ -102,8 +102,8 @@ def score_names(
             found[max(own, key=lambda n: _overlap(mask, regions[n]))] = one
         else:
             false.append(one)
-            rivals = dict.fromkeys(under, one) | rivals
-    outcomes = (Outcome(frame, label, (rivals | found).get(n)) for n, label in enumerate(labels))
+            misnamed = dict.fromkeys(under, one) | misnamed
+    outcomes = (Outcome(frame, label, (misnamed | found).get(n)) for n, label in enumerate(labels))
     return FrameNames(frame, tuple(outcomes), tuple(false))
 
 

@@ -22,7 +22,7 @@ def add_s(pose: Poses, truth: Poses, points: Vectors) -> float:
 
 
 def mssd(pose: Poses, truth: Poses, points: Vectors, symmetries: Poses | None = None) -> float:
-    """MSSD: the greatest distance of a point from its true place, under the kindest symmetry."""
+    """MSSD: the greatest distance of a point from its true place, under the best symmetry."""
     return _least_maximum(transform_points, pose, truth, points, symmetries)
 
 
@@ -49,13 +49,13 @@ def _least_maximum(
     truths = truth[None] if symmetries is None else truth @ symmetries
     placed, bounds = place(pose, points), np.zeros(len(truths))
     while True:
-        kindest = bounds.argmin()
-        gaps = norms(place(truths[kindest], points) - placed)
+        best = bounds.argmin()
+        gaps = norms(place(truths[best], points) - placed)
         worst = gaps.argmax()
-        if len(truths) == 1 or not gaps[worst] > bounds[kindest]:
+        if len(truths) == 1 or not gaps[worst] > bounds[best]:
             return float(gaps[worst])
         bounds = np.maximum(bounds, norms(place(truths, points[[worst]])[:, 0] - placed[worst]))
-        bounds[kindest] = gaps[worst]
+        bounds[best] = gaps[worst]
 
 
 class DepthScene:

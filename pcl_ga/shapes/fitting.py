@@ -6,8 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
-from pcl_ga.core.geometry import KdTree
-from pcl_ga.core.transforms import Vectors, bulge, dot, rigid_transforms, rotations_from_vectors
+from pcl_ga.core.geometry import local_planes
+from pcl_ga.core.transforms import (
+    Vectors,
+    bulge,
+    dot,
+    pose_from,
+    rotations_from_vectors,
+)
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError
 from pcl_ga.shapes.superquadric import ROUND_EXPONENT, Superquadric, gauge
@@ -53,7 +59,7 @@ def fit_superquadric(cloud: Cloud) -> Superquadric:
     fits = _improved(_best(fits, points, 1), points, steps=10)
     centre, rotation, half_axes, exponents = (values[0] for values in fits)
     distances, _ = _distances(fits, (some - middle) / scale)
-    transform = rigid_transforms(np.zeros(3), middle + scale * centre, rotation)
+    transform = pose_from(rotation, middle + scale * centre)
     residual = float(scale * np.median(np.abs(distances)))
     return Superquadric(scale * half_axes, exponents, transform, residual)
 
@@ -61,14 +67,11 @@ def fit_superquadric(cloud: Cloud) -> Superquadric:
 def _surface(points: Floats) -> tuple[Vectors, Vectors]:
     """The points that are no outliers, each moved onto its local plane, and that plane's normal.
 
-    What misfit remains is the object's own shape, and it sets how much small shapes are favoured.
+    What residual remains is the object's own shape, and it sets how much small shapes are favoured.
     """
-    rows, squared = KdTree(points).nearest(points, NEIGHBOURS)
-    patches = points[rows].astype(float)
-    patches -= patches.mean(axis=1, keepdims=True)
-    spreads, axes = np.linalg.eigh(patches.swapaxes(1, 2) @ patches / NEIGHBOURS)
-    normals, thickness = axes[..., 0], np.sqrt(np.abs(spreads[:, 0]))
-    heights = dot(patches[:, 0], normals)
+    offsets, squared, variances, axes = local_planes(points.astype(float), NEIGHBOURS)
+    normals, thickness = axes[:, 0], np.sqrt(np.abs(variances[:, 0]))
+    heights = dot(offsets[:, 0], normals)
 
     # A face seen at a slant is sparse too, but it is thin, which a patch of outliers is not.
     reach = np.sqrt(squared[:, -1])
@@ -119,7 +122,7 @@ def _overhangs(fits: _Fits, points: Vectors) -> Vectors:
 def _preferences(fits: _Fits, points: Vectors, noise: Vectors) -> tuple[Vectors, Vectors, Vectors]:
     """What settles a shape that the view leaves open: no overhang, and circular cylinders.
 
-    Gives the misses, their derivatives and their weights.
+    Gives the residuals, their derivatives and their weights.
     """
     overhangs = _overhangs(fits, points)
     ovality = np.log(fits.half_axes[:, :1] / fits.half_axes[:, 1:2])
@@ -146,13 +149,13 @@ def _improved(fits: _Fits, points: Vectors, steps: int) -> _Fits:
         noise = _noise(distances)
         weights = 1 / (1 + (distances / (3 * noise)) ** 2) / len(points)
         system, downhill = damping * np.eye(11), np.zeros(11)
-        for misses, rows, trust in (
+        for residuals, rows, row_weights in (
             (distances, slopes, weights),
             _preferences(fits, points, noise),
         ):
-            weighted = (rows * trust[..., None]).swapaxes(1, 2)
+            weighted = (rows * row_weights[..., None]).swapaxes(1, 2)
             system = system + weighted @ rows
-            downhill = downhill - (weighted @ misses[..., None])[..., 0]
+            downhill = downhill - (weighted @ residuals[..., None])[..., 0]
         held = (fits.exponents <= MIN_EXPONENT) & (downhill[:, 9:] < 0)
         system[:, [9, 10], [9, 10]] += 1e6 * held
         step = np.linalg.solve(system, downhill[..., None])[..., 0]
@@ -169,8 +172,8 @@ def _improved(fits: _Fits, points: Vectors, steps: int) -> _Fits:
 
 def _best(fits: _Fits, points: Vectors, count: int) -> _Fits:
     distances, _ = _distances(fits, points)
-    misses = np.abs(distances) / (3 * _noise(distances).min())
-    costs = 4.5 * np.log1p(misses**2).mean(axis=1)
+    residuals = np.abs(distances) / (3 * _noise(distances).min())
+    costs = 4.5 * np.log1p(residuals**2).mean(axis=1)
     costs += OVERHANG_COST * np.maximum(_overhangs(fits, points), 0).sum(axis=1)
     costs += POINTED_COST * np.maximum(fits.exponents[:, 1] - 1, 0)
     return fits.select(np.argsort(costs, kind="stable")[:count])

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcl_ga.core.cloud import Floats
 from pcl_ga.core.transforms import Poses, Vectors, dot, transform_points
-from pcl_ga.errors import InputError, require_between, suggestion
+from pcl_ga.errors import InputError, require_between, require_choice
 
 ROUND_EXPONENT = 0.6  # a section is square at 0 and round at 1
 MAX_SURFACE_POINTS = 5000
@@ -48,8 +48,7 @@ class Superquadric:
     ) -> bool:
         """Whether it has this `shape` and, to a share `tolerance`, `half_axes` in any order."""
         require_between("the size tolerance", tolerance, 0, 10)
-        if shape is not None and shape not in SHAPES:
-            raise InputError(f"unknown shape {shape!r}{suggestion(shape, SHAPES)}")
+        require_choice("shape", shape, SHAPES)
         wanted = np.sort(self.half_axes if half_axes is None else half_axes)
         if wanted.shape != (3,) or not (wanted > 0).all():
             raise InputError("a size is three positive half-axes, in metres")

@@ -10,9 +10,15 @@ from pcl_ga._native import render as native
 from pcl_ga.core.camera import Intrinsics
 from pcl_ga.core.cloud import Cloud, Colors, Floats, as_floats
 from pcl_ga.core.mesh import Mesh, looking_at, pinhole
-from pcl_ga.core.transforms import Poses, Vectors, rotations_from_vectors, transform_points
+from pcl_ga.core.transforms import (
+    Poses,
+    Vectors,
+    pose_from,
+    rotations_from_vectors,
+    transform_points,
+)
 from pcl_ga.errors import InputError
-from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light
+from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light, Rng
 
 KINECT, VGA = Intrinsics(570.3, 570.3, 320, 240), (480, 640)
 WIDEST_VIEW = 150  # pixels across one object; descriptors thin away any more
@@ -20,7 +26,7 @@ WIDEST_FRINGE = 0.1  # of the root of its area; a small object with more would n
 MARGIN = 4  # pixels around it, for blur and wandering outlines
 
 
-class Shot(NamedTuple):
+class Capture(NamedTuple):
     color: Colors
     depth: Floats
     """Whole millimetres, in metres; 0 is no reading"""
@@ -48,20 +54,18 @@ class Canvas:
             mesh.vertices, mesh.faces, *paint, place, self._camera, label, self._layers
         )
 
-    def shoot(self, light: Light, sensor: DepthSensor, rng: np.random.Generator) -> Shot:
+    def capture(self, light: Light, sensor: DepthSensor, rng: Rng) -> Capture:
         """What a real camera would make of it."""
         seed = int(rng.integers(2**32))
-        return Shot(*native.sense(self._layers, self._camera, vars(light), vars(sensor), seed))
+        return Capture(*native.sense(self._layers, self._camera, vars(light), vars(sensor), seed))
 
 
-def render_view(mesh: Mesh, pose: Poses, conditions: Conditions, rng: np.random.Generator) -> Cloud:
+def render_view(mesh: Mesh, pose: Poses, conditions: Conditions, rng: Rng) -> Cloud:
     """A camera's view of one object, already cut out. `pose` takes the mesh to the camera."""
     return render_together([(mesh, pose)], conditions, rng)
 
 
-def render_together(
-    placed: list[tuple[Mesh, Poses]], conditions: Conditions, rng: np.random.Generator
-) -> Cloud:
+def render_together(placed: list[tuple[Mesh, Poses]], conditions: Conditions, rng: Rng) -> Cloud:
     """One view of several meshes, which lie wholly ahead of the camera."""
     name = f"a view of {placed[0][0].name}"
     outline = np.vstack([transform_points(pose, mesh.extremes) for mesh, pose in placed])
@@ -77,17 +81,17 @@ def render_together(
     canvas = Canvas(lens, (height, width), rng.uniform(30, 210) * rng.uniform(0.85, 1.15, 3))
     area = sum(canvas.draw(mesh, pose) for mesh, pose in placed)
     sensor = replace(conditions.sensor, fringe=min(fringe, WIDEST_FRINGE * area**0.5))
-    shot = canvas.shoot(conditions.light, sensor, rng)
-    pixels = np.flatnonzero(shot.depth)
-    points = lens.back_project(shot.depth).reshape(-1, 3).take(pixels, axis=0)
+    capture = canvas.capture(conditions.light, sensor, rng)
+    pixels = np.flatnonzero(capture.depth)
+    points = lens.back_project(capture.depth).reshape(-1, 3).take(pixels, axis=0)
     has_color = any(mesh.has_color for mesh, _ in placed)
-    colors = shot.color.reshape(-1, 3).take(pixels, axis=0) if has_color else None
+    colors = capture.color.reshape(-1, 3).take(pixels, axis=0) if has_color else None
     return Cloud(points, colors, source_shape=(len(points),), name=name)
 
 
 def random_view(
     mesh: Mesh,
-    rng: np.random.Generator,
+    rng: Rng,
     conditions: Conditions | None = None,
     direction: Vectors | None = None,
 ) -> tuple[Cloud, Poses]:
@@ -117,7 +121,4 @@ def looking_down(elevation: float, distance: float, height: float = 0) -> Poses:
 
 def turned(degrees: float, x: float = 0, y: float = 0, z: float = 0) -> Poses:
     """A turn about z, and then a shift."""
-    pose = np.eye(4)
-    pose[:3, :3] = rotations_from_vectors(np.array([0, 0, np.radians(degrees)]))
-    pose[:3, 3] = x, y, z
-    return pose
+    return pose_from(rotations_from_vectors(np.array([0, 0, np.radians(degrees)])), (x, y, z))

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcl_ga.core.transforms import unit
 
+type Rng = np.random.Generator
 Triple = tuple[float, float, float]
 
 
@@ -31,7 +32,7 @@ class Light:
     """Pixels by which the colour image misses the depth image"""
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> Light:
+    def random(cls, rng: Rng) -> Light:
         """As rooms and consumer cameras vary."""
         return cls(
             lamp=random_lamp(rng, 0.45),
@@ -72,7 +73,7 @@ class DepthSensor:
     """Pixels of the backdrop that cling to a lone object, as they do when it is cut from a frame"""
 
     @classmethod
-    def structured_light(cls, rng: np.random.Generator) -> DepthSensor:
+    def structured_light(cls, rng: Rng) -> DepthSensor:
         """Like a Kinect or an Xtion: steps, ragged outlines and shadows."""
         return cls(
             noise=rng.uniform(0.0007, 0.0018),
@@ -85,7 +86,7 @@ class DepthSensor:
         )
 
     @classmethod
-    def stereo(cls, rng: np.random.Generator) -> DepthSensor:
+    def stereo(cls, rng: Rng) -> DepthSensor:
         """Like a RealSense: surfaces ripple by millimetres, and edges smear."""
         return cls(
             noise=rng.uniform(0.0003, 0.001),
@@ -110,13 +111,13 @@ class Conditions:
     """In pixels"""
 
     @classmethod
-    def random(cls, rng: np.random.Generator, stereo: bool | None = None) -> Conditions:
+    def random(cls, rng: Rng, stereo: bool | None = None) -> Conditions:
         """With either kind of depth sensor, unless `stereo` says which."""
         is_stereo = rng.random() < 0.5 if stereo is None else stereo
         sensor = DepthSensor.stereo(rng) if is_stereo else DepthSensor.structured_light(rng)
         return cls(Light.random(rng), sensor, rng.uniform(0.55, 1.1), rng.uniform(520, 680))
 
 
-def random_lamp(rng: np.random.Generator, spread: float) -> Triple:
+def random_lamp(rng: Rng, spread: float) -> Triple:
     """Somewhere above and behind the camera."""
     return tuple(unit(rng.normal((0, -0.7, -0.8), spread)))

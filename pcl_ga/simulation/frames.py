@@ -1,7 +1,7 @@
 """Whole simulated camera frames, with the truth about them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from pcl_ga.core.cloud import Cloud, Colors, Doubles
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, inverse, transform_points
 from pcl_ga.simulation.camera import Canvas
-from pcl_ga.simulation.conditions import Conditions
+from pcl_ga.simulation.conditions import Conditions, Rng
 
 FURNITURE = 1  # the label of all that is no object
 
@@ -75,7 +75,7 @@ def photograph(
     objects: Sequence[tuple[Mesh, Poses]],
     camera: Camera,
     conditions: Conditions,
-    rng: np.random.Generator,
+    rng: Rng,
     *,
     smooth: bool = True,
 ) -> SimulatedFrame:
@@ -95,7 +95,7 @@ def photograph(
     for label, (mesh, pose) in enumerate(posed, FURNITURE + 1):
         visible = min(1.0, float(seen[label]) / max(outline_area(mesh, pose, camera), 1))
         placed.append(PlacedObject(mesh.object, category_of(mesh), label, pose, visible, mesh))
-    color, metres, labels = canvas.shoot(conditions.light, conditions.sensor, rng)
+    color, metres, labels = canvas.capture(conditions.light, conditions.sensor, rng)
     depth = np.rint(1000 * metres).astype(np.uint16)
     return SimulatedFrame(color, depth, labels, tuple(placed), canvas.labels, camera)
 
@@ -108,7 +108,7 @@ def outline_area(mesh: Mesh, pose: Poses, camera: Camera) -> int:
     pixels = lens.project(corners)
     left, top = np.clip(pixels.min(axis=0) - 2, -size, 2 * size).astype(int)
     right, bottom = np.clip(pixels.max(axis=0) + 2, -size, 2 * size).astype(int) + 1
-    window = replace(lens, cx=lens.cx - left, cy=lens.cy - top)
+    window = lens.cropped(left, top)
     return int(np.count_nonzero(mesh.depth_image(pose, window, (bottom - top, right - left))))
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.errors import InputError, suggestion
 from pcl_ga.simulation import textures
+from pcl_ga.simulation.conditions import Rng
 from pcl_ga.simulation.solids import box, moved
 
 SUPPORTS = ("table", "floor", "shelf", "bin", "two tables")
@@ -23,12 +23,7 @@ class Furniture(NamedTuple):
     """The degrees above the horizon from which a camera sees in"""
 
 
-def require_support(kind: str | None) -> None:
-    if kind not in (None, *SUPPORTS):
-        raise InputError(f"unknown support {kind!r}{suggestion(str(kind), SUPPORTS)}")
-
-
-def furnish(kind: str, width: float, depth: float, rng: np.random.Generator) -> Furniture:
+def furnish(kind: str, width: float, depth: float, rng: Rng) -> Furniture:
     """With room for objects within ±width along x and ±depth along y. The camera's side is −y."""
     top, wall, ground, plastic = (_finish(rng) for _ in range(4))
     x, y = width + rng.uniform(0.06, 0.35), depth + rng.uniform(0.06, 0.25)
@@ -58,7 +53,7 @@ def furnish(kind: str, width: float, depth: float, rng: np.random.Generator) -> 
     return Furniture([boards[0], front, *sides], [moved(table, (0, 0, -BOARD)), *room], (55, 85))
 
 
-def furnish_bin(width: float, depth: float, height: float, rng: np.random.Generator) -> list[Mesh]:
+def furnish_bin(width: float, depth: float, height: float, rng: Rng) -> list[Mesh]:
     """A bin whose inside is just so large, on a floor."""
     plastic, ground = _finish(rng), _finish(rng)
     return [
@@ -78,7 +73,7 @@ def _walls(finish: Mesh, x: float, y: float, height: float) -> list[Mesh]:
     ]
 
 
-def _finish(rng: np.random.Generator) -> Mesh:
+def _finish(rng: Rng) -> Mesh:
     paint = (textures.plain, textures.mottled, textures.mottled, textures.patched)[rng.integers(4)]
     picture = paint(rng, 1.0)
     paler = 0.5 * picture + 0.3 * picture.mean(axis=2, keepdims=True) + 45  # than most objects

@@ -9,13 +9,14 @@ from pcl_ga.core.cloud import Floats
 from pcl_ga.core.mesh import Mesh, looking_at
 from pcl_ga.core.transforms import Poses, Vectors, norms, transform_points, unit
 from pcl_ga.simulation.camera import turned
+from pcl_ga.simulation.conditions import Rng
 
 UPRIGHT_SHARE, STACKED_SHARE, TOUCHING_SHARE = 0.5, 0.2, 0.4
 CELLS = 256  # along each side of the height map
 CONTACT = 0.004  # metres; a smaller gap bears weight
 
 
-def resting_pose(mesh: Mesh, rng: np.random.Generator) -> Poses:
+def resting_pose(mesh: Mesh, rng: Rng) -> Poses:
     """A way for it to rest on z = 0, with its centre of mass over the origin."""
     from scipy.spatial import ConvexHull
 
@@ -47,7 +48,7 @@ class Pile:
         self._ground = np.fmax.reduce([*tops, np.full_like(tops[0], -9)])
         self._tops = self._ground.copy()
 
-    def put(self, mesh: Mesh, rng: np.random.Generator) -> None:
+    def put(self, mesh: Mesh, rng: Rng) -> None:
         """On another object, against one, or apart. With no room left, it is left out."""
         pose = resting_pose(mesh, rng)
         half = int(np.abs(transform_points(pose, mesh.extremes)[:, :2]).max() / self._cell) + 2
@@ -64,13 +65,12 @@ class Pile:
                 continue
             if is_stacked and not _surrounds(np.argwhere(needs > height - CONTACT) - half):
                 continue
-            tops: np.ndarray = np.fmax(self._tops[area], over + height)
-            self._tops[area] = tops
+            self._tops[area] = np.fmax(self._tops[area], over + height)
             x, y = (np.array([column, row]) - CELLS // 2) * self._cell
             self.placed.append((mesh, turned(0, x, y, height) @ pose))
             return
 
-    def _places(self, rng: np.random.Generator) -> Iterator[tuple[Vectors, bool]]:
+    def _places(self, rng: Rng) -> Iterator[tuple[Vectors, bool]]:
         """Places to try, and whether it may rest on something there."""
         middles = [transform_points(pose, mesh.centre[None])[0, :2] for mesh, pose in self.placed]
         way = rng.random()
@@ -79,10 +79,8 @@ class Pile:
                 yield rng.choice(middles) + rng.normal(0, 0.015, 2), True
         if middles and way < STACKED_SHARE + TOUCHING_SHARE:
             for turn in rng.uniform(0, 2 * np.pi, 6):  # it backs away until it is free
-                place, step = (
-                    rng.choice(middles),
-                    self._cell * np.array([np.cos(turn), np.sin(turn)]),
-                )
+                place = rng.choice(middles)
+                step = self._cell * np.array([np.cos(turn), np.sin(turn)])
                 while (np.abs(place := place + step) < self._reach).all():
                     yield place, False
         for attempt in range(200):

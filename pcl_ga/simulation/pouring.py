@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pcl_ga.core.mesh import Mesh
-from pcl_ga.core.transforms import Poses, Vectors, quaternion_pose, unit
+from pcl_ga.core.transforms import Poses, Vectors, principal_axes, quaternion_pose, unit
 from pcl_ga.errors import InputError
+from pcl_ga.simulation.conditions import Rng
 
 MAX_PARTS = 200
 MAX_HULLS = 16  # convex pieces of one part, which is all that MuJoCo can collide
@@ -26,9 +27,7 @@ def require_physics() -> None:
         raise InputError('a pile needs MuJoCo and V-HACD: pip install ".[piles]"') from None
 
 
-def pour(
-    parts: Sequence[Mesh], width: float, depth: float, rng: np.random.Generator
-) -> list[Poses]:
+def pour(parts: Sequence[Mesh], width: float, depth: float, rng: Rng) -> list[Poses]:
     """Where the `parts` come to rest, between walls at ±width along x and ±depth along y."""
     require_physics()
     import mujoco
@@ -77,13 +76,13 @@ def convex_pieces(part: Mesh) -> list[Vectors]:
 
 def _thickened(corners: Vectors) -> Vectors:
     """A sheet has no volume, and would slip through its like."""
-    for axis in np.linalg.eigh(np.cov(corners.T))[1].T:
+    for axis in principal_axes(corners):
         if (lack := THINNEST - np.ptp(corners @ axis)) > 0:
             corners = np.vstack([corners + axis * lack / 2, corners - axis * lack / 2])
     return corners
 
 
-def _starts(count: int, reach: Vectors, rng: np.random.Generator) -> Vectors:
+def _starts(count: int, reach: Vectors, rng: Rng) -> Vectors:
     """Random cells of a stack of grids, in which no two parts touch."""
     cells = np.maximum((2 * reach).astype(int), 1)
     layers = -(-count // cells.prod())

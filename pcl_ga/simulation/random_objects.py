@@ -7,17 +7,9 @@ import numpy as np
 
 from pcl_ga.core.mesh import Mesh, merged
 from pcl_ga.core.transforms import norms
+from pcl_ga.simulation.conditions import Rng
 from pcl_ga.simulation.solids import box, cylinder, lathe, moved, stretched, superquadric, tube
-from pcl_ga.simulation.textures import (
-    Finish,
-    Rng,
-    as_texture,
-    mottled,
-    patched,
-    plain,
-    printed,
-    striped,
-)
+from pcl_ga.simulation.textures import Finish, as_texture, mottled, patched, plain, printed, striped
 
 PACKAGING = (printed, printed, printed, printed, patched, plain)
 CROCKERY = (plain, plain, plain, mottled, striped, patched, printed)

@@ -7,10 +7,17 @@ import numpy as np
 
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.mesh import Mesh, merged
-from pcl_ga.core.transforms import Poses, inverse, norms, rotations_from_vectors, transform_points
+from pcl_ga.core.transforms import (
+    Poses,
+    inverse,
+    norms,
+    pose_from,
+    rotations_from_vectors,
+    transform_points,
+)
 from pcl_ga.simulation import solids
 from pcl_ga.simulation.camera import VGA, looking_down, turned
-from pcl_ga.simulation.conditions import Conditions
+from pcl_ga.simulation.conditions import Conditions, Rng
 from pcl_ga.simulation.frames import Frames, SimulatedFrame, photograph
 from pcl_ga.simulation.furniture import SUPPORTS, furnish, furnish_bin
 from pcl_ga.simulation.piling import Pile, resting_pose
@@ -126,8 +133,7 @@ def video(
         lifted = _bump(time, 3, 5.5) if which == 1 else 0
         away = _bump(time, 5.5, 9) if which == 0 else 0
         away = _bump(time + 1.75, 0, 3.5) if which == count - 1 > 0 else away
-        tilt = np.eye(4)
-        tilt[:3, :3] = rotations_from_vectors(np.array([0.7 * lifted, 0, 0]))
+        tilt = pose_from(rotations_from_vectors(np.array([0.7 * lifted, 0, 0])), 0)
         height = lifted * (reaches[which] + 0.03) + away * 0.7 * distance
         on_ring = turned(bearings[which] + np.degrees(0.08 / ring) * time) @ turned(0, ring)
         return on_ring @ turned(spins[which] * time, x, y, height) @ tilt @ rests[which]
@@ -173,7 +179,7 @@ def _gripper(mesh: Mesh, pose: Poses, grip: float) -> Mesh:
     return solids.tinted(merged([*jaws, palm, wrist]), (0.3, 0.32, 0.35))
 
 
-def _some_of(meshes: Sequence[Mesh], count: int, rng: np.random.Generator) -> list[Mesh]:
+def _some_of(meshes: Sequence[Mesh], count: int, rng: Rng) -> list[Mesh]:
     return [meshes[which] for which in np.resize(rng.permutation(len(meshes)), count).tolist()]
 
 

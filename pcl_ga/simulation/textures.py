@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from pcl_ga.core.cloud import Colors, Doubles
+from pcl_ga.simulation.conditions import Rng
 
-type Rng = np.random.Generator
 type Picture = NDArray[Any]
 """(SIDE, SIDE, 3) from 0 to 255"""
 Finish = Callable[[Rng, float], Picture]

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.errors import InputError
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.atomic import write_bytes
 
 FORMAT_VERSIONS = {"cache": 1, "run": 1, "gallery": 2}
 
@@ -40,8 +40,7 @@ def write_file(path: Path, kind: str, settings: Mapping[str, Any], arrays: Array
         file.attrs["format_version"] = FORMAT_VERSIONS[kind]
         for name, array in {"settings": texts([json.dumps(settings)]), **arrays}.items():
             _write_array(file, name, array)
-    with written_whole(path) as temporary:
-        temporary.write_bytes(image.getbuffer())
+    write_bytes(path, image.getbuffer())
 
 
 class _Handle(io.FileIO):

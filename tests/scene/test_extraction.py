@@ -5,7 +5,7 @@ from scene.tabletop import TABLE, ball, box, can, frame, iou
 import pcl_ga
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.errors import InputError
-from pcl_ga.scene.extraction import cut_out_object
+from pcl_ga.scene.extraction import SegmentedFrame
 from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scene.workspace import Workspace
 
@@ -13,7 +13,8 @@ TURNTABLE = can(0, 0, radius=0.13, height=0.03)
 
 
 def extracted(cloud, box=None, depth_range=None, pixel=None, pixel_box=None):
-    return cut_out_object(cloud, Workspace.of(box, depth_range), Pointer.of(pixel, pixel_box))
+    frame = SegmentedFrame.of(cloud, Workspace.of(box, depth_range))
+    return cloud.select(frame.chosen(Pointer.of(pixel, pixel_box))[0])
 
 
 def cut(cloud, **bounds):

@@ -30,12 +30,12 @@ def read_triangles(path: Path, painted: bool = True) -> tuple[Mesh, float | None
     try:
         with np.errstate(all="ignore"):
             for part in READERS[path.suffix.lower()](file):
-                parts += [part] * bool(len(part.faces))
+                if len(part.faces):
+                    parts.append(part)
+                faces, vertices = faces + len(part.faces), vertices + len(part.vertices)
                 require_at_most(len(parts), MAX_PARTS, "parts", "join them")
-                require_at_most(faces := faces + len(part.faces), MAX_FACES, "faces")
-                require_at_most(
-                    vertices := vertices + len(part.vertices), 3 * MAX_FACES, "vertices"
-                )
+                require_at_most(faces, MAX_FACES, "faces")
+                require_at_most(vertices, 3 * MAX_FACES, "vertices")
             meshes = painted_meshes(parts, str(path))
             if not any(norms(mesh.face_areas).any() for mesh in meshes):
                 raise FormatError(f"it has no triangles; export it as a mesh, or {COPY_AGAIN}")

@@ -34,15 +34,13 @@ from pcl_ga.io.source import COPY_AGAIN, FormatError
 TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 WRAPS = {10497: "repeat", 33648: "mirror", 33071: "clamp"}
-TRIANGLES, STRIP, FAN = 4, 5, 6
+TRIANGLES, STRIP = 4, 5  # modes; lower ones are points and lines, and the last is a fan
 CONVERT = "import cascadio, sys; cascadio.step_to_glb(*sys.argv[1:], 0.05, 0.3)"  # mm, radians
 STEP_SECONDS = 120
 IMAGE_EXTENSIONS = ("EXT_texture_webp", "EXT_texture_avif")
 # Those that are read, and those that change only gloss and light.
 EXTENSIONS = re.compile(
-    "|".join(
-        [*IMAGE_EXTENSIONS, "KHR_(mesh_quantization|texture_transform|materials_.*|lights_.*)"]
-    )
+    "KHR_(mesh_quantization|texture_transform|materials_.*|lights_.*)|" + "|".join(IMAGE_EXTENSIONS)
 )
 
 
@@ -55,15 +53,9 @@ def read_step(file: MeshFile) -> Iterator[Part]:
     if not find_spec("cascadio"):
         raise FormatError('a STEP file needs: pip install ".[step]"')
     with TemporaryDirectory() as folder:
-        (step := Path(folder, "a.step")).write_bytes(file.content)
-        command = [
-            sys.executable,
-            "-P",
-            "-c",
-            CONVERT,
-            str(step),
-            str(glb := Path(folder, "a.glb")),
-        ]
+        step, glb = Path(folder, "a.step"), Path(folder, "a.glb")
+        step.write_bytes(file.content)
+        command = [sys.executable, "-P", "-c", CONVERT, str(step), str(glb)]
         try:
             run = subprocess.run(command, capture_output=True, timeout=STEP_SECONDS)
         except subprocess.TimeoutExpired:
@@ -101,9 +93,8 @@ class _Asset:
             node = nodes.pop(number)  # nodes form trees, so none comes twice
             matrix = parent @ _matrix(node)
             waiting += [(child, matrix) for child in node.get("children", ())]
-            for primitive in (
-                self.layout["meshes"][node["mesh"]]["primitives"] if "mesh" in node else ()
-            ):
+            primitives = self.layout["meshes"][node["mesh"]]["primitives"] if "mesh" in node else ()
+            for primitive in primitives:
                 if primitive.get("mode", TRIANGLES) >= TRIANGLES:
                     yield self.part(primitive).transformed(matrix)
 

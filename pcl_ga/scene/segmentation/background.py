@@ -1,4 +1,4 @@
-"""Which segments are the supporting surface, walls, furniture or crumbs."""
+"""Which segments are the supporting surface, walls, furniture or specks."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.core.cloud import Cloud, Doubles, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Indices, as_floats
 from pcl_ga.core.voxels import Contacts, Edges, Voxels
 
 SEARCH_RADIUS = 3  # leaves: across the voxels whose normals a crease has spoilt
@@ -47,22 +47,15 @@ def settle_borders(
     unsettled[edges[labels[edges[:, 0]] != labels[edges[:, 1]]]] = True
 
     rows = np.flatnonzero(unsettled[voxel_of_point])
-    points = np.ascontiguousarray(cloud.points.take(rows, axis=0), np.float32)
+    points = as_floats(cloud.points.take(rows, axis=0))
     colors = np.zeros(points.shape, np.uint8)
     if cloud.colors is not None:
         colors[:] = cloud.colors.take(rows, axis=0)
     candidates = np.flatnonzero(labels)
     surface, leaf = voxels.select(candidates), voxels.leaf
     scales = {"gap": GAP_SCALE * leaf, "height": HEIGHT_SCALE * leaf, "color": COLOR_SCALE}
-    best = native.best_fitting(
-        surface.points,
-        surface.normals,
-        surface.colors,
-        points,
-        colors,
-        SEARCH_RADIUS * leaf,
-        scales,
-    )
+    surfels = surface.points, surface.normals, surface.colors
+    best = native.best_fitting(*surfels, points, colors, SEARCH_RADIUS * leaf, scales)
     settled = voxel_of_point.copy()
     settled[rows[best >= 0]] = candidates[best[best >= 0]]
     return settled

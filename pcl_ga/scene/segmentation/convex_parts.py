@@ -42,13 +42,13 @@ def convex_parts(
 ) -> tuple[Indices, Indices]:
     """A number per voxel, and the voxel that each point sides with.
 
-    The number is 0 for crumbs; then come those of the planes, and those of the parts.
+    The number is 0 for specks; then come those of the planes, and those of the parts.
     """
     edges = voxels.within(NEIGHBOUR_RADIUS)
     labels, normals = np.zeros(len(voxels), np.int32), voxels.normals.copy()
     for label, plane in enumerate(planes, 1):
-        held = _with_skirts(plane, voxels) & (labels == 0)
-        labels[held], normals[held] = label, plane.normal
+        inliers = _with_skirts(plane, voxels) & (labels == 0)
+        labels[inliers], normals[inliers] = label, plane.normal
 
     free = np.flatnonzero(labels == 0)
     place = np.where(labels == 0, np.cumsum(labels == 0, dtype=np.int32) - 1, -1).take(edges)
@@ -72,13 +72,13 @@ def _with_skirts(plane: Plane, voxels: Voxels) -> Mask:
     rows = np.flatnonzero(plane.is_near(voxels, SKIRT_LEVEL))
     low = voxels.select(rows)
     levels = plane.levels(low)
-    held = (np.abs(levels) < 1) & plane.faces_like(low)
-    if low.colors.any() and held.any():
+    inliers = (np.abs(levels) < 1) & plane.faces_like(low)
+    if low.colors.any() and inliers.any():
         is_alike = (
-            tint_differences(low.colors, np.median(low.colors[held][::8], axis=0)) < SKIRT_TINT
+            tint_differences(low.colors, np.median(low.colors[inliers][::8], axis=0)) < SKIRT_TINT
         )
-        held |= is_alike & (low.normals @ plane.normal > SKIRT_COSINE)
-    return np.bincount(rows[held], minlength=len(voxels)) > 0
+        inliers |= is_alike & (low.normals @ plane.normal > SKIRT_COSINE)
+    return np.bincount(rows[inliers], minlength=len(voxels)) > 0
 
 
 def _cluster(voxels: Voxels, edges: Edges, viewpoint: Floats) -> NDArray[np.int32]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.voxels import labels_of_voxels
-from pcl_ga.errors import InputError
+from pcl_ga.errors import require_choice
 from pcl_ga.scene.segmentation.background import find_background, support_label
 from pcl_ga.scene.segmentation.convex_parts import MAX_PART_VOXELS, PART_LEAF, convex_parts
 from pcl_ga.scene.segmentation.grouping import group_parts
@@ -27,8 +27,7 @@ def segment(
 
     The planes are found in the whole frame, since a workspace may hold too little of the table.
     """
-    if method not in METHODS:
-        raise InputError(f"unknown method {method!r}; use one of {', '.join(METHODS)}")
+    require_choice("method", method, METHODS)
     survey = survey or Survey.of(cloud)
     require_possible(cloud, survey)
     # Most of a frame is bare table, floor and wall, which need no closer look.
@@ -48,13 +47,13 @@ def segment(
     np.maximum(numbers, 0, out=numbers)
 
     label_of_number = _labels_by_size(numbers)
-    labels, crumbs = label_of_number.take(numbers), label_of_number[0]
+    labels, specks = label_of_number.take(numbers), label_of_number[0]
     voxel_labels = labels_of_voxels(labels.take(rows), voxel_of_point, len(voxels))
     count = int(label_of_number.max()) + 1
     background, support = find_background(
         voxels, voxel_labels, count, survey.planes, cloud.viewpoint, workspace
     )
-    background[crumbs] = True
+    background[specks] = True
     if method == "auto":
         background[label_of_number[: len(survey.planes) + 1]] = True
     object_of = group_parts(voxels, voxel_labels, background, cloud.viewpoint)

@@ -1,6 +1,5 @@
 """The result of every segmenter."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +27,7 @@ class Segmentation:
 
     @property
     def background(self) -> list[int]:
-        """The labels that are no object: the support, walls, furniture and crumbs."""
+        """The labels that are no object: the support, walls, furniture and specks."""
         return np.unique(self.labels[self.object_labels == 0]).tolist()
 
     @property
@@ -56,19 +55,14 @@ class Segmentation:
         labels = self.labels
         if whole_objects:
             labels = np.where(self.object_labels > 0, self.object_labels, labels)
-        if self.cloud.source_index is None:
-            return labels
-        in_source = np.zeros(math.prod(self.cloud.source_shape), np.int32)
-        in_source[self.cloud.source_index] = labels
-        return in_source
+        return labels if self.cloud.source_index is None else self.cloud.scatter(labels).ravel()
 
 
 def placement(label: int, part: Cloud) -> dict[str, Any]:
     """Where a part of a scene is: in metres and, for an organized scene, in pixels."""
     pixels = None
-    if part.source_index is not None and len(part.source_shape) == 2:
-        rows, columns = np.divmod(part.source_index, part.source_shape[1])
-        pixels = [int(edge) for edge in (columns.min(), rows.min(), columns.max(), rows.max())]
+    if part.is_organized:
+        pixels = [*part.pixels.min(axis=0).tolist(), *part.pixels.max(axis=0).tolist()]
     return {
         "label": label,
         "points": len(part),

@@ -33,17 +33,15 @@ def _nearest(cloud: Cloud, places: Doubles) -> Indices:
 
 
 def _at_pixels(cloud: Cloud, pixels: Doubles) -> Indices:
-    if cloud.source_index is None or len(cloud.source_shape) != 2:
+    if not cloud.is_organized:
         raise InputError(f"{cloud.name} is not organized, so has no pixels; give seeds as x, y, z")
     height, width = cloud.source_shape
     if not ((pixels >= 0) & (pixels < (width, height))).all():
         raise InputError(
             f"{cloud.name}: a seed is outside its {width} × {height} pixels; give (column, row)"
         )
-    row_at = np.full(height * width, -1, np.int32)
-    row_at[cloud.source_index] = np.arange(len(cloud))
     columns, lines = pixels.astype(int).T
-    rows = row_at[lines * width + columns]
+    rows = cloud.scatter(np.arange(len(cloud), dtype=np.int32), -1)[lines, columns]
     if rows.min() < 0:
         empty = rows.argmin()
         raise InputError(

@@ -22,7 +22,7 @@ MAX_THINNESS = 0.05  # of the band that is cut, against the densest on each side
 def spectral_clusters(
     cloud: Cloud, voxels: Voxels, voxel_of_point: Indices
 ) -> tuple[Indices, Indices]:
-    """A cluster's number per voxel, 0 for crumbs; and the voxel that each point sides with."""
+    """A cluster's number per voxel, 0 for specks; and the voxel that each point sides with."""
     found = supervoxels(
         voxels.points - cloud.viewpoint.astype(np.float32),
         voxels.colors.astype(np.uint8),
