@@ -141,7 +141,7 @@ def tray(part: pcl_ga.Mesh, side: int) -> pcl_ga.Cloud:
     canvas.draw(solids.tinted(solids.box((0.7, 0.7, 0.001)), (0.2, 0.3, 0.6)), eye)
     for x, y in 0.07 * (np.indices((side, side)).reshape(2, -1).T - (side - 1) / 2):
         canvas.draw(part, eye @ camera.turned(rng.uniform(0, 360), x, y), smooth=False)
-    shot = canvas.capture(usual.light, usual.sensor, rng)
+    shot = canvas.shoot(usual.light, usual.sensor, rng)
     return pcl_ga.Cloud.from_depth(shot.depth, shot.color, lens, "the tray")
 
 

@@ -21,8 +21,7 @@ from .api.evolving import evolve as evolve
 from .api.extracting import extract as extract
 from .api.fitting import FittedObject as FittedObject, fit as fit, fit_scene as fit_scene
 from .api.housekeeping import cache as cache, doctor as doctor
-from .api.models import model_info as model_info
-from .api.recognizing import index as index, recognize as recognize
+from .api.recognizing import index as index, model_info as model_info, recognize as recognize
 from .api.scenes import segment as segment
 from .api.scoring import score as score
 from .api.simulating import simulate as simulate

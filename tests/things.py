@@ -48,7 +48,7 @@ def on_table(*placed, eye=EYE, seed=0):
     canvas.draw(TABLE, eye)
     for (mesh, *_), pose in zip(placed, poses, strict=True):
         canvas.draw(mesh, pose)
-    shot = canvas.capture(conditions.light, conditions.sensor, np.random.default_rng(seed))
+    shot = canvas.shoot(conditions.light, conditions.sensor, np.random.default_rng(seed))
     return Cloud.from_depth(shot.depth, shot.color, camera.KINECT, "the frame"), poses
 
 

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.folders import read_folder
 from pcl_ga.datasets.labelled import read_labelled
@@ -15,12 +17,13 @@ from pcl_ga.datasets.sources import DatasetLike, as_dataset, as_views
 from pcl_ga.errors import InputError, listed, require_step
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.meshes import is_whole_model, read_mesh
+from pcl_ga.io.source import PathLike
 from pcl_ga.runtime.options import Options, RunOptions, open_workers
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts_options
 def load_dataset(
-    folder: str | os.PathLike[str],
+    folder: PathLike,
     *,
     layout: str | None = None,
     every: int = 1,
@@ -65,16 +68,13 @@ def dataset_of(data: DatasetLike, **options: Unpack[Options]) -> Dataset:
     return as_dataset(data, **only(ReadOptions, options))
 
 
-@accepts(ReadOptions)
-def list_clouds(
-    paths: Iterable[str | os.PathLike[str]],
-    **reading: Unpack[ReadOptions],
-) -> list[View]:
+@accepts_options
+def list_clouds(paths: Iterable[PathLike], **reading: Unpack[ReadOptions]) -> list[View]:
     """The files among `paths` and the clouds in its folders, in the order that verbs take them."""
     return as_views(list(paths), **reading)
 
 
-@accepts(ReadOptions)
+@accepts_options
 def info(cloud: CloudLike, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
     """The size, place and colour of a `cloud`, or of a mesh's vertices."""
     if isinstance(cloud, str | os.PathLike) and is_whole_model(cloud):
@@ -88,7 +88,7 @@ def info(cloud: CloudLike, **reading: Unpack[ReadOptions]) -> dict[str, Any]:
         "has_color": cloud.colors is not None,
         "centroid": cloud.centroid.tolist(),
         "mean_color": None if cloud.colors is None else cloud.colors.mean(axis=0).tolist(),
-        "extent": (cloud.points.max(axis=0) - cloud.points.min(axis=0)).tolist(),
+        "extent": np.ptp(cloud.points, axis=0).tolist(),
         "viewpoint": cloud.viewpoint.tolist(),
         "source_shape": list(cloud.source_shape),
     }

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from pcl_ga.api.detecting import locate_objects
 from pcl_ga.api.evolving import evolve
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.datasets.rendered import render_dataset
 from pcl_ga.evolution.run import Run
 from pcl_ga.io.outputs import SEAL, require_output_folder, write_sealed
@@ -39,7 +39,7 @@ class Demo(Run):
         return super().to_dict() | {"scene": scene}
 
 
-@accepts(RunOptions)
+@accepts_options
 def demo(out: PathLike | None = "runs/demo", **options: Unpack[RunOptions]) -> Demo:
     """Evolve a faster descriptor for simulated objects, and find them in clutter with it.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pcl_ga import descriptors
 from pcl_ga.core.cloud import Cloud, Colors, Floats
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.descriptors import LocalFeatures, Recipe, RecipeLike, load_recipe
 from pcl_ga.descriptors.custom import Custom, DescriptorLike, is_custom
@@ -19,11 +19,11 @@ from pcl_ga.errors import require_between
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.atomic import write_array
 from pcl_ga.io.outputs import require_output
-from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.runtime.options import Options
 from pcl_ga.runtime.signatures import signature_source
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts_options
 def describe(
     clouds: Clouds,
     descriptor: DescriptorLike = "default",
@@ -60,7 +60,7 @@ def describe(
     return signatures
 
 
-@accepts(ReadOptions)
+@accepts_options
 def local_features(
     cloud: CloudLike, descriptor: RecipeLike = "default", **reading: Unpack[ReadOptions]
 ) -> LocalFeatures:
@@ -79,31 +79,31 @@ def plot_keypoints(
     cloud: CloudLike, path: str | os.PathLike[str], descriptor: RecipeLike = "default"
 ) -> None:
     """Draw a `cloud` as its sensor saw it, with a `descriptor`'s keypoints, in a PNG at `path`."""
-    from pcl_ga import report
+    from pcl_ga.report import clouds
 
     require_output(path, ".png", inputs=[cloud])
     view = object_view(as_cloud(cloud))
     sample = Sampler(view).sample(_recipe_for(view, descriptor).blocks[0].sampling)
-    report.plot_keypoints(view, sample.keypoints.points, path)
+    clouds.plot_keypoints(view, sample.keypoints.points, path)
 
 
 def plot_signature(
     cloud: CloudLike, path: str | os.PathLike[str], descriptor: RecipeLike = "default"
 ) -> None:
     """Draw a `cloud`'s histograms under a `descriptor`, block by block, in a PNG at `path`."""
-    from pcl_ga import report
+    from pcl_ga.report import signature
 
     require_output(path, ".png", inputs=[cloud])
     view = object_view(as_cloud(cloud))
     recipe = _recipe_for(view, descriptor)
-    report.plot_signature(recipe, SignatureExtractor(recipe)(view), path)
+    signature.plot_signature(recipe, SignatureExtractor(recipe)(view), path)
 
 
 def _recipe_for(cloud: Cloud, descriptor: RecipeLike) -> Recipe:
     return recipe_for(descriptor, lambda: cloud.colors is not None)
 
 
-@accepts(ReadOptions)
+@accepts_options
 def draw_view(cloud: CloudLike, size: int = 224, **reading: Unpack[ReadOptions]) -> Colors:
     """A `cloud` as its sensor saw it, on white: `size` × `size` × 3 bytes, for an image network.
 

@@ -1,21 +1,16 @@
 """The names and poses of the objects in a scene."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from numpy.typing import ArrayLike
-
-from pcl_ga.api.placing import Bounds, Placing, trajectory_of, workspace_of
-from pcl_ga.api.scenes import OutPath
+from pcl_ga.api.options import ModelOptions, SearchOptions, settings_of, trajectory_of
 from pcl_ga.core.closure import is_closed
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import as_pose, inverse
 from pcl_ga.descriptors.sampling import object_view
@@ -23,69 +18,25 @@ from pcl_ga.detection.detector import detect
 from pcl_ga.detection.explanation import Explanation, places_of
 from pcl_ga.detection.naming import detection_of, detections
 from pcl_ga.detection.results import Detection, frame_id_of
-from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
 from pcl_ga.errors import EmptyCloud, InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.meshes import is_whole_model, read_mesh
 from pcl_ga.io.outputs import require_output
+from pcl_ga.io.source import PathLike
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.runtime.options import Options, RunOptions, open_workers
+from pcl_ga.runtime.options import RunOptions, open_workers
 
 if TYPE_CHECKING:
-    from pcl_ga.api.recognizing import GalleryLike
+    from pcl_ga.recognition.gallery import Gallery
 
+type GalleryLike = Gallery | PathLike
 type ModelLike = CloudLike | Mesh | ObjectModel
 
 
-class Limits(Bounds, total=False):
-    """To tune a search:
-
-    - `settings`: its effort, level of acceptance and workspace.
-    """
-
-    settings: Settings | None
-
-
-class SearchOptions(TypedDict, total=False):
-    """To search:
-
-    - `shape_only`: ignore colour.
-    - `method`: what proposes poses. "pairs" is point-pair voting. For a model that is one view,
-      "pooled", "voting", "angles", "relief", "shot" and "texture" match local descriptors.
-    - `scene_unit`: "m", "cm", "mm" or "in" for the scene alone.
-    - `picture`: a .png to draw the result in.
-    """
-
-    shape_only: bool
-    method: str
-    scene_unit: str | None
-    picture: OutPath
-
-
-class ModelOptions(TypedDict, total=False):
-    """For a lone model:
-
-    - `initial_guess`: a 4 × 4 pose, as results are. A copy near it comes first. Where the
-      frame leaves a turn open, the one nearest to it is given.
-    - `model_unit`: as `scene_unit`; `unit` is for both.
-    """
-
-    initial_guess: ArrayLike | None
-    model_unit: str | None
-
-
-class _GalleryOptions(Limits, SearchOptions, Options, total=False):
-    pass
-
-
-class _AllOptions(ModelOptions, _GalleryOptions, total=False):
-    pass
-
-
-@accepts(ModelOptions, SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
-def locate(model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]) -> Detection:
+@accepts_options
+def locate(model: ModelLike, scene: CloudLike, **options: Unpack[ModelOptions]) -> Detection:
     """The surest copy of a rigid object in the `scene`, or else the best pose tried.
 
     `model` is a view, a cloud of all its sides, a mesh, or the result of `load_model`.
@@ -94,30 +45,30 @@ def locate(model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]) -
     return [*_searched(model, scene, options, first_only=True).detections, nothing][0]
 
 
-@accepts(ModelOptions, SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def locate_all(
-    model: ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
+    model: ModelLike, scene: CloudLike, **options: Unpack[ModelOptions]
 ) -> list[Detection]:
     """Each copy that is found in the `scene`; `model` is as for `locate`."""
     return [one for one in _searched(model, scene, options).detections if one.found]
 
 
-@accepts(SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def locate_objects(
-    gallery: GalleryLike, scene: CloudLike, **options: Unpack[_GalleryOptions]
+    gallery: GalleryLike, scene: CloudLike, **options: Unpack[SearchOptions]
 ) -> list[Detection]:
     """Each of a `gallery`'s objects in a `scene`, surest first."""
     return [one for one in recognize_scene(gallery, scene, **options) if one.object]
 
 
-@accepts(SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def recognize_scene(
     gallery: GalleryLike,
     scene: CloudLike,
     *,
     threshold: float | None = None,
     candidates: int = 3,
-    **options: Unpack[_GalleryOptions],
+    **options: Unpack[SearchOptions],
 ) -> list[Detection]:
     """The objects of a `gallery` in a `scene`, surest first, and then its unknown segments.
 
@@ -128,9 +79,9 @@ def recognize_scene(
     return _searched(gallery, scene, {**options, **naming}).detections
 
 
-@accepts(ModelOptions, SearchOptions, Limits, Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def explain(
-    known: GalleryLike | ModelLike, scene: CloudLike, **options: Unpack[_AllOptions]
+    known: GalleryLike | ModelLike, scene: CloudLike, **options: Unpack[ModelOptions]
 ) -> Explanation:
     """Search a `scene` for a gallery or a model that is `known`, and say for each place what was
     refused and why. The `picture` shows each candidate beside the frame."""
@@ -141,7 +92,7 @@ def explain(
     return _searched(known, scene, {**options, **extra}, explained=True)
 
 
-@accepts(ReadOptions)
+@accepts_options
 def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
     """Prepare a `model` once for many calls of `locate`: a view, a whole cloud or a mesh."""
     if isinstance(model, ObjectModel):
@@ -156,18 +107,8 @@ def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
     return ObjectModel.from_any_side(object_view(cloud))
 
 
-def is_gallery_file(path: str | os.PathLike[str]) -> bool:
+def is_gallery_file(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (".h5", ".hdf5")
-
-
-def settings_of(options: Mapping[str, Any]) -> Settings:
-    settings = options.get("settings") or Settings()
-    if not isinstance(settings, Settings):
-        raise InputError("`settings=` must be a pcl_ga.Settings")
-    workspace = workspace_of(options)
-    if not (workspace.is_everywhere or settings.workspace.is_everywhere):
-        raise InputError("give the workspace once: in `settings=`, or as `box=` or `depth_range=`")
-    return settings if workspace.is_everywhere else replace(settings, workspace=workspace)
 
 
 def scene_or_none(scene: CloudLike, options: ReadOptions) -> Cloud | None:
@@ -234,7 +175,7 @@ def _targets(known: Any, options: Mapping[str, Any]) -> Targets:
 
     if options.get("initial_guess") is not None or options.get("model_unit"):
         raise InputError("`initial_guess=` and `model_unit=` are for a lone model, not a gallery")
-    gallery = as_gallery(known, only(RunOptions, options))
+    gallery = as_gallery(known, options)
     return Targets.of(gallery, method, options.get("threshold"), options.get("candidates", 3))
 
 

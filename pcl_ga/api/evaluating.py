@@ -8,7 +8,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from pcl_ga.api.data import dataset_of
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.datasets.sources import DatasetLike
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import Recipe, preset_names
@@ -21,7 +21,7 @@ from pcl_ga.runtime.signatures import signature_source
 DEFAULT_PEERS = ("default", "shotcolor", "pfhrgb")
 
 
-@accepts(RunOptions)
+@accepts_options
 def evaluate(
     data: DatasetLike,
     descriptor: DescriptorLike = "default",
@@ -39,7 +39,7 @@ def evaluate(
     return compare(data, [descriptor], test=test, distance=distance, **options)[0]
 
 
-@accepts(RunOptions)
+@accepts_options
 def compare(
     data: DatasetLike,
     descriptors: Iterable[DescriptorLike] = DEFAULT_PEERS,
@@ -70,7 +70,7 @@ def compare(
             for recipe in _told_apart(recipes, names)
         ]
     if out is not None:
-        from pcl_ga.report import write_comparison
+        from pcl_ga.report.pages import write_comparison
 
         write_comparison(evaluations, Path(out))
     return evaluations

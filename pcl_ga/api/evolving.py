@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Unpack
 
 from pcl_ga.api.data import dataset_of
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.datasets.sources import DatasetLike
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import RecipeLike
@@ -21,7 +21,7 @@ from pcl_ga.runtime.signatures import signature_source
 from pcl_ga.store.locks import sole_writer
 
 
-@accepts(RunOptions)
+@accepts_options
 def evolve(
     data: DatasetLike,
     family: str = "open",
@@ -78,7 +78,7 @@ def evolve(
                     evaluate_recipe(recipe, dataset, splits, source) for recipe in references
                 )
             if folder:
-                from pcl_ga.report import write_evolution_report
+                from pcl_ga.report.pages import write_evolution_report
 
                 write_evolution_report(run, folder)
     return run

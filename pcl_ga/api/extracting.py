@@ -1,6 +1,5 @@
 """Making a data set from camera frames."""
 
-import os
 import warnings
 from itertools import count, islice
 from pathlib import Path
@@ -8,10 +7,9 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from pcl_ga.api.placing import Bounds, Placing, trajectory_of, workspace_of
-from pcl_ga.api.scenes import SceneOptions
+from pcl_ga.api.options import SceneOptions, trajectory_of, workspace_of
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.core.transforms import inverse
 from pcl_ga.datasets.frames import RecordedFrame, read_frames
 from pcl_ga.datasets.layouts import as_recording_name
@@ -20,16 +18,17 @@ from pcl_ga.datasets.sources import Clouds
 from pcl_ga.errors import EmptyCloud, InputError, listed, require_step
 from pcl_ga.io import ReadOptions, write
 from pcl_ga.io.atomic import folder_written_whole, require_writable_folder
+from pcl_ga.io.source import PathLike
 from pcl_ga.pose.following import Follower, Observation
-from pcl_ga.runtime.options import RunOptions, open_workers
+from pcl_ga.runtime.options import open_workers
 from pcl_ga.scene.pointing import Pointer
 
 
-@accepts(Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def extract(
     frames: Clouds,
     name: str,
-    out: str | os.PathLike[str],
+    out: PathLike,
     *,
     category: str | None = None,
     recording: str | None = None,

@@ -1,19 +1,19 @@
 """The size and shape of what a cloud shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of
-from pcl_ga.api.scenes import OutPath, SceneOptions, segment
-from pcl_ga.core.cloud import Cloud, Floats
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.api.options import PoseOptions, SceneOptions, placed, trajectory_of
+from pcl_ga.api.scenes import segment
+from pcl_ga.core.cloud import Cloud
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.outputs import require_output
-from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.io.source import PathLike
 from pcl_ga.shapes.fitting import fit_superquadric
 from pcl_ga.shapes.superquadric import Superquadric
 
@@ -24,29 +24,29 @@ class FittedObject(NamedTuple):
     superquadric: Superquadric
 
 
-class _Options(Placing, Options, total=False):
-    pass
-
-
-@accepts(Placing, ReadOptions, RunOptions)
-def fit(cloud: CloudLike, *, picture: OutPath = None, **options: Unpack[_Options]) -> Superquadric:
+@accepts_options
+def fit(
+    cloud: CloudLike, *, picture: PathLike | None = None, **options: Unpack[PoseOptions]
+) -> Superquadric:
     """The superquadric that best explains a `cloud` of one object, drawn in a .png `picture`."""
     require_output(picture, ".png", inputs=[cloud])
     view = placed(as_cloud(cloud, **only(ReadOptions, options)), trajectory_of(options))
     fitted = fit_superquadric(view)
     if picture is not None:
-        _draw(view, {fitted.shape: fitted.surface_points()}, picture)
+        from pcl_ga.report.clouds import plot_overlay
+
+        plot_overlay(view, {fitted.shape: fitted.surface_points()}, picture)
     return fitted
 
 
-@accepts(Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def fit_scene(
     scene: CloudLike,
     *,
     shape: str | None = None,
     half_axes: Sequence[float] | None = None,
     tolerance: float = 0.2,
-    picture: OutPath = None,
+    picture: PathLike | None = None,
     **options: Unpack[SceneOptions],
 ) -> list[FittedObject]:
     """A superquadric for each object in a `scene`, drawn in a .png `picture`.
@@ -57,18 +57,13 @@ def fit_scene(
     Superquadric(np.ones(3), np.ones(2), np.eye(4)).matches(shape, half_axes, tolerance)  # checks
     segments = segment(scene, **options)
     fitted = []
-    for label, piece in segments.objects().items():
+    for label, part in segments.objects().items():
         with suppress(InputError):  # too few points to fit
-            fitted.append(FittedObject(label, piece, fit_superquadric(piece)))
+            fitted.append(FittedObject(label, part, fit_superquadric(part)))
     wanted = [one for one in fitted if one.superquadric.matches(shape, half_axes, tolerance)]
     if picture is not None:
+        from pcl_ga.report.clouds import plot_overlay
+
         surfaces = {f"{label}: {solid.shape}": solid.surface_points() for label, _, solid in wanted}
-        _draw(segments.cloud, surfaces, picture)
+        plot_overlay(segments.cloud, surfaces, picture)
     return wanted
-
-
-def _draw(scene: Cloud, overlays: Mapping[str, Floats], picture: OutPath) -> None:
-    if picture is not None:
-        from pcl_ga.report import plot_overlay
-
-        plot_overlay(scene, overlays, picture)

@@ -1,21 +1,22 @@
-"""Gallery files: building them, and asking them."""
+"""Gallery files: building them, asking them, and looking into them."""
 
-from __future__ import annotations
-
-import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+import numpy as np
+
 from pcl_ga.api.data import dataset_of
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_views, labelled_views
 from pcl_ga.descriptors.custom import DescriptorLike, are_features
 from pcl_ga.descriptors.sampling import is_whole_frame
 from pcl_ga.errors import InputError, listed, require_between
 from pcl_ga.io import ReadOptions
+from pcl_ga.io.outputs import require_output
+from pcl_ga.io.source import PathLike
 from pcl_ga.recognition.answers import Answer
 from pcl_ga.recognition.collection import STRANGER
 from pcl_ga.recognition.gallery import Gallery
@@ -25,19 +26,20 @@ from pcl_ga.store.locks import sole_writer
 if TYPE_CHECKING:
     from pcl_ga.labelling.corrections import Correction
 
-GalleryLike = Gallery | str | os.PathLike[str]
+GalleryLike = Gallery | PathLike
+type Report = Callable[[Correction], object]
 
 
-def as_gallery(gallery: GalleryLike, options: RunOptions | None = None) -> Gallery:
+def as_gallery(gallery: GalleryLike, options: Mapping[str, Any] | None = None) -> Gallery:
     if isinstance(gallery, Gallery):
         return gallery
     return Gallery.load(gallery, **only(RunOptions, options or {}))
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts_options
 def index(
     data: DatasetLike | None,
-    out: str | os.PathLike[str],
+    out: PathLike,
     descriptor: DescriptorLike | None = None,
     *,
     remove: Iterable[str] = (),
@@ -47,7 +49,7 @@ def index(
     strangers: Clouds = (),
     threshold: float | Literal["auto"] | None = None,
     complete: bool = False,
-    report: Callable[[Correction], object] = print,
+    report: Report = print,
     **options: Unpack[Options],
 ) -> Gallery:
     """Build the gallery file `out` from `data` or, if it exists, change it and then add `data`.
@@ -110,7 +112,7 @@ def _extend(
         gallery.add(data, **options)
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts_options
 def recognize(
     gallery: GalleryLike,
     clouds: Clouds,
@@ -142,3 +144,30 @@ def recognize(
     if problems := dict.fromkeys(str(one) for one in results if isinstance(one, InputError)):
         raise InputError(listed(list(problems), 100, " | "))
     return [one for one in results if isinstance(one, Answer)]
+
+
+def model_info(
+    gallery: GalleryLike, name: str, *, picture: PathLike | None = None
+) -> dict[str, Any]:
+    """Which of the `gallery`'s views make the model with this `name`, and which sides it lacks.
+
+    `picture` is a .png to draw them in.
+    """
+    require_output(picture, ".png")
+    known = as_gallery(gallery)
+    model, is_used = known.reconstruction(name), np.isfinite(known.model(name).view_poses[:, 0, 0])
+    numbers = [number for number, view in enumerate(known.views) if view.object == name]
+    used = dict(zip(numbers, is_used.tolist(), strict=True))
+    if picture is not None:
+        from pcl_ga.report.models import plot_model
+
+        plot_model(model, used, known.view, picture)
+    return {
+        "object": name,
+        "used_views": [number for number in numbers if used[number]],
+        "unused_views": [number for number in numbers if not used[number]],
+        "seen_share": model.seen_share,
+        "missing_sides": model.missing_sides,
+        "bounds": model.mesh.bounds.tolist(),
+        "faces": len(model.mesh.faces),
+    }

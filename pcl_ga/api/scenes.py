@@ -1,36 +1,29 @@
-"""Whole scenes: their segments, and the names of the objects in them."""
+"""The segments of a whole scene."""
 
-import os
 from pathlib import Path
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from pcl_ga.api.placing import Bounds, Placing, placed, trajectory_of, workspace_of
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.api.options import SceneOptions, placed, trajectory_of, workspace_of
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.errors import InputError
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud, write
 from pcl_ga.io.atomic import write_array
 from pcl_ga.io.outputs import require_output
-from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.io.source import PathLike
 from pcl_ga.scene.segmentation import pipeline
 from pcl_ga.scene.segmentation.result import Segmentation
 
-OutPath = str | os.PathLike[str] | None
 
-
-class SceneOptions(Bounds, Options, total=False):
-    pass
-
-
-@accepts(Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def segment(
     scene: CloudLike,
     *,
     method: str = "auto",
     seeds: ArrayLike | None = None,
     seed_labels: ArrayLike | None = None,
-    out: OutPath = None,
+    out: PathLike | None = None,
     whole_objects: bool = False,
     **options: Unpack[SceneOptions],
 ) -> Segmentation:
@@ -65,7 +58,7 @@ def _write_labels(result: Segmentation, path: Path, whole_objects: bool) -> None
     if path.suffix.lower() == ".npy":
         write_array(path, in_source)
     elif path.suffix.lower() == ".png":
-        from pcl_ga.report import plot_scene
+        from pcl_ga.report.clouds import plot_scene
 
         plot_scene(result.cloud, labels, path)
     else:

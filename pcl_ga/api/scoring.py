@@ -8,7 +8,7 @@ from typing import Unpack
 
 from pcl_ga.api.detecting import locate_objects
 from pcl_ga.api.recognizing import GalleryLike, as_gallery
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only
 from pcl_ga.datasets.bop import BopFrame, read_bop
 from pcl_ga.datasets.labelled import read_annotated
 from pcl_ga.datasets.labels import LabelledFrame
@@ -25,7 +25,7 @@ from pcl_ga.scoring.references import Reference
 from pcl_ga.scoring.scores import Estimate, FrameScore, SceneScores
 
 
-@accepts(ReadOptions, RunOptions)
+@accepts_options
 def score(
     gallery: GalleryLike,
     scenes: PathLike,

@@ -9,14 +9,14 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, StrictInt, StrictStr, ValidationError
 
 from pcl_ga.api import detecting
-from pcl_ga.api.placing import trajectory_of
+from pcl_ga.api.options import settings_of, trajectory_of
 from pcl_ga.api.recognizing import as_gallery
 from pcl_ga.api.tracking import TrackedFrame, Tracker
-from pcl_ga.core.keywords import only
+from pcl_ga.core.keywords import only, without
 from pcl_ga.detection.results import Detection, frame_id_of
 from pcl_ga.errors import InputError
 from pcl_ga.io import ReadOptions
-from pcl_ga.runtime.options import RunOptions
+from pcl_ga.io.source import PathLike
 
 
 class Request(BaseModel):
@@ -38,12 +38,12 @@ class LocateRequest(Request):
     picture: StrictStr | None = None
 
 
-def locating(known: os.PathLike[str], lines: Iterable[bytes], **options: Any) -> Iterator[str]:
+def locating(known: PathLike, lines: Iterable[bytes], **options: Any) -> Iterator[str]:
     """For each request, a gallery's objects or every copy of a model."""
-    detecting.settings_of(options), trajectory_of(options)  # a wrong option ends it at once
+    settings_of(options), trajectory_of(options)  # a wrong option ends it at once
     search: Callable[..., list[Detection]]
     if detecting.is_gallery_file(known):
-        search = partial(detecting.locate_objects, as_gallery(known, only(RunOptions, options)))
+        search = partial(detecting.locate_objects, as_gallery(known, options))
     else:
         search = partial(detecting.locate_all, detecting.lone_model(known, options))
 
@@ -55,9 +55,9 @@ def locating(known: os.PathLike[str], lines: Iterable[bytes], **options: Any) ->
     return _answers(lines, LocateRequest, answer, options)
 
 
-def tracking(gallery: os.PathLike[str], lines: Iterable[bytes], **options: Any) -> Iterator[str]:
+def tracking(gallery: PathLike, lines: Iterable[bytes], **options: Any) -> Iterator[str]:
     """Each request is the next frame."""
-    tracker = Tracker(gallery, **options)
+    tracker = Tracker(gallery, **without(ReadOptions, options))
 
     def answer(number: int, scene: str, given: dict[str, Any]) -> TrackedFrame:
         cloud = detecting.scene_or_none(scene, only(ReadOptions, options | given))

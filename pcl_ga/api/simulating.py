@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.datasets.dataset import Dataset, natural_order
 from pcl_ga.datasets.rendered import VIEWS, render_views
@@ -26,12 +26,14 @@ from pcl_ga.simulation.furniture import SUPPORTS
 from pcl_ga.simulation.pouring import MAX_PARTS, require_physics
 from pcl_ga.simulation.random_objects import random_object
 
+type Meshes = PathLike | Mesh | Iterable[PathLike | Mesh]
+
 MAX_FRAMES = 100_000
 
 
-@accepts(RunOptions)
+@accepts_options
 def simulate(
-    meshes: PathLike | Mesh | Iterable[PathLike | Mesh] | None = None,
+    meshes: Meshes | None = None,
     out: PathLike | None = None,
     *,
     objects: int | None = None,
@@ -71,7 +73,7 @@ def simulate(
         raise InputError("`moving_camera=True` needs `video=`")
     if stereo is not None and scenes is None and video is None:
         raise InputError("`stereo=` needs `scenes=` or `video=`")
-    models = _models(meshes, 12 if objects is None else objects, seed, unit)
+    models = _meshes(meshes, 12 if objects is None else objects, seed, unit)
     with open_workers(options) as workers:
         if scenes is not None:
             require_between("`scenes=`", scenes, 1, MAX_FRAMES)
@@ -103,12 +105,7 @@ def _stage(support: str | None, count: int | None) -> Callable[..., SimulatedFra
     return partial(staging.pile_frame, count=count)
 
 
-def _models(
-    given: PathLike | Mesh | Iterable[PathLike | Mesh] | None,
-    objects: int,
-    seed: int,
-    unit: str | None,
-) -> list[Mesh]:
+def _meshes(given: Meshes | None, objects: int, seed: int, unit: str | None) -> list[Mesh]:
     if given is None:
         require_between("`objects=`", objects, 1, MAX_OBJECTS)
         return [random_object(number, seed) for number in range(objects)]

@@ -6,11 +6,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from pcl_ga.api.detecting import Limits, scene_or_none, settings_of
-from pcl_ga.api.placing import Bounds, Placing, trajectory_of
+from pcl_ga.api.detecting import scene_or_none
+from pcl_ga.api.options import TrackOptions, settings_of, trajectory_of
 from pcl_ga.api.recognizing import GalleryLike, as_gallery
-from pcl_ga.api.scenes import OutPath
-from pcl_ga.core.keywords import accepts, only
+from pcl_ga.core.keywords import accepts_options, only, without
 from pcl_ga.datasets.frames import read_frames
 from pcl_ga.datasets.sources import Clouds
 from pcl_ga.detection.results import Detection, frame_id_of, header
@@ -19,13 +18,9 @@ from pcl_ga.errors import EmptyCloud, InputError
 from pcl_ga.io import CloudLike, ReadOptions
 from pcl_ga.io.outputs import require_output
 from pcl_ga.io.poses import PoseLike, Trajectory
-from pcl_ga.runtime.options import Options, RunOptions
+from pcl_ga.io.source import PathLike
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.tracking.tracks import Tracks
-
-
-class _Options(Limits, Options, total=False):
-    pass
 
 
 class Tracker:
@@ -34,8 +29,8 @@ class Tracker:
     A workspace is in the frame of the results. The options for reading apply to every frame.
     """
 
-    @accepts(Limits, Bounds, Placing, ReadOptions, RunOptions)
-    def __init__(self, gallery: GalleryLike, **options: Unpack[_Options]) -> None:
+    @accepts_options
+    def __init__(self, gallery: GalleryLike, **options: Unpack[TrackOptions]) -> None:
         settings, workers = settings_of(options), Workers(options.get("jobs"))
         fixed = trajectory_of(options)
         self._camera_pose = fixed.at("a tracker") if fixed else None
@@ -51,9 +46,9 @@ class Tracker:
         `camera_pose` is this frame's, for a camera that moves. The first frame is searched in
         full, and so takes longer.
         """
-        pose = (
-            self._camera_pose if camera_pose is None else Trajectory.of(camera_pose).at("a frame")
-        )
+        pose = self._camera_pose
+        if camera_pose is not None:
+            pose = Trajectory.of(camera_pose).at("a frame")
         cloud = None if frame is None else scene_or_none(frame, self._reading)
         seen = self._tracks.update(cloud, np.eye(4) if pose is None else pose)
         return [replace(one, frame_id=frame_id_of(pose)) for one in seen]
@@ -86,18 +81,22 @@ class TrackedFrame:
         return header(self.frame_id) | vars(self) | {"objects": objects}
 
 
-@accepts(Limits, Bounds, Placing, ReadOptions, RunOptions)
+@accepts_options
 def track(
-    gallery: GalleryLike, frames: Clouds, *, animation: OutPath = None, **options: Unpack[_Options]
+    gallery: GalleryLike,
+    frames: Clouds,
+    *,
+    animation: PathLike | None = None,
+    **options: Unpack[TrackOptions],
 ) -> Iterator[TrackedFrame]:
     """A result for each of the `frames` in a folder, a ROS bag or any iterable, as it is ready.
 
-    `gallery` is as for `Tracker`. `animation` is a .gif to draw the
-    results in. A frame that can't be read gets an `error`; if no frame can, that is raised.
+    `gallery` is as for `Tracker`. `animation` is a .gif to draw the results in. A frame that can't
+    be read gets an `error`; if no frame can, that is raised.
     """
     require_output(animation, ".gif")
-    trajectory, limits = trajectory_of(options), only(Limits, options) | {"camera_pose": None}
-    tracker = Tracker(gallery, **limits, **only(RunOptions, options))
+    trajectory = trajectory_of(options)
+    tracker = Tracker(gallery, **without(ReadOptions, {**options, "camera_pose": None}))
     film, problem, has_read = None, None, False
     if animation is not None:
         from pcl_ga.report.animation import Animation
@@ -118,15 +117,8 @@ def track(
             seen = tracker.update(cloud, pose)
             if film and cloud is not None:
                 film.add(cloud if pose is None else cloud.transformed(pose), seen)
-            yield TrackedFrame(
-                number,
-                frame.name,
-                frame.seconds,
-                seen,
-                error,
-                frame_id_of(trajectory),
-                tracker.searching,
-            )
+            state = frame_id_of(trajectory), tracker.searching
+            yield TrackedFrame(number, frame.name, frame.seconds, seen, error, *state)
     finally:
         if film and animation is not None:
             film.save(animation)

@@ -15,7 +15,6 @@ from pcl_ga.cli import (  # noqa: F401
     evolution,
     galleries,
     housekeeping,
-    models,
     poses,
     scenes,
     simulation,

@@ -1,4 +1,4 @@
-"""Commands that build galleries and ask them."""
+"""Commands that build galleries, ask them, and change their objects."""
 
 import math
 from collections.abc import Callable
@@ -9,20 +9,22 @@ import typer
 from typer import Argument, Option
 
 import pcl_ga
+from pcl_ga.cli import printing
 from pcl_ga.cli.options import (
     DESCRIPTOR_HELP,
     Computing,
     Files,
+    GalleryFile,
     Listing,
     Output,
     Picture,
     Reading,
     command,
-    numbers,
+    numeric,
 )
-from pcl_ga.cli.poses import Explain, Searching, explained, recognized_in_scenes
+from pcl_ga.cli.poses import Explain, Searching, explained
 
-GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")]
+Object = Annotated[str, Argument(metavar="OBJECT")]
 Threshold = Annotated[
     float | None, Option(help="Farther than this is unknown.", show_default="by confidence")
 ]
@@ -121,21 +123,78 @@ def recognize(
         raise typer.BadParameter(
             "--camera-pose, a workspace, --effort and --acceptance need --scene."
         )
+    if explain and threshold is not None:
+        raise typer.BadParameter("--explain shows the detector's own verdict; drop --threshold.")
+    search = searching.options() | computing.options()
     if explain:
-        if threshold is not None:
-            raise typer.BadParameter(
-                "--explain shows the detector's own verdict; drop --threshold."
-            )
-        return explained(
-            gallery, views[0].load(), picture=picture, **searching.options(), **computing.options()
-        )
+        return explained(gallery, views[0].load(), picture=picture, **search)
     if scene:
-        return recognized_in_scenes(
-            gallery, views, picture, **options, **searching.options(), **computing.options()
-        )
+        return _recognized_in_scenes(gallery, views, picture, **options, **search)
     answers = pcl_ga.recognize(gallery, views, **computing.options(), **options)
     text = "\n".join(f"{answer.file}: {answer}" for answer in answers)
     return Output([answer.to_dict() for answer in answers], text)
+
+
+@command
+def export(
+    gallery: GalleryFile,
+    name: Object,
+    out: Annotated[Path, Option(help="A .ply, .stl, .obj or .glb file.")],
+    unit: Annotated[str, Option(help="m, cm, mm or in.")] = "m",
+) -> Output:
+    """Write an object's mesh, in the frame that its poses are from."""
+    pcl_ga.Gallery.load(gallery).export_model(name, out, unit=unit)
+    return Output({"object": name, "out": str(out)}, f"The model of {name} is in {out}.")
+
+
+@command
+def reframe(
+    gallery: GalleryFile,
+    name: Object,
+    xyz: Annotated[Any, numeric("The new origin, in metres in the present frame.")] = None,
+    rpy: Annotated[Any, numeric("Degrees that it turns about its present x, y and z.")] = None,
+) -> Output:
+    """Move the frame of an object that was taught from views."""
+    import numpy as np
+
+    from pcl_ga.core.transforms import pose_from, rotations_from_vectors
+
+    origin, angles = xyz or [0, 0, 0], rpy or [0, 0, 0]
+    if not (xyz or rpy) or len(origin) != 3 or len(angles) != 3:
+        raise typer.BadParameter("give --xyz, --rpy or both, each with three numbers.")
+    roll, pitch, yaw = rotations_from_vectors(np.diag(np.radians(angles)))
+    frame = pose_from(yaw @ pitch @ roll, origin)
+    known = pcl_ga.Gallery.load(gallery)
+    known.reframe(name, frame)
+    known.save(gallery)
+    document = {"object": name, "frame": frame.tolist()}
+    return Output(document, f"The poses and the mesh of {name} are now from its new frame.")
+
+
+def _recognized_in_scenes(
+    gallery: Path, views: list[pcl_ga.View], picture: Path | None, **options: Any
+) -> Output:
+
+    from pcl_ga.api.options import trajectory_of
+    from pcl_ga.api.recognizing import as_gallery
+
+    known = as_gallery(gallery, options)
+    documents, lines = [], []
+    trajectory = trajectory_of(options)
+    for place, view in enumerate(views):
+        options["camera_pose"] = trajectory and trajectory.at(view.name, place)
+        try:
+            found = pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
+        except pcl_ga.EmptyCloud:
+            found = []
+        documents += [one.to_dict() for one in found]
+        named = [one for one in found if one.object is not None]
+        unknown = len(found) - len(named)
+        lines.append(f"{view.name}: {len(named)} named, {unknown} unknown")
+        lines += [
+            f"  at {printing.short(one.to_dict()['centroid'])}: {one.answer}" for one in named
+        ]
+    return Output(documents, "\n".join(lines))
 
 
 def _pairs(texts: list[str] | None, option: str, is_known: Callable[[str], bool]) -> dict[Any, str]:
@@ -152,9 +211,7 @@ def _pairs(texts: list[str] | None, option: str, is_known: Callable[[str], bool]
 
 
 def _threshold(text: str | None) -> Any:
-    if text in (None, "auto"):
-        return text
-    distance, *more = numbers(str(text), "--threshold")
-    if more:
-        raise typer.BadParameter("--threshold takes one number, with a decimal point.")
-    return distance
+    try:
+        return text if text is None or text == "auto" else float(text)
+    except ValueError:
+        raise typer.BadParameter("--threshold takes one number, with a decimal point.") from None

@@ -39,16 +39,11 @@ def info(
         for name, recordings in dataset.frames().items()
     }
     document = {"views": len(dataset), "objects": objects, "categories": dataset.category_of}
-    rows = [
-        [
-            name,
-            dataset.category_of[name],
-            ", ".join(f"{key or '-'}: {n}" for key, n in views.items()),
-        ]
-        for name, views in objects.items()
-    ]
-    head = ["object", "category", "views by recording"]
-    return Output(document, f"\n{printing.table([head, *rows])}")
+    rows = [["object", "category", "views by recording"]]
+    for name, views in objects.items():
+        counts = ", ".join(f"{recording or '-'}: {count}" for recording, count in views.items())
+        rows.append([name, dataset.category_of[name], counts])
+    return Output(document, f"\n{printing.table(rows)}")
 
 
 def _gallery_info(gallery: pcl_ga.Gallery) -> Output:

@@ -1,23 +1,19 @@
 """Options that several commands share, and the decorator that makes a command."""
 
-from __future__ import annotations
-
 import dataclasses
-import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
+from inspect import Parameter, Signature, signature
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer import Argument, Option
 
 import pcl_ga
-
-if TYPE_CHECKING:
-    from pcl_ga import Dataset
 
 app = typer.Typer(
     help="Recognise objects in coloured point clouds, with descriptors evolved for them.",
@@ -43,6 +39,18 @@ def _before_any_command(
     pass
 
 
+def numeric(help: str) -> Any:
+    """An option whose value is numbers with commas between."""
+
+    def parse(text: str) -> list[float]:
+        try:
+            return [float(number) for number in text.split(",")]
+        except ValueError:
+            raise typer.BadParameter(f"give numbers with commas between, not {text!r}.") from None
+
+    return Option(parser=parse, metavar="<numbers>", help=help)
+
+
 DESCRIPTOR_HELP = (
     "A preset (default, fast, shape, v4a, ...), one of PCL's, a recipe, or features.npy."
 )
@@ -51,21 +59,16 @@ Folder = Annotated[
     Path, Argument(metavar="DATASET", help="A folder of labelled clouds, or of meshes.")
 ]
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Clouds, or folders of them.")]
+GalleryFile = Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")]
 Scene = Annotated[Path, Argument(metavar="SCENE", help="A cloud, or a colour + depth frame.")]
 OutFolder = Annotated[Path, Option(help="The folder for the results.")]
+Every = Annotated[int, Option(help="Take every n-th frame of each recording.")]
 Picture = Annotated[Path | None, Option(help="A .png to draw the result in.")]
 Test = Annotated[
     str | None,
     Option(help="The recording to hold out, 'each' or 'none'.", show_default="the middle one"),
 ]
-
-
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-
-
-@dataclass
-class _Printing:
-    json: Json = False
 
 
 @dataclass
@@ -81,21 +84,16 @@ class Reading:
         str | None, Option(help="With --extrinsics: the depth camera's own.")
     ] = None
     depth_scale: Annotated[float | None, Option(help="Metres a count of a depth image.")] = None
-    viewpoint: Annotated[str | None, Option(help="x,y,z of the sensor, among the points.")] = None
+    viewpoint: Annotated[Any, numeric("x,y,z of the sensor, among the points.")] = None
     color_order: Annotated[
         str | None, Option(help="Of an array's packed colour: rgba (ZED) or bgra (PCL).")
     ] = None
-
     topic: Annotated[str | None, Option(help="Of a ROS bag: TOPIC, or DEPTH,COLOUR.")] = None
-
-    def __post_init__(self) -> None:
-        if self.viewpoint:
-            vars(self)["viewpoint"] = numbers(self.viewpoint, "--viewpoint")
 
 
 @dataclass
 class Listing(Reading):
-    every: Annotated[int, Option(help="Take every n-th frame of each recording.")] = 1
+    every: Every = 1
     layout: Annotated[
         str | None, Option(help="What the folders mean, such as object/recording.")
     ] = None
@@ -107,7 +105,7 @@ class Listing(Reading):
     def reading(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(Reading)}
 
-    def load(self, folder: Path, computing: Computing) -> Dataset:
+    def load(self, folder: Path, computing: Computing) -> pcl_ga.Dataset:
         """Shows what was understood, while there is still time to stop."""
         options = {name: value for name, value in vars(self).items() if name != "json"}
         dataset = pcl_ga.load_dataset(folder, **options, **computing.options())
@@ -166,31 +164,17 @@ def command(function: Callable[..., Output]) -> Callable[..., Output]:
         values = dict(arguments)
         for name, group in groups.items():
             values[name] = group(*(arguments[field.name] for field in fields[name]))
-        output = function(*(values[parameter.name] for parameter in own))
-        as_json = arguments["json"]
-        typer.echo(json.dumps(output.document, allow_nan=False) if as_json else output.text)
+        document, text = function(*(values[parameter.name] for parameter in own))
+        typer.echo(json.dumps(document, allow_nan=False) if arguments["json"] else text)
 
-    parts = [own, *fields.values(), _parameters(_Printing)]
-    flat = {
-        p.name: p.replace(kind=p.KEYWORD_ONLY)
-        for part in parts
-        for p in part
-        if p.name not in groups
-    }
-    run.__signature__ = inspect.Signature(list(flat.values()))  # type: ignore[attr-defined]
+    as_json = Parameter("json", Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    every = chain(own, *fields.values(), [as_json])
+    flat = {p.name: p.replace(kind=p.KEYWORD_ONLY) for p in every if p.name not in groups}
+    run.__signature__ = Signature(list(flat.values()))  # type: ignore[attr-defined]
     run.__annotations__ = {name: parameter.annotation for name, parameter in flat.items()}
     app.command()(run)
     return function
 
 
-def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    return list(inspect.signature(function, eval_str=True).parameters.values())
-
-
-def numbers(text: str, option: str) -> list[float]:
-    try:
-        return [float(number) for number in text.split(",")]
-    except ValueError:
-        raise typer.BadParameter(
-            f"{option} takes numbers with commas between, not {text!r}."
-        ) from None
+def _parameters(function: Callable[..., Any]) -> list[Parameter]:
+    return list(signature(function).parameters.values())

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Computing, Output, Picture, Reading, command, numbers
+from pcl_ga.cli.options import Computing, GalleryFile, Output, Picture, Reading, command, numeric
 from pcl_ga.cli.scenes import Bounding
 
 STANDARD_INPUT = Path("-")
@@ -48,7 +48,7 @@ def locate(
     computing: Computing,
     every_copy: Annotated[bool, Option("--all", help="List every copy of the model.")] = False,
     initial_guess: Annotated[
-        str | None, Option(help="A pose to start from: 16 numbers with commas, row by row.")
+        Any, numeric("A pose to start from: 16 numbers with commas, row by row.")
     ] = None,
     model_unit: Annotated[str | None, Option(help="As --unit, for the model alone.")] = None,
     scene_unit: Annotated[str | None, Option(help="As --unit, for the scene alone.")] = None,
@@ -68,8 +68,7 @@ def locate(
     if initial_guess or model_unit:
         if is_gallery_file(model):
             raise typer.BadParameter("--initial-guess and --model-unit are not for a gallery.")
-        guess = numbers(initial_guess, "--initial-guess") if initial_guess else None
-        options |= {"initial_guess": guess, "model_unit": model_unit}
+        options |= {"initial_guess": initial_guess, "model_unit": model_unit}
     if scene == STANDARD_INPUT:
         if explain:
             raise typer.BadParameter("--explain shows one scene; name its file.")
@@ -96,7 +95,7 @@ def explained(known: Path, scene: Any, **options: Any) -> Output:
 
 @command
 def track(
-    gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
+    gallery: GalleryFile,
     frames: Annotated[
         list[Path],
         Argument(
@@ -109,8 +108,6 @@ def track(
     animation: Annotated[Path | None, Option(help="A .gif to draw the result in.")] = None,
 ) -> Output:
     """Follow a gallery's objects through frames, and print a line of JSON for each."""
-    from pcl_ga.api import tracking
-
     options = vars(reading) | searching.options() | computing.options()
     if frames == [STANDARD_INPUT]:
         if animation:
@@ -118,7 +115,7 @@ def track(
         from pcl_ga.api import serving
 
         _stream(serving.tracking(gallery, sys.stdin.buffer, **options))
-    results = tracking.track(gallery, frames, animation=animation, **options)
+    results = pcl_ga.track(gallery, frames, animation=animation, **options)
     _stream(json.dumps(frame.to_dict(), allow_nan=False) for frame in results)
 
 
@@ -139,7 +136,7 @@ def fit(
     shape: Annotated[
         str | None, Option(help="With --scene: only a box, cylinder, ellipsoid or barrel.")
     ] = None,
-    half_axes: Annotated[str | None, Option(help="With --scene: only of size a,b,c.")] = None,
+    half_axes: Annotated[Any, numeric("With --scene: only of size a,b,c.")] = None,
     tolerance: Annotated[float, Option(help="Of each half-axis, as a share.")] = 0.2,
     picture: Picture = None,
 ) -> Output:
@@ -155,13 +152,11 @@ def fit(
         solid = pcl_ga.fit(file, picture=picture, **options)
         document = _plain(solid)
         return Output(bounding.header() | document, printing.fields(document))
-    size = numbers(half_axes, "--half-axes") if half_axes else None
     fitted = pcl_ga.fit_scene(
-        file, shape=shape, half_axes=size, tolerance=tolerance, picture=picture, **options
+        file, shape=shape, half_axes=half_axes, tolerance=tolerance, picture=picture, **options
     )
     found = [
-        bounding.header() | placement(label, piece) | _plain(solid)
-        for label, piece, solid in fitted
+        bounding.header() | placement(label, part) | _plain(solid) for label, part, solid in fitted
     ]
     return Output(found, printing.records(found, "label", "shape", "half_axes", "centroid"))
 
@@ -172,28 +167,3 @@ def _plain(solid: pcl_ga.Superquadric) -> dict[str, Any]:
     pose = {"position": solid.transform[:3, 3], "quaternion": quaternion_of(solid.transform)}
     fields = ({"shape": solid.shape} | vars(solid) | pose).items()
     return {key: value.tolist() if hasattr(value, "tolist") else value for key, value in fields}
-
-
-def recognized_in_scenes(
-    gallery: Path, views: list[pcl_ga.View], picture: Path | None, **options: Any
-) -> Output:
-    """What `recognize --scene` prints."""
-    from pcl_ga.api.placing import trajectory_of
-
-    known = pcl_ga.Gallery.load(gallery)
-    documents, lines = [], []
-    trajectory = trajectory_of(options)
-    for place, view in enumerate(views):
-        options["camera_pose"] = trajectory and trajectory.at(view.name, place)
-        try:
-            found = pcl_ga.recognize_scene(known, view.load(), picture=picture, **options)
-        except pcl_ga.EmptyCloud:
-            found = []
-        documents += [one.to_dict() for one in found]
-        named = [one for one in found if one.object is not None]
-        unknown = len(found) - len(named)
-        lines.append(f"{view.name}: {len(named)} named, {unknown} unknown")
-        lines += [
-            f"  at {printing.short(one.to_dict()['centroid'])}: {one.answer}" for one in named
-        ]
-    return Output(documents, "\n".join(lines))

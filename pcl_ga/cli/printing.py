@@ -1,12 +1,9 @@
 """Results as text for a terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from pcl_ga import Evaluation
+import pcl_ga
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -37,7 +34,7 @@ def short(value: Any) -> str:
     return "-" if value is None else str(value)
 
 
-def evaluations(results: Sequence[Evaluation]) -> str:
+def evaluations(results: Sequence[pcl_ga.Evaluation]) -> str:
     def percent(error: float, interval: tuple[float, float]) -> str:
         return f"{error:.1f} ({interval[0]:.1f} to {interval[1]:.1f})"
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Computing, Output, Reading, Scene, command, numbers
+from pcl_ga.cli.options import Computing, Every, Output, Reading, Scene, command, numeric
 
 
 @dataclass
@@ -19,8 +19,8 @@ class Bounding:
         str | None,
         Option(help="Camera to robot, in m: x,y,z,qx,qy,qz,qw, 16 numbers by rows, or a file."),
     ] = None
-    depth_range: Annotated[str | None, Option(help="near,far in metres from the sensor.")] = None
-    box: Annotated[str | None, Option(help="x,y,z,x,y,z: two opposite corners.")] = None
+    depth_range: Annotated[Any, numeric("near,far in metres from the sensor.")] = None
+    box: Annotated[Any, numeric("x,y,z,x,y,z: two opposite corners.")] = None
     box_pose: Annotated[
         str | None, Option(help="Turns and shifts --box; written as --camera-pose.")
     ] = None
@@ -31,11 +31,7 @@ class Bounding:
         return header(frame_id_of(self.camera_pose))
 
     def options(self) -> dict[str, Any]:
-        flags = {"depth_range": "--depth-range", "box": "--box"}
-        poses = {"camera_pose": self.camera_pose, "box_pose": self.box_pose}
-        return {name: text for name, text in poses.items() if text is not None} | {
-            name: numbers(text, flag) for name, flag in flags.items() if (text := vars(self)[name])
-        }
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @command
@@ -49,8 +45,7 @@ def segment(
     ] = None,
     method: Annotated[str, Option(help="auto or spectral.")] = "auto",
     seed: Annotated[
-        list[str] | None,
-        Option(help="x,y,z or column,row. Repeat it: the random walker grows a segment from each."),
+        list[Any] | None, numeric("x,y,z or column,row, for the random walker. Repeatable.")
     ] = None,
     whole_objects: Annotated[
         bool, Option("--whole-objects", help="Give all surfaces of an object one label.")
@@ -59,24 +54,30 @@ def segment(
     """Split a scene into its table, other background, and objects."""
     from pcl_ga.scene.segmentation.result import placement
 
-    seeds = [numbers(text, "--seed") for text in seed] if seed else None
+    options = vars(reading) | bounding.options()
     result = pcl_ga.segment(
-        scene,
-        method=method,
-        seeds=seeds,
-        out=out,
-        whole_objects=whole_objects,
-        **bounding.options(),
-        **vars(reading),
+        scene, method=method, seeds=seed or None, out=out, whole_objects=whole_objects, **options
     )
-    objects = [placement(label, piece) for label, piece in result.objects().items()]
+    objects = [placement(label, part) for label, part in result.objects().items()]
     count = len(set(result.labels.tolist()))
     document = {"segments": count, "support": result.support, "background": result.background}
-    text = (
-        printing.fields(document)
-        + f"\n\n{printing.records(objects, 'label', 'points', 'centroid')}"
-    )
+    table = printing.records(objects, "label", "points", "centroid")
+    text = f"{printing.fields(document)}\n\n{table}"
     return Output(bounding.header() | document | {"objects": objects}, text)
+
+
+@dataclass
+class Extracting:
+    category: str | None = None
+    recording: Annotated[str | None, Option(show_default="the next free number")] = None
+    pixel: Annotated[
+        list[Any] | None, numeric("column,row on it in the first frame; one for each part.")
+    ] = None
+    pixel_box: Annotated[Any, numeric("left,top,right,bottom around it.")] = None
+    every: Every = 1
+    turned_over: Annotated[
+        bool, Option("--turned-over", help="It is upside down, compared with its first recording.")
+    ] = False
 
 
 @command
@@ -84,34 +85,13 @@ def extract(
     frames: Annotated[list[Path], Argument(metavar="FRAMES...", help="Files, folders or bags.")],
     name: Annotated[str, Option("--object", help="The object's name.")],
     out: Annotated[Path, Option(help="The data set's folder.")],
+    extracting: Extracting,
     reading: Reading,
     bounding: Bounding,
     computing: Computing,
-    category: str | None = None,
-    recording: Annotated[str | None, Option(show_default="the next free number")] = None,
-    pixel: Annotated[
-        list[str] | None, Option(help="column,row on it in the first frame; one for each part.")
-    ] = None,
-    pixel_box: Annotated[str | None, Option(help="left,top,right,bottom around it.")] = None,
-    every: Annotated[int, Option(help="Take every n-th frame.")] = 1,
-    turned_over: Annotated[
-        bool, Option("--turned-over", help="It is upside down, compared with its first recording.")
-    ] = False,
 ) -> Output:
     """Follow an object through camera frames, and cut it out as a recording."""
-    files = pcl_ga.extract(
-        frames,
-        name,
-        out,
-        category=category,
-        recording=recording,
-        pixel=[numbers(text, "--pixel") for text in pixel] if pixel else None,
-        pixel_box=numbers(pixel_box, "--pixel-box") if pixel_box else None,
-        every=every,
-        turned_over=turned_over,
-        **bounding.options(),
-        **computing.options(),
-        **vars(reading),
-    )
+    options = vars(extracting) | vars(reading) | bounding.options() | computing.options()
+    files = pcl_ga.extract(frames, name, out, **options)
     document = {"folder": str(files[0].parent), "files": [str(file) for file in files]}
     return Output(document, f"Views written to {files[0].parent}: {len(files)}")

@@ -1,5 +1,6 @@
 """The commands that make frames with true poses, and score a gallery on such frames."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,56 +8,48 @@ from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
-from pcl_ga.cli.options import Computing, Output, Reading, command
+from pcl_ga.cli.options import Computing, Every, GalleryFile, Output, Reading, command
 
 _SHARES = {"recall, %": "recall", "by ADD(-S)": "add_recall", "BOP's AR": "average_recall"} | {
     f"by {error.upper()}": f"{error}_recall" for error in ("vsd", "mssd", "mspd")
 }
 
 
+@dataclass
+class Staging:
+    objects: Annotated[
+        int | None,
+        Option(help="So many random objects (12); or of the meshes, so many copies in a scene."),
+    ] = None
+    views: Annotated[int, Option(help="Of each object.")] = 72
+    scenes: Annotated[int | None, Option(help="So many cluttered frames instead.")] = None
+    video: Annotated[int | None, Option(help="So many frames of moving objects instead.")] = None
+    support: Annotated[
+        str | None, Option(help="table, floor, shelf, bin or 'two tables'.", show_default="varied")
+    ] = None
+    moving_camera: Annotated[bool, Option("--moving-camera", help="In the video.")] = False
+    stereo: Annotated[
+        bool | None,
+        Option("--stereo/--structured-light", help="The frames' sensor.", show_default="varied"),
+    ] = None
+    seed: Annotated[int, Option(help="The same one gives the same result.")] = 0
+    unit: Annotated[
+        str | None, Option(help="Of the meshes: m, cm, mm or in.", show_default="by their size")
+    ] = None
+
+
 @command
 def simulate(
     out: Annotated[Path, Option(help="A new folder.")],
+    staging: Staging,
     computing: Computing,
     meshes: Annotated[
         list[Path] | None,
         Argument(metavar="[MESHES]...", help="Files or folders. Without any, random objects."),
     ] = None,
-    objects: Annotated[
-        int | None,
-        Option(help="So many random objects (12); or of the meshes, so many copies in a scene."),
-    ] = None,
-    views: Annotated[int, Option(help="Of each object.")] = 72,
-    scenes: Annotated[int | None, Option(help="So many cluttered frames instead.")] = None,
-    video: Annotated[int | None, Option(help="So many frames of moving objects instead.")] = None,
-    support: Annotated[
-        str | None, Option(help="table, floor, shelf, bin or 'two tables'.", show_default="varied")
-    ] = None,
-    moving_camera: Annotated[bool, Option("--moving-camera", help="In the video.")] = False,
-    stereo: Annotated[
-        bool | None,
-        Option("--stereo/--structured-light", help="The frames' sensor.", show_default="varied"),
-    ] = None,
-    seed: Annotated[int, Option(help="The same one gives the same result.")] = 0,
-    unit: Annotated[
-        str | None, Option(help="Of the meshes: m, cm or mm.", show_default="by their size")
-    ] = None,
 ) -> Output:
     """Render a data set of views, or frames with true poses in the BOP layout."""
-    made = pcl_ga.simulate(
-        meshes or None,
-        out,
-        objects=objects,
-        views=views,
-        scenes=scenes,
-        video=video,
-        support=support,
-        moving_camera=moving_camera,
-        stereo=stereo,
-        seed=seed,
-        unit=unit,
-        **computing.options(),
-    )
+    made = pcl_ga.simulate(meshes or None, out, **vars(staging), **computing.options())
     kind = "views" if isinstance(made, pcl_ga.Dataset) else "frames"
     text = f"Simulated {kind} written to {out}: {len(made):,}"
     return Output({"folder": str(out), kind: len(made)}, text)
@@ -64,11 +57,11 @@ def simulate(
 
 @command
 def score(
-    gallery: Annotated[Path, Argument(metavar="GALLERY", help="A file made by `index`.")],
+    gallery: GalleryFile,
     scenes: Annotated[Path, Argument(metavar="SCENES", help="Labelled frames, or BOP's layout.")],
     reading: Reading,
     computing: Computing,
-    every: Annotated[int, Option(help="Take every n-th frame.")] = 1,
+    every: Every = 1,
     out: Annotated[Path | None, Option(help="A folder for a report that draws the misses.")] = None,
     results: Annotated[Path | None, Option(help="A .csv for the poses, in BOP's format.")] = None,
 ) -> Output:

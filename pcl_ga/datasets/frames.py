@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.datasets.dataset import View
 from pcl_ga.datasets.sources import Clouds, as_views, is_one_cloud
 from pcl_ga.io import ReadOptions, as_cloud
@@ -28,7 +28,7 @@ class RecordedFrame:
         return replace(self._load(), name=self.name)
 
 
-@accepts(ReadOptions)
+@accepts_options
 def read_frames(frames: Clouds, **reading: Unpack[ReadOptions]) -> Iterator[RecordedFrame]:
     """The `frames` in bags, folders, files or memory, in order. Each is decoded when loaded."""
     for source in cast("Iterable[Any]", [frames] if is_one_cloud(frames) else frames):

@@ -18,9 +18,7 @@ from pcl_ga.io.bags import is_bag
 from pcl_ga.io.meshes import is_whole_model
 from pcl_ga.io.source import PathLike
 
-DatasetLike = (
-    Dataset | str | os.PathLike[str] | Mapping[str, Any] | Mesh | Sequence[Mesh | PathLike]
-)
+DatasetLike = Dataset | PathLike | Mapping[str, Any] | Mesh | Sequence[Mesh | PathLike]
 type Clouds = io.CloudLike | Iterable[io.CloudLike | View]
 
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.errors import InputError
 from pcl_ga.io import pcd, ply, text
 from pcl_ga.io.bags import first_frame, is_bag
@@ -26,7 +26,7 @@ PREFERRED_FORMS = (".pcd", ".ply", CROP_ENDINGS[0])
 _OF_FRAMES = ("intrinsics", "extrinsics", "depth_intrinsics", "depth_scale")
 
 
-@accepts(ReadOptions)
+@accepts_options
 def read(path: PathLike, **reading: Unpack[ReadOptions]) -> Cloud:
     """The cloud at `path`: PCD, PLY, text or .npy, a Washington crop, or a colour and depth frame.
 

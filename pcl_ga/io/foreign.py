@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga.core.cloud import Cloud
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.errors import InputError
 from pcl_ga.io.files import read, read_fields
 from pcl_ga.io.messages import point_cloud2_table
@@ -40,7 +40,7 @@ type CloudLike = (
 )
 
 
-@accepts(ReadOptions)
+@accepts_options
 def as_cloud(thing: CloudLike, **reading: Unpack[ReadOptions]) -> Cloud:
     """A Cloud from `thing`: a path, a python-pcl or Open3D cloud, a ROS PointCloud2 message, an
     array or a (points, colors) pair.

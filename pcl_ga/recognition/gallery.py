@@ -1,7 +1,5 @@
 """Known objects, and the answer to "what is this?"."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Cloud, Floats
-from pcl_ga.core.keywords import accepts
+from pcl_ga.core.keywords import accepts_options
 from pcl_ga.core.transforms import as_pose
 from pcl_ga.datasets.dataset import Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, labelled_views
@@ -75,7 +73,7 @@ class Gallery:
         self._files_seen: dict[Path, tuple[int, ...]] = {}
 
     @classmethod
-    @accepts(RunOptions)
+    @accepts_options
     def build(
         cls,
         data: DatasetLike,
@@ -103,7 +101,7 @@ class Gallery:
         return gallery
 
     @classmethod
-    @accepts(RunOptions)
+    @accepts_options
     def load(
         cls, path: PathLike, descriptor: Function | None = None, **options: Unpack[RunOptions]
     ) -> Gallery:
@@ -119,7 +117,7 @@ class Gallery:
         gallery._cache = options.get("cache", True)
         return gallery
 
-    @accepts(RunOptions)
+    @accepts_options
     def save(self, path: PathLike, **options: Unpack[RunOptions]) -> None:
         """Write it to `path`, where it replaces only an intact gallery, and not one that another
         program has changed since this one was loaded from there."""
@@ -169,7 +167,7 @@ class Gallery:
         require_between("the threshold", distance or 0, 0, np.inf)
         self._threshold = distance
 
-    @accepts(ReadOptions)
+    @accepts_options
     def recognize(
         self,
         cloud: CloudLike,
@@ -223,7 +221,7 @@ class Gallery:
         threshold = self._threshold if threshold is None else threshold
         return answer_from(matches, self.categories, name, threshold, candidates)
 
-    @accepts(RunOptions)
+    @accepts_options
     def add(
         self, data: DatasetLike, features: ArrayLike | None = None, **options: Unpack[RunOptions]
     ) -> None:
@@ -267,7 +265,7 @@ class Gallery:
             additions.say_remodelled(name)
         self._note_for_models([*(v for v in old.views if v.labels.object in remodelled), *views])
 
-    @accepts(RunOptions)
+    @accepts_options
     def add_strangers(self, clouds: Clouds, **options: Unpack[RunOptions]) -> None:
         """Teach that these `clouds` or meshes are nothing of the user's: their like is unknown."""
         views = labelled_views(clouds, STRANGER)
@@ -275,7 +273,7 @@ class Gallery:
             require_one_object(view.load())
         self.add(Dataset(views), **options)
 
-    @accepts(RunOptions)
+    @accepts_options
     def remove(self, *objects: str, **options: Unpack[RunOptions]) -> None:
         """Forget these `objects`."""
         names = set(map(self._known, objects))
@@ -283,7 +281,7 @@ class Gallery:
             {n: None for n, view in enumerate(self.views) if view.object in names}, **options
         )
 
-    @accepts(RunOptions)
+    @accepts_options
     def relabel(self, views: Mapping[Any, str | None], **options: Unpack[RunOptions]) -> None:
         """Give single `views`, by number or file name, to other objects or new ones. None removes
         a view. The numbers of the views after it fall, and a view that is moved goes last."""
@@ -311,7 +309,7 @@ class Gallery:
         self._views = self._collection.renamed(old, new)
         self._recognizer = replace(self._recognizer, categories=self._views.categories)
 
-    @accepts(RunOptions)
+    @accepts_options
     def switch_to(self, descriptor: DescriptorLike, **options: Unpack[RunOptions]) -> None:
         """Describe the stored views anew, with another `descriptor` and its automatic threshold."""
         views = self._collection.views

@@ -2,7 +2,6 @@
 
 import colorsys
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -37,15 +36,8 @@ class Animation:
     def save(self, path: PathLike) -> None:
         if self._pictures:
             first, *others = self._pictures
-            with written_whole(Path(path)) as temporary:
-                first.save(
-                    temporary,
-                    "GIF",
-                    save_all=True,
-                    append_images=others,
-                    duration=MILLISECONDS,
-                    loop=0,
-                )
+            with written_whole(path) as temporary:
+                first.save(temporary, "GIF", append_images=others, duration=MILLISECONDS, loop=0)
 
 
 def _drawn(frame: Frame, objects: Sequence[Detection]) -> Image.Image:

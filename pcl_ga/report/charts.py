@@ -20,6 +20,8 @@ from pcl_ga.report.style import BLUE, GREY, MUTED, ORANGE, PALE_BLUE, shortened,
 WIDTH = 10.0  # inches
 GENES_ACROSS, GENE_HEIGHT = 4, 1.05
 BLOCK_HEIGHT = 0.19
+MAX_CURVES = 8
+LOSS = "Loss, which the search minimises"
 PANEL = "#f3f5f8"
 FASTEST = 1e-3  # milliseconds; a log axis has no zero
 
@@ -29,7 +31,7 @@ def error_against_time(evaluations: Sequence[Evaluation]) -> bytes:
     errors = np.array([each.object_error for each in evaluations])
     from_pcl = np.array([bool(each.recipe.baseline) for each in evaluations])
     with styled_figure(WIDTH, 3.2 + min(len(evaluations), 26) / 10) as figure:
-        axes = labelled_axes(figure, "Time to read and describe a view, ms", "Object error, %")
+        axes = _labelled_axes(figure, "Time to read and describe a view, ms", "Object error, %")
         _log_x(axes, times)
         top = max(1.12 * errors.max(), 1)
         axes.set_ylim(-0.04 * top, top)
@@ -42,17 +44,35 @@ def error_against_time(evaluations: Sequence[Evaluation]) -> bytes:
         label_points(axes, np.c_[times, errors], names)
         if 0 < from_pcl.sum() < len(evaluations):
             _legend(axes)
-        return as_svg(figure)
+        return _as_svg(figure)
+
+
+def verdict_curves(evaluations: Sequence[Evaluation]) -> bytes:
+    """Of the descriptors that name the most."""
+    best = sorted(evaluations, key=lambda one: -(one.named_rightly or 0))[:MAX_CURVES]
+    with styled_figure(WIDTH, 4) as figure:
+        axes = _labelled_axes(figure, "Strangers named, %", "Named rightly, %")
+        axes.set_xscale("symlog", linthresh=1, linscale=0.5)
+        axes.set(xlim=(-0.05, 100), ylim=(0, 102), xticks=(0, 0.5, 1, 2, 5, 10, 20, 50, 100))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        lines = []
+        for evaluation in best:
+            named, strangers = evaluation.verdict_curve()
+            lines += axes.plot(strangers, named)
+            default = evaluation.strangers_named or 0, evaluation.named_rightly or 0
+            axes.plot(*default, "o", color=lines[-1].get_color(), ms=7, mec="w")
+        axes.legend(lines, [shortened(one.descriptor, 24) for one in best], loc="lower right")
+        return _as_svg(figure)
 
 
 def error_by_generation(run: Run) -> bytes:
     """With a second panel for the loss, where the search minimised that in the error's place."""
     panels = {"error": "Object error on the training views, %"}
     if any(record.score.loss != record.score.error for record in run.history.records.values()):
-        panels["loss"] = "Loss, which the search minimises"
+        panels["loss"] = LOSS
     with styled_figure(WIDTH, 3.6) as figure:
         for place, (score, name) in enumerate(panels.items()):
-            axes = labelled_axes(figure, "Generation", name, place, len(panels))
+            axes = _labelled_axes(figure, "Generation", name, place, len(panels))
             values = [
                 [getattr(run.history.records[member].score, score) for member in population]
                 for population in run.history.populations
@@ -64,7 +84,7 @@ def error_by_generation(run: Run) -> bytes:
             axes.update_datalim([(0, 0)] if score == "error" else [])
             axes.autoscale_view()
         _legend(figure.axes[0])
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
 def genes_by_generation(run: Run) -> bytes:
@@ -94,7 +114,7 @@ def genes_by_generation(run: Run) -> bytes:
             for y, value in (floor, gene.values[0]), (floor + height, gene.values[-1]):
                 end = shortened(_in_words(value), 9)
                 axes.text(left - 0.015, y, end, size=7.5, color=MUTED, ha="right", va="center")
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
 def blocks_by_generation(run: Run) -> bytes:
@@ -121,16 +141,14 @@ def blocks_by_generation(run: Run) -> bytes:
             for x, text in (0.005, block.name), (0.27, cells), (0.33, block.region):
                 style = {} if code in won else {"color": MUTED, "style": "italic"}
                 axes.text(x, row, text, style, size=8.5, va="center", transform=beside)
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
 def error_against_cost(run: Run) -> bytes:
     scored = [record for record in run.history.records.values() if np.isfinite(record.score.loss)]
     with styled_figure(WIDTH, 4) as figure:
-        for place, (score, name) in enumerate(
-            {"loss": "Loss, which the search minimises", "error": "Training error, %"}.items()
-        ):
-            axes = labelled_axes(
+        for place, (score, name) in enumerate({"loss": LOSS, "error": "Training error, %"}.items()):
+            axes = _labelled_axes(
                 figure, "Estimated time to read and describe a view, ms", name, place, 2
             )
             tried, front, winner = (
@@ -142,7 +160,7 @@ def error_against_cost(run: Run) -> bytes:
             axes.plot(*front, f"o{line}", color=BLUE, ms=4, ds="steps-post", label="the front")
             axes.plot(*winner, "*", color=ORANGE, ms=15, mec="w", label="the winner")
         _legend(figure.axes[0])
-        return as_svg(figure)
+        return _as_svg(figure)
 
 
 def _in_words(value: Any) -> str:
@@ -172,7 +190,7 @@ def _steps(values: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return (np.arange(len(levels)) + 1) // 2 - 0.5, levels
 
 
-def labelled_axes(
+def _labelled_axes(
     figure: Figure, x_name: str, y_name: str, place: int = 0, panels: int = 1
 ) -> Axes:
     """Margins are fixed, which takes half the time of a layout engine."""
@@ -197,7 +215,7 @@ def _legend(axes: Axes) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2)
 
 
-def as_svg(figure: Figure) -> bytes:
+def _as_svg(figure: Figure) -> bytes:
     content = BytesIO()
     figure.savefig(content, format="svg", dpi=150, metadata={"Date": None})
     return content.getvalue()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
@@ -35,10 +34,8 @@ def plot_keypoints(cloud: Cloud, keypoints: ArrayLike, path: PathLike) -> None:
         axes.scatter(columns, rows, area, "white", edgecolors=INK, lw=area / 36)
 
 
-def plot_scene(
-    cloud: Cloud, labels: ArrayLike, path: PathLike, names: Mapping[int, str] | None = None
-) -> None:
-    """Write a PNG of the cloud with each segment tinted, and a box around those in `names`.
+def plot_scene(cloud: Cloud, labels: ArrayLike, path: PathLike) -> None:
+    """Write a PNG of the cloud with each segment tinted.
 
     `labels` holds an integer for each of the cloud's points; 0 is no segment.
     """
@@ -62,17 +59,8 @@ def plot_scene(
     image[tinted] = (1 - strength) * image[tinted] + strength * 255 * tints[shown[tinted]]
 
     caption = f"{title_of(cloud)}: {np.count_nonzero(values):,} segments"
-    with picture_axes(image, caption, path) as axes:
-        boxes = ndimage.find_objects(shown + 1, len(values))
-        tags = []
-        for label, box, tint in zip(values.tolist(), boxes, tints, strict=True):
-            if names and label in names and box:
-                rows, columns = box
-                _name_box(axes, (columns.start, rows.start), (columns.stop, rows.stop), tint)
-                tags.append(
-                    ((columns.start, rows.start, columns.stop, rows.stop), names[label], tint)
-                )
-        tag_boxes(axes, tags)
+    with picture_axes(image, caption, path):
+        pass
 
 
 def plot_overlay(scene: Cloud, overlays: Mapping[str, Cloud | ArrayLike], path: PathLike) -> None:
@@ -80,19 +68,16 @@ def plot_overlay(scene: Cloud, overlays: Mapping[str, Cloud | ArrayLike], path: 
     rendering = Rendering(scene, SCENE_SIZE)
     paled = (0.7 * rendering.image() + 0.3 * 255).round().astype(np.uint8)
     with picture_axes(paled, title_of(scene), path) as axes:
-        tags = []
-        for (name, overlay), tint in zip(
-            overlays.items(), distinct_colors(len(overlays)), strict=True
-        ):
+        tags, tints = [], distinct_colors(len(overlays))
+        for (name, overlay), tint in zip(overlays.items(), tints, strict=True):
             points = _points(overlay, f"the overlay {name!r}")
             pixels = rendering.pixels_of(np.random.default_rng(0).permutation(points)[:MAX_DOTS])
             pixels = pixels[((pixels >= 0) & (pixels < paled.shape[1::-1])).all(axis=1)]
             if len(pixels):
                 # Dots cover about a third of the overlay's box, whatever its size and density.
                 area = np.ptp(pixels, axis=0).prod() / len(pixels) / 3 * (72 / DPI) ** 2
-                axes.scatter(
-                    pixels[:, 0], pixels[:, 1], np.clip(area, 1, 12), color=0.85 * tint, lw=0
-                )
+                columns, rows = pixels.T
+                axes.scatter(columns, rows, np.clip(area, 1, 12), color=0.85 * tint, lw=0)
                 tags.append(((*pixels.min(axis=0), *pixels.max(axis=0)), name, tint))
         tag_boxes(axes, tags)
 
@@ -117,12 +102,6 @@ def picture_axes(image: Colors, caption: str, path: PathLike) -> Iterator[Axes]:
 
 def title_of(cloud: Cloud) -> str:
     return shortened(Path(cloud.name).name, 40)
-
-
-def _name_box(axes: Axes, corner: ArrayLike, opposite: ArrayLike, tint: Doubles) -> None:
-    left, top = np.asarray(corner)
-    width, height = np.asarray(opposite) - np.asarray(corner)
-    axes.add_patch(Rectangle((left, top), width, height, fill=False, color=tint, lw=1.4))
 
 
 def distinct_colors(count: int) -> Doubles:

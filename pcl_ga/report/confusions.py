@@ -1,7 +1,6 @@
 """What a descriptor mistook for what: matrices small enough to read, and pictures."""
 
 from collections import Counter
-from io import BytesIO
 from typing import NamedTuple
 
 import numpy as np
@@ -69,12 +68,8 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     return [Mistake(*pairs[0], len(pairs), asked[true]) for (true, _), pairs in commonest]
 
 
-def thumbnail(view: View) -> bytes:
-    """A JPEG."""
-    content = BytesIO()
-    image = Image.fromarray(Rendering(view.load(), THUMBNAIL_SIZE).image())
-    image.save(content, "JPEG", quality=88)
-    return content.getvalue()
+def thumbnail(view: View) -> Image.Image:
+    return Image.fromarray(Rendering(view.load(), THUMBNAIL_SIZE).image())
 
 
 def _matrix(kind: str, names: list[str], counts: Indices) -> Matrix:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from pcl_ga.core.camera import Intrinsics
@@ -13,7 +12,7 @@ from pcl_ga.core.transforms import transform_points
 from pcl_ga.io.source import PathLike
 from pcl_ga.pose.meshing import SIDES, Reconstruction
 from pcl_ga.report.clouds import picture_axes
-from pcl_ga.report.poses import AXIS_COLORS
+from pcl_ga.report.poses import draw_axes
 from pcl_ga.report.rendering import Rendering
 from pcl_ga.simulation.camera import Canvas
 
@@ -63,7 +62,5 @@ def _from_side(model: Reconstruction, side: int) -> Colors:
     light = np.where(canvas.depth > 0, 0.4 + 0.6 * np.abs(canvas.normals[..., 2]), 1)
     image = (canvas.albedo * light[..., None]).astype(np.uint8)
     ends = transform_points(pose, np.vstack([np.zeros(3), 0.5 * mesh.radius * np.eye(3)]))
-    origin, *tips = np.rint(lens.project(ends)).clip(-1e4, 1e4).astype(int).tolist()
-    for tip, color in zip(tips, AXIS_COLORS, strict=True):
-        cv2.line(image, origin, tip, color, 2, cv2.LINE_AA)
+    draw_axes(image, np.rint(lens.project(ends)).clip(-1e4, 1e4))
     return image

@@ -3,10 +3,12 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from PIL import Image
 
 from pcl_ga.descriptors.recipe_files import recipe_text
 from pcl_ga.errors import InputError
@@ -17,7 +19,6 @@ from pcl_ga.recognition.evaluation import Evaluation
 from pcl_ga.report import charts, confusions
 from pcl_ga.report.spreadsheet import write_results
 from pcl_ga.report.style import shortened
-from pcl_ga.report.verdicts import verdict_curves
 
 
 def write_comparison(evaluations: Sequence[Evaluation], folder: PathLike) -> Path:
@@ -42,7 +43,7 @@ def write_page(template: str, folder: PathLike, **values: Any) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, confusions=confusions, verdict_curves=verdict_curves)
+    environment.globals.update(charts=charts, confusions=confusions)
     environment.filters.update(
         shortened=shortened,
         recipe_text=recipe_text,
@@ -51,7 +52,8 @@ def write_page(template: str, folder: PathLike, **values: Any) -> Path:
         percent="{:.1f}%".format,
         file_name=lambda name: Path(name).name or name,
         svg=lambda content: _data_address("svg+xml", content),
-        thumbnail=cache(lambda view: _data_address("jpeg", confusions.thumbnail(view))),
+        jpeg=_jpeg_address,
+        thumbnail=cache(lambda view: _jpeg_address(confusions.thumbnail(view))),
     )
     page = environment.get_template(template).render(values)
     path = Path(folder) / "report.html"
@@ -61,6 +63,11 @@ def write_page(template: str, folder: PathLike, **values: Any) -> Path:
 
 def _data_address(image_type: str, content: bytes) -> str:
     return f"data:image/{image_type};base64,{b64encode(content).decode()}"
+
+
+def _jpeg_address(image: Image.Image) -> str:
+    image.save(content := BytesIO(), "JPEG", quality=85, subsampling=0)
+    return _data_address("jpeg", content.getvalue())
 
 
 def _duration(seconds: float) -> str:

@@ -92,10 +92,15 @@ def outlined(
             # From its middle: a frame's origin may lie far from its surface.
             arms = 0.35 * diameter_of(one.model.points) * np.vstack([np.zeros(3), np.eye(3)])
             ends = _pixels(frame, transform_points(one.transform, one.model.centroid + arms))
-            origin, *tips = (scale * (ends + 0.5)).clip(-size, 2 * size).astype(int).tolist()
-            for tip, axis in zip(tips, AXIS_COLORS, strict=True):
-                cv2.line(image, origin, tip, axis, 2, cv2.LINE_AA)
+            draw_axes(image, (scale * (ends + 0.5)).clip(-size, 2 * size))
     return image, boxes
+
+
+def draw_axes(image: Colors, ends: Vectors) -> None:
+    """From the pixels of a frame's origin, and of the tips of its x, y and z."""
+    origin, *tips = ends.astype(int).tolist()
+    for tip, color in zip(tips, AXIS_COLORS, strict=True):
+        cv2.line(image, origin, tip, color, 2, cv2.LINE_AA)
 
 
 def _pixels(frame: Frame, points: Vectors) -> Vectors:
@@ -154,9 +159,7 @@ def _crop(frame: Frame, pixels: Indices) -> Colors:
 
 
 def _tile(image: Colors) -> Colors:
-    tile, small = (
-        np.full((TILE, TILE, 3), 255, np.uint8),
-        _resized(image, TILE / max(image.shape[:2])),
-    )
+    tile = np.full((TILE, TILE, 3), 255, np.uint8)
+    small = _resized(image, TILE / max(image.shape[:2]))
     tile[: small.shape[0], : small.shape[1]] = small
     return tile

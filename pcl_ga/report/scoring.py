@@ -1,9 +1,7 @@
 """The report of `score`, with a picture of each miss."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from functools import lru_cache
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +25,7 @@ def write_scoring_report(scores: SceneScores, name: str, folder: PathLike) -> Pa
     """Write report.html into the folder, and return its path."""
     photo = lru_cache(4)(_photo)
 
-    def picture(frame: BopFrame, truth: Target | None, estimate: Estimate | None) -> str:
+    def picture(frame: BopFrame, truth: Target | None, estimate: Estimate | None) -> Image.Image:
         drawn = [(truth.instance.model.mesh, truth.instance.pose, TRUE)] if truth else []
         if estimate and (model := scores.models.get(estimate.object)):
             drawn.append((model.mesh, estimate.pose, REPORTED))
@@ -55,7 +53,7 @@ def write_naming_report(scores: LabelScores, name: str, folder: PathLike) -> Pat
     """The same for frames with masks, boxes or clicks."""
     photo = lru_cache(4)(_photo)
 
-    def picture(frame: LabelledFrame, label: Label | None, found: Detection | None) -> str:
+    def picture(frame: LabelledFrame, label: Label | None, found: Detection | None) -> Image.Image:
         image = photo(frame)
         drawn = [(label.draw((image.height, image.width)), TRUE)] if label else []
         mask = found.mask if found else None
@@ -85,14 +83,14 @@ def _photo(frame: BopFrame | LabelledFrame) -> Image.Image:
     if cloud.picture is not None:
         return Image.fromarray(cloud.picture)
     depths = cloud.points[:, 2:]
-    pixels = np.zeros((*cloud.source_shape, 3), np.uint8)
-    shades = 255 * depths.min() / depths if cloud.colors is None else cloud.colors
-    pixels.reshape(-1, 3)[cloud.source_index] = shades
-    return Image.fromarray(pixels)
+    greys = (255 * depths.min() / depths).astype(np.uint8).repeat(3, axis=1)
+    return Image.fromarray(cloud.scatter(greys if cloud.colors is None else cloud.colors))
 
 
-def _outlined(photo: Image.Image, drawn: Sequence[tuple[Mask, tuple[int, int, int]]]) -> str:
-    """A data address of the square around the masks."""
+def _outlined(
+    photo: Image.Image, drawn: Sequence[tuple[Mask, tuple[int, int, int]]]
+) -> Image.Image:
+    """The square around the masks."""
     shape, masks = (photo.height, photo.width), [mask for mask, _ in drawn]
     covered = np.argwhere(np.any([np.zeros(shape, bool), *masks], axis=0))[:, ::-1]
     low, high = (covered.min(0), covered.max(0)) if len(covered) else (0, np.array(photo.size))
@@ -103,5 +101,4 @@ def _outlined(photo: Image.Image, drawn: Sequence[tuple[Mask, tuple[int, int, in
         inside = Image.fromarray(np.uint8(255) * mask).crop(box).resize((SIDE, SIDE))
         edge = np.asarray(inside.filter(ImageFilter.MaxFilter(3))) - np.asarray(inside)
         square.paste(color, mask=Image.fromarray(edge > 50))
-    square.save(content := BytesIO(), "JPEG", quality=85, subsampling=0)
-    return f"data:image/jpeg;base64,{b64encode(content.getvalue()).decode()}"
+    return square

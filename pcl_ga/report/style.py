@@ -3,14 +3,12 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from pcl_ga.errors import InputError
-from pcl_ga.io.atomic import written_whole
+from pcl_ga.io.atomic import require_ending, written_whole
 from pcl_ga.io.source import PathLike
 
 INK, MUTED, RULE = "#1c2430", "#5d6877", "#e1e5eb"
@@ -44,8 +42,7 @@ def styled_figure(width: float, height: float) -> Iterator[Figure]:
 
 
 def save_png(figure: Figure, path: PathLike, dpi: float) -> None:
-    if Path(path).suffix.lower() != ".png":
-        raise InputError(f"can't write a picture to {path}: give it a name that ends in .png")
+    require_ending(path, ".png")
     with written_whole(path) as temporary:
         figure.savefig(temporary, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
 

@@ -31,16 +31,13 @@ class RunOptions(TypedDict, total=False):
 
 
 class Options(ReadOptions, RunOptions, total=False):
-    """Both kinds, for a verb that reads clouds and computes."""
+    pass
 
 
 @contextmanager
 def open_workers(options: RunOptions) -> Iterator[Workers]:
-    jobs, memory, progress = (
-        options.get("jobs"),
-        options.get("memory"),
-        options.get("progress", True),
-    )
+    jobs, memory = options.get("jobs"), options.get("memory")
+    progress = options.get("progress", True)
     if scheduler := options.get("scheduler"):
         from pcl_ga.runtime.cluster import Cluster
 

@@ -1,7 +1,5 @@
 """Runs a function over chunks of work, on this machine's threads."""
 
-from __future__ import annotations
-
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence

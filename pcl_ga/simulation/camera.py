@@ -26,7 +26,7 @@ WIDEST_FRINGE = 0.1  # of the root of its area; a small object with more would n
 MARGIN = 4  # pixels around it, for blur and wandering outlines
 
 
-class Capture(NamedTuple):
+class Shot(NamedTuple):
     color: Colors
     depth: Floats
     """Whole millimetres, in metres; 0 is no reading"""
@@ -54,10 +54,10 @@ class Canvas:
             mesh.vertices, mesh.faces, *paint, place, self._camera, label, self._layers
         )
 
-    def capture(self, light: Light, sensor: DepthSensor, rng: Rng) -> Capture:
+    def shoot(self, light: Light, sensor: DepthSensor, rng: Rng) -> Shot:
         """What a real camera would make of it."""
         seed = int(rng.integers(2**32))
-        return Capture(*native.sense(self._layers, self._camera, vars(light), vars(sensor), seed))
+        return Shot(*native.sense(self._layers, self._camera, vars(light), vars(sensor), seed))
 
 
 def render_view(mesh: Mesh, pose: Poses, conditions: Conditions, rng: Rng) -> Cloud:
@@ -81,11 +81,11 @@ def render_together(placed: list[tuple[Mesh, Poses]], conditions: Conditions, rn
     canvas = Canvas(lens, (height, width), rng.uniform(30, 210) * rng.uniform(0.85, 1.15, 3))
     area = sum(canvas.draw(mesh, pose) for mesh, pose in placed)
     sensor = replace(conditions.sensor, fringe=min(fringe, WIDEST_FRINGE * area**0.5))
-    capture = canvas.capture(conditions.light, sensor, rng)
-    pixels = np.flatnonzero(capture.depth)
-    points = lens.back_project(capture.depth).reshape(-1, 3).take(pixels, axis=0)
+    shot = canvas.shoot(conditions.light, sensor, rng)
+    pixels = np.flatnonzero(shot.depth)
+    points = lens.back_project(shot.depth).reshape(-1, 3).take(pixels, axis=0)
     has_color = any(mesh.has_color for mesh, _ in placed)
-    colors = capture.color.reshape(-1, 3).take(pixels, axis=0) if has_color else None
+    colors = shot.color.reshape(-1, 3).take(pixels, axis=0) if has_color else None
     return Cloud(points, colors, source_shape=(len(points),), name=name)
 
 

@@ -95,7 +95,7 @@ def photograph(
     for label, (mesh, pose) in enumerate(posed, FURNITURE + 1):
         visible = min(1.0, float(seen[label]) / max(outline_area(mesh, pose, camera), 1))
         placed.append(PlacedObject(mesh.object, category_of(mesh), label, pose, visible, mesh))
-    color, metres, labels = canvas.capture(conditions.light, conditions.sensor, rng)
+    color, metres, labels = canvas.shoot(conditions.light, conditions.sensor, rng)
     depth = np.rint(1000 * metres).astype(np.uint16)
     return SimulatedFrame(color, depth, labels, tuple(placed), canvas.labels, camera)
 

@@ -20,7 +20,7 @@ SMALL = {"generations": 3, "population": 6}
 
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
-    monkeypatch.setattr("pcl_ga.report.write_evolution_report", lambda run, folder: None)
+    monkeypatch.setattr("pcl_ga.report.pages.write_evolution_report", lambda run, folder: None)
 
 
 def outcome(run):

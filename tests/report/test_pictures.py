@@ -6,8 +6,9 @@ from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.simulated import simulate_frame
 from pcl_ga.descriptors import load_recipe
 from pcl_ga.errors import InputError
-from pcl_ga.report import plot_keypoints, plot_overlay, plot_scene, plot_signature
+from pcl_ga.report.clouds import plot_keypoints, plot_overlay, plot_scene
 from pcl_ga.report.rendering import EMPTY, Rendering
+from pcl_ga.report.signature import plot_signature
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -77,12 +78,12 @@ def test_an_overlay_is_drawn_where_it_lies(tmp_path):
     cloud = card()
     corner = cloud.select((cloud.points[:, 0] < 0) & (cloud.points[:, 1] > 0))
     plot_overlay(cloud, {"behind the sensor": [[0, 0, -1]]}, tmp_path / "none.png")
-    plot_overlay(cloud, {"$x_$": corner}, tmp_path / "one.png")
+    plot_overlay(cloud, {"$x_$ 杯\n\x00": corner}, tmp_path / "one.png")
     middle = where_changed(tmp_path / "none.png", tmp_path / "one.png")
     np.testing.assert_allclose(middle, (0.73, 0.27), atol=0.04)
 
 
-def test_segments_are_tinted_apart_and_only_named_ones_are_boxed(tmp_path):
+def test_segments_are_tinted_apart(tmp_path):
     cloud = card()
     x, y, _ = cloud.points.T
     labels = np.where(y < 0, 0, np.where(x < 0, 7, 4_000_000_000))
@@ -90,10 +91,6 @@ def test_segments_are_tinted_apart_and_only_named_ones_are_boxed(tmp_path):
     image = pixels(tmp_path / "plain.png")
     assert tuple(image[300, 300]) == RED
     assert len({GREY, tuple(image[900, 300]), tuple(image[900, 900])}) == 3
-
-    plot_scene(cloud, labels, tmp_path / "named.png", {7: "$x_$ 杯\n\x00", 8: "absent"})
-    row, column = where_changed(tmp_path / "plain.png", tmp_path / "named.png")
-    assert row > 0.5 > column
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,8 @@ from pcl_ga.evolution.history import History, Record, Score
 from pcl_ga.evolution.run import Run
 from pcl_ga.evolution.thesis.families import ThesisFamily
 from pcl_ga.recognition.evaluation import Evaluation, Fold
-from pcl_ga.report import write_comparison, write_evolution_report
 from pcl_ga.report.labels import label_points
+from pcl_ga.report.pages import write_comparison, write_evolution_report
 from pcl_ga.report.style import styled_figure
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -31,7 +31,7 @@ def frame(*meshes, distance=0.85, elevation=45, tints=None, sensor=None):
     canvas = camera.Canvas(camera.KINECT, camera.VGA)
     for number, (mesh, tint) in enumerate(zip(meshes, tints, strict=False), 1):
         canvas.draw(solids.tinted(mesh, tint), pose, number)
-    shot = canvas.capture(Light(), sensor or DepthSensor(), np.random.default_rng(0))
+    shot = canvas.shoot(Light(), sensor or DepthSensor(), np.random.default_rng(0))
     cloud = Cloud.from_depth(shot.depth, shot.color, camera.KINECT, "the cloud")
     return cloud, shot.labels.ravel()[cloud.source_index]
 

@@ -62,7 +62,7 @@ def test_a_wild_pose_draws_without_a_crash(value):
         pose[place] = value
         canvas = Canvas(LENS, SHAPE)
         canvas.draw(random_object(0), pose)
-        assert canvas.capture(Light(), DepthSensor(), np.random.default_rng(0)).depth.shape == SHAPE
+        assert canvas.shoot(Light(), DepthSensor(), np.random.default_rng(0)).depth.shape == SHAPE
 
 
 def test_a_texture_is_drawn_in_perspective():
@@ -80,7 +80,7 @@ def wall_shot(distance, light=None, sensor=None):
     canvas.draw(
         solids.tinted(solids.box((9, 9, 0.1)), (0.4, 0.5, 0.6)), turned(0, z=distance + 0.1)
     )
-    return canvas.capture(light or Light(), sensor or DepthSensor(), np.random.default_rng(0))
+    return canvas.shoot(light or Light(), sensor or DepthSensor(), np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("distance", [1, 2])
@@ -102,7 +102,7 @@ def test_a_near_object_casts_the_projectors_shadow():
     canvas = Canvas(KINECT, (480, 640))
     canvas.draw(solids.box((9, 9, 0.1)), turned(0, z=1.1))
     canvas.draw(solids.box((0.05, 0.05, 0.001)), turned(0, z=0.5))
-    depth = canvas.capture(Light(), DepthSensor(baseline=0.075), np.random.default_rng(0)).depth
+    depth = canvas.shoot(Light(), DepthSensor(baseline=0.075), np.random.default_rng(0)).depth
     assert np.count_nonzero(depth[240] == 0) == pytest.approx(570.3 * 0.075 * (2 - 1), abs=2)
 
 
