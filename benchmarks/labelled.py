@@ -34,8 +34,8 @@ CUES = dict.fromkeys(("lead", "recognition", "parts"), FOR)
 
 
 def fit(data: Path) -> None:
-    lessons = pcl_ga.load_dataset(data / "hots" / "test").lessons
-    some = (lessons, lessons[::2], lessons[1::5])
+    examples = pcl_ga.load_dataset(data / "hots" / "test").examples
+    some = (examples, examples[::2], examples[1::5])
     galleries = [pcl_ga.Gallery.build(pcl_ga.Dataset(views_to_teach(one))) for one in some]
     rows = [row for gallery in galleries for row in _examples(gallery, data / "hots" / "train")]
     print(fit_verdict.logistic(rows, CUES))
@@ -152,7 +152,7 @@ def _corrected(camera: str, gallery: pcl_ga.Gallery, seen: list[tuple]) -> list[
             shutil.copyfile(file, Path(scratch, file.name))
         pixel = truth.pixel or _innermost(truth.mask)
         _write_clicks(Path(scratch), [(path.name, truth.object, *pixel)])
-        correct(gallery := gallery.copy(), pcl_ga.load_dataset(scratch).lessons, False, {})
+        correct(gallery := gallery.copy(), pcl_ga.load_dataset(scratch).examples, False, {})
     after = counts(gallery)
     others = np.delete(np.stack([before, after], axis=2), miss, axis=0).sum(axis=0)
     return [

@@ -39,12 +39,12 @@ def load_dataset(
     """
     root, reading = Path(folder).expanduser(), only(ReadOptions, options)
     if frames := read_labelled(root, reading):
-        from pcl_ga.labelling.views import LabelledDataset, lessons_of
+        from pcl_ga.labelling.views import LabelledDataset, examples_of
 
         require_step(every)
         with open_workers({**only(RunOptions, options), "scheduler": None}) as workers:
-            lessons = lessons_of(frames[::every], workers, skip_unreadable=skip_unreadable)
-        return LabelledDataset(lessons, str(root))
+            examples = examples_of(frames[::every], workers, skip_unreadable=skip_unreadable)
+        return LabelledDataset(examples, str(root))
     dataset = read_folder(root, layout=layout, **reading).every(every)
     if not skip_unreadable:
         return dataset

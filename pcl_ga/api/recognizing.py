@@ -68,7 +68,7 @@ def index(
     reading, running = only(ReadOptions, options), only(RunOptions, options)
     with sole_writer(path):
         data = None if data is None else dataset_of(data, **options)
-        lessons = getattr(data, "lessons", ())
+        examples = getattr(data, "examples", ())
         others = labelled_views(strangers, STRANGER, **reading)
         if path.exists() or data is None or removed:
             gallery = Gallery.load(path, descriptor if callable(descriptor) else None, **running)
@@ -78,16 +78,16 @@ def index(
                 gallery.remove(*removed, **running)
             for old, new in (rename or {}).items():
                 gallery.rename(old, new)
-            _extend(gallery, None if lessons else data, descriptor, running)
-            if lessons:
+            _extend(gallery, None if examples else data, descriptor, running)
+            if examples:
                 from pcl_ga.labelling.corrections import correct
 
-                report(correct(gallery, lessons, complete, running))
+                report(correct(gallery, examples, complete, running))
         else:
-            if lessons:
+            if examples:
                 from pcl_ga.labelling.views import views_to_teach
 
-                data = Dataset(views_to_teach(lessons))
+                data = Dataset(views_to_teach(examples))
             gallery = Gallery.build(
                 data, "default" if descriptor is None else descriptor, **running
             )

@@ -18,7 +18,7 @@ from pcl_ga.detection.results import Detection
 from pcl_ga.detection.selection import best_first
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
-from pcl_ga.labelling.views import Lesson, views_to_teach
+from pcl_ga.labelling.views import Example, views_to_teach
 from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.collection import STRANGER
 from pcl_ga.recognition.gallery import Gallery
@@ -78,32 +78,32 @@ class Correction:
 
 @dataclass(frozen=True, eq=False)
 class _Review:
-    """A lesson beside what the gallery made of its frame, before any change."""
+    """An example beside what the gallery made of its frame, before any change."""
 
-    lesson: Lesson
-    """Its frame has labels on the finds that stand too. Nothing that may be known is unlabelled."""
+    example: Example
+    """Its frame also labels the detections that stand. Nothing that may be known is unlabelled."""
     shape: Shape
     found: list[Detection]
-    examples: list[tuple[str, float, bool]]
+    outcomes: list[tuple[str, float, bool]]
     """The object and log-odds of poses that are known to be right or wrong, and which"""
 
 
 def correct(
-    gallery: Gallery, lessons: Sequence[Lesson], is_complete: bool, options: RunOptions
+    gallery: Gallery, examples: Sequence[Example], is_complete: bool, options: RunOptions
 ) -> Correction:
     """Change the `gallery` in place. What is kept is taught from the held-out frames too."""
     with open_workers({**options, "scheduler": None}) as workers:
-        each = (_review(_as_named(one, gallery), gallery, is_complete, workers) for one in lessons)
-        reviews = list(workers.tracked("searching", each, len(lessons)))
+        each = (_review(_as_named(one, gallery), gallery, is_complete, workers) for one in examples)
+        reviews = list(workers.tracked("searching", each, len(examples)))
         # The last ones, since neighbouring frames are near copies.
-        unseen = [one for one in reviews if not gallery.holds_any(views_to_teach([one.lesson]))]
+        unseen = [one for one in reviews if not gallery.holds_any(views_to_teach([one.example]))]
         count = min(-(-len(unseen) // 3), MAX_HELD_OUT)
         held = unseen[-count:] if (is_held_out := len(unseen) > 1) else reviews[-MAX_HELD_OUT:]
         taught = [one for one in reviews if not (is_held_out and one in held)]
-        known = {*gallery.objects, *(view.object for one in taught for view in one.lesson.views)}
+        known = {*gallery.objects, *(view.object for one in taught for view in one.example.views)}
         known.discard(STRANGER)
         best = before = LabelScores(
-            tuple(score_names(one.lesson.frame, one.shape, one.found, known) for one in held)
+            tuple(score_names(one.example.frame, one.shape, one.found, known) for one in held)
         )
         changes, current = [], gallery
         for name in ("views", "strangers", "levels"):
@@ -130,23 +130,23 @@ def _apply(
             return "strangers" in changes
         return "views" in changes or ("new objects" in changes and view.object not in old)
 
-    old, lessons = gallery.categories, [one.lesson for one in reviews]
-    if views := list(filter(is_wanted, views_to_teach(lessons))):
+    old, examples = gallery.categories, [one.example for one in reviews]
+    if views := list(filter(is_wanted, views_to_teach(examples))):
         gallery.add(Dataset(views), **options)
     has_changed, gallery.levels = bool(views) or levels != gallery.levels, levels
     return has_changed
 
 
-def _as_named(lesson: Lesson, gallery: Gallery) -> Lesson:
+def _as_named(example: Example, gallery: Gallery) -> Example:
     """With the gallery's names for BOP's models."""
-    labels, known = lesson.frame.labels, gallery.categories
+    labels, known = example.frame.labels, gallery.categories
     names = {one.object: one.alias for one in labels if one.alias in known}
 
     def renamed[Named: (View, Label)](some: Sequence[Named]) -> list[Named]:
         return [replace(one, object=names.get(one.object, one.object)) for one in some]
 
-    frame = replace(lesson.frame, labels=tuple(renamed(labels)))
-    return lesson._replace(frame=frame, views=renamed(lesson.views), cuts=renamed(lesson.cuts))
+    frame = replace(example.frame, labels=tuple(renamed(labels)))
+    return example._replace(frame=frame, views=renamed(example.views), cuts=renamed(example.cuts))
 
 
 def _search(gallery: Gallery, frame: LabelledFrame, workers: Workers) -> Search:
@@ -154,7 +154,7 @@ def _search(gallery: Gallery, frame: LabelledFrame, workers: Workers) -> Search:
 
 
 def _scored(gallery: Gallery, review: _Review, known: set[str], workers: Workers) -> FrameNames:
-    frame = review.lesson.frame
+    frame = review.example.frame
     found = detections(_search(gallery, frame, workers), workers)
     names = score_names(frame, review.shape, found, known)
     if frame.is_complete:
@@ -173,9 +173,9 @@ def _under(mask: Mask | None, regions: dict[Label, Mask]) -> list[Label]:
     return [label for label, region in regions.items() if lies_on(mask, label, region)]
 
 
-def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Workers) -> _Review:
-    """Unless the labels are complete, a find stands if no label lies under it."""
-    frame, search = lesson.frame, _search(gallery, lesson.frame, workers)
+def _review(example: Example, gallery: Gallery, is_complete: bool, workers: Workers) -> _Review:
+    """Unless the labels are complete, a detection stands if no label lies under it."""
+    frame, search = example.frame, _search(gallery, example.frame, workers)
     is_complete |= frame.is_complete
     shape = search.layout.frame.cloud.source_shape
     regions = _regions(frame, shape)
@@ -185,7 +185,7 @@ def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Worker
         mask.put(one.pixels, True)
         return resized(mask, shape)
 
-    examples, met, plausible = [], set(), np.zeros(shape, bool)
+    outcomes, met, plausible = [], set(), np.zeros(shape, bool)
     for one in best_first(one for one in search.hypotheses if one.cues and len(one.pixels)):
         labels = _under(mask := mask_of(one), regions)
         if one.log_odds > PLAUSIBLE and not (labels or is_complete):
@@ -193,7 +193,7 @@ def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Worker
         own = next((label for label in labels if label.object == one.object), None)
         is_pose = isinstance(one, PoseHypothesis) and not one.dropped_by
         if is_pose and (labels or is_complete) and (own is None or own not in met):
-            examples.append((one.object, one.log_odds, own is not None))
+            outcomes.append((one.object, one.log_odds, own is not None))
             met.add(own)
 
     found = [replace(one, cloud=None) for one in detections(search, workers) if one.object]
@@ -202,16 +202,16 @@ def _review(lesson: Lesson, gallery: Gallery, is_complete: bool, workers: Worker
         for one in found
         if one.runs and not (is_complete or _under(one.mask, regions))
     ]
-    unlabelled = [one for one in lesson.unlabelled if plausible.take(one[1]).mean() < 0.2]
+    unlabelled = [one for one in example.unlabelled if plausible.take(one[1]).mean() < 0.2]
     frame = replace(frame, labels=(*frame.labels, *standing), is_complete=is_complete)
-    return _Review(lesson._replace(frame=frame, unlabelled=unlabelled), shape, found, examples)
+    return _Review(example._replace(frame=frame, unlabelled=unlabelled), shape, found, outcomes)
 
 
 def _levels(gallery: Gallery, reviews: Sequence[_Review]) -> dict[str, float]:
     """The likeliest offsets, for the site and for each object, under normal priors."""
-    if not (examples := [example for one in reviews for example in one.examples]):
+    if not (outcomes := [outcome for one in reviews for outcome in one.outcomes]):
         return gallery.levels
-    names, odds, is_right = zip(*examples, strict=True)
+    names, odds, is_right = zip(*outcomes, strict=True)
     owners = np.array(names)[:, None] == gallery.objects
     is_labelled = owners[list(is_right)].any(axis=0)
     # The poses of a few objects say nothing of the site.

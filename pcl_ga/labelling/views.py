@@ -27,8 +27,8 @@ INSIDE = 0.7  # the share of a segment that lies in a label's mask or box, if it
 APART = 0.15  # a stranger has less than that near a label
 
 
-class Lesson(NamedTuple):
-    """What one frame teaches."""
+class Example(NamedTuple):
+    """A training example: the views that one labelled frame gives."""
 
     frame: LabelledFrame
     views: list[View]
@@ -41,57 +41,57 @@ class Lesson(NamedTuple):
 
 
 class LabelledDataset(Dataset):
-    """The labelled objects' views. `index` takes the rest of the `lessons` too."""
+    """The labelled objects' views. `index` takes the rest of the `examples` too."""
 
-    def __init__(self, lessons: Sequence[Lesson], name: str) -> None:
-        if skipped := [text for lesson in lessons for text in lesson.skipped]:
+    def __init__(self, examples: Sequence[Example], name: str) -> None:
+        if skipped := [text for example in examples for text in example.skipped]:
             warnings.warn(
                 f"found too little to learn from under {len(skipped)} of the labels: "
                 f"{listed(skipped, 3)}",
                 stacklevel=1,
             )
-        self.lessons = tuple(lessons)
-        views = [view for lesson in lessons for view in lesson.views]
+        self.examples = tuple(examples)
+        views = [view for example in examples for view in example.views]
         # A correction may consist of strangers alone.
         super().__init__([view for view in views if view.object != STRANGER] or views, name)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()}, labelled frames {len(self.lessons):,}"
+        return f"{super().__repr__()}, labelled frames {len(self.examples):,}"
 
 
-def lessons_of(
+def examples_of(
     frames: Sequence[LabelledFrame], workers: Workers, *, skip_unreadable: bool = False
-) -> list[Lesson]:
+) -> list[Example]:
     if len(frames) > MAX_FRAMES:
         raise InputError(
             f"{len(frames):,} labelled frames are over the limit of {MAX_FRAMES:,}; "
             f"pass `every={-(-len(frames) // MAX_FRAMES)}`"
         )
 
-    def lesson(frame: LabelledFrame) -> Lesson | None:
+    def example(frame: LabelledFrame) -> Example | None:
         try:
-            return _lesson(frame)
+            return _example(frame)
         except InputError as problem:
             if not skip_unreadable:
                 raise
             warnings.warn(f"skipped a frame: {problem}", stacklevel=1)
             return None
 
-    each = workers.tracked("cutting out", workers.map_here(lesson, frames), len(frames))
+    each = workers.tracked("cutting out", workers.map_here(example, frames), len(frames))
     return [one for one in each if one]
 
 
-def views_to_teach(lessons: Sequence[Lesson]) -> list[View]:
+def views_to_teach(examples: Sequence[Example]) -> list[View]:
     """The objects' views, and then the strangers'."""
-    views = [view for lesson in lessons for view in (*lesson.views, *lesson.cuts)]
-    unlabelled = [view for lesson in lessons for view, _ in lesson.unlabelled]
+    views = [view for example in examples for view in (*example.views, *example.cuts)]
+    unlabelled = [view for example in examples for view, _ in example.unlabelled]
     views += unlabelled[:: 1 + len(unlabelled) // MAX_UNLABELLED]
     return sorted(views, key=lambda view: view.object == STRANGER)
 
 
-def _lesson(labelled: LabelledFrame) -> Lesson:
+def _example(labelled: LabelledFrame) -> Example:
     cloud = labelled.load()
-    shape, lesson = cloud.source_shape, Lesson(labelled, [], [], [], [])
+    shape, example = cloud.source_shape, Example(labelled, [], [], [], [])
     segments = resized(Layout.bare(Frame.of(cloud), EVERYWHERE).segments, shape)
     sizes = np.bincount(segments.ravel())
 
@@ -111,11 +111,11 @@ def _lesson(labelled: LabelledFrame) -> Lesson:
     for number, label in enumerate(labelled.labels, 1):
         mask, cut = masks[label]
         if own := list(view(mask, label.object, str(number))):
-            lesson.views.extend(own)
+            example.views.extend(own)
         else:
-            lesson.skipped.append(f"{label.object or 'a stranger'} in {labelled.name}")
+            example.skipped.append(f"{label.object or 'a stranger'} in {labelled.name}")
         if cut.any() and 0.5 < cut[mask].sum() / (mask | cut).sum() < 0.97:
-            lesson.cuts.extend(view(cut, label.object, f"{number}-cut"))
+            example.cuts.extend(view(cut, label.object, f"{number}-cut"))
 
     near = grown(taken, 3) | np.any([region for _, region in regions] or [taken], axis=0)
     is_free = np.bincount(segments[near], minlength=len(sizes)) < APART * sizes
@@ -124,8 +124,8 @@ def _lesson(labelled: LabelledFrame) -> Lesson:
         is_free[segments[grown(taken, 2)]] = False  # it may be more of the clicked object
     for segment in np.flatnonzero(is_free[1:]) + 1:
         for stranger in view(segments == segment, STRANGER, f"segment-{segment}", UNLABELLED):
-            lesson.unlabelled.append((stranger, np.flatnonzero(segments == segment)))
-    return lesson
+            example.unlabelled.append((stranger, np.flatnonzero(segments == segment)))
+    return example
 
 
 def _cut(label: Label, region: Mask, segments: Labels, sizes: np.ndarray) -> Mask:
@@ -145,11 +145,11 @@ def _cut(label: Label, region: Mask, segments: Labels, sizes: np.ndarray) -> Mas
 
 
 def _joined(mask: Mask) -> Mask:
-    """Its largest piece, with those that nearly touch it."""
+    """Its largest component, with those that nearly touch it."""
     import cv2
 
-    _, pieces = cv2.connectedComponents(grown(mask, 3).view(np.uint8))
-    return mask & (pieces == np.bincount(pieces[mask]).argmax())
+    _, components = cv2.connectedComponents(grown(mask, 3).view(np.uint8))
+    return mask & (components == np.bincount(components[mask]).argmax())
 
 
 def _is_one_object(cloud: Cloud) -> bool:

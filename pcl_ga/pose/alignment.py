@@ -31,6 +31,7 @@ ROUGH = Schedule(48, 4, 0.08, 0.03)
 FINE = Schedule(200, 7, 0.05, 0.015, 0.3)
 FINAL = Schedule(800, 8, 0.02, 0.01, 0.3)
 TURNED = Schedule(160, 0, 0.05, 0.04, 0.3)
+MEASURE = Schedule(600, 0, 0.01, 0.01, 0.3)
 WIDE = Schedule(150, 10, 0.25, 0.05)
 
 
@@ -111,18 +112,18 @@ def plausible_turns(
     the logarithm of each one's chance over the best one's."""
     turns = model.turns if shows_print(model, image) else model.shape_turns[0]
     poses, seen, _ = align(model, image, pose @ turns, TURNED._replace(steps=steps))
-    merits = (
+    scores = (
         6 * (seen.inliers + seen.missing + seen.area)
         - 12 * seen.violating
         - (12 if steps else 18) * seen.misfit
     )
-    merits += (14 * seen.color + 10 * seen.pattern) * bool(color_gain(model, image))
+    scores += (14 * seen.color + 10 * seen.pattern) * bool(color_gain(model, image))
     if part := model.telling_part:  # such as a handle, which is too small to count among the rest
         own = align(part, image, poses, TURNED._replace(points=64)).overlap
-        merits += 16 * own.area * (own.inliers - own.violating)
-    merits = np.nan_to_num(merits - merits.max())
-    order = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > -6)]
-    return poses[order], merits[order]
+        scores += 16 * own.area * (own.inliers - own.violating)
+    scores = np.nan_to_num(scores - scores.max())
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > -6)]
+    return poses[order], scores[order]
 
 
 def shows_print(model: ObjectModel, image: DepthImage) -> bool:

@@ -15,24 +15,24 @@ from pcl_ga.core.transforms import Poses, Vectors, inverse, norms, transform_poi
 from pcl_ga.core.voxels import depth_noise
 from pcl_ga.datasets.placement import Placement
 from pcl_ga.errors import InputError
-from pcl_ga.pose.alignment import FINE, WIDE, Overlap, align
+from pcl_ga.pose.alignment import FINE, MEASURE, WIDE, Overlap, align
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.likeness import LIKE_COLORS, Appearance
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.odometry import Keypoints, motion_between, refined
-from pcl_ga.pose.registration import MEASURE, searched_poses
+from pcl_ga.pose.voting import searched_poses
 from pcl_ga.scene.extraction import SegmentedFrame
 from pcl_ga.scene.pointing import Pointer
 from pcl_ga.scene.segmentation.convex_parts import PART_LEAF
 from pcl_ga.scene.turntable import Turntable
 from pcl_ga.scene.workspace import Workspace
 
-GOOD_FIT = 0.55  # of `_fits`, from which no search is made
-LEAST_FIT = 0.3  # under which it is lost
+GOOD_SCORE = 0.55  # of `_scores`, from which no search is made
+LEAST_SCORE = 0.3  # under which it is lost
 MARGIN = 0.15  # by which another pose must fit better, to show that the object has moved
 VACATED = 0.3  # of its last view, that the camera looks through when it has gone
 GROWTH = 0.4  # diameters from the last view, within which new surface may appear
-LEAST_AREA = 0.25  # of the last view's; a smaller glimpse can't be told from another thing
+LEAST_AREA = 0.25  # of the last view's; a smaller view can't be told from another thing
 STILL_CAMERA = 0.01  # metres and radians
 KEYFRAME_COSINE = 0.97  # a side 14° further round is a new one
 PART_SHARE, PART_COLORS = 0.5, 0.5  # a loose part's size over the object's, and its colour likeness
@@ -56,7 +56,7 @@ class Observation:
 
 
 @dataclass(frozen=True, eq=False)
-class _Memory:
+class _LastView:
     """The last view, in the frame of its cloud."""
 
     patch: ObjectModel
@@ -72,10 +72,10 @@ class _Memory:
 class Follower:
     def __init__(self, pointer: Pointer | None) -> None:
         self._pointer = pointer
-        self._memory: _Memory | None = None
+        self._view: _LastView | None = None
         self._appearances: list[Appearance] = []
         self._has_turntable = False
-        self._miss: InputError | None = None
+        self._error: InputError | None = None
         self._last: Observation | None = None
         self._since, self._is_measured = np.eye(4), False
         """The scene's motion since the last view, and whether every step of it is known"""
@@ -85,11 +85,11 @@ class Follower:
         """The object's view in the next frame. Raises `InputError` if that does not show it."""
         self._move_with(now)
         segmented, motion, is_still = now.segmented, None, False
-        if (memory := self._memory) is None:
+        if (known := self._view) is None:
             own, turntable = self._pointed_at(segmented)
         else:
-            own, turntable, motion = self._found(now, memory)
-            is_still = motion is not None and self._is_still(now, memory, motion)
+            own, turntable, motion = self._found(now, known)
+            is_still = motion is not None and self._is_still(now, known, motion)
         support = segmented.support(own, turntable)
         own = own if support is None else _with_loose_parts(segmented, own, support)
         pose = self._since @ self._pose if is_still else np.eye(4)
@@ -104,42 +104,42 @@ class Follower:
             return
         if last.camera_pose is not None and now.camera_pose is not None:
             step = inverse(now.camera_pose) @ last.camera_pose
-        elif (step := motion_between(last.keypoints, now.keypoints)) is not None and self._memory:
-            step = refined(step, last.frame, now.frame, self._memory.patch.centres(self._since))
+        elif (step := motion_between(last.keypoints, now.keypoints)) is not None and self._view:
+            step = refined(step, last.frame, now.frame, self._view.patch.centres(self._since))
         self._is_measured &= step is not None
         self._since = self._since if step is None else step @ self._since
 
     def _pointed_at(self, segmented: SegmentedFrame) -> tuple[Mask, Turntable | None]:
         """A click that has missed holds for later frames only while the camera stays put."""
         has_moved = np.abs(self._since - np.eye(4)).max() > STILL_CAMERA
-        if self._miss and self._pointer and has_moved:
-            raise self._miss
+        if self._error and self._pointer and has_moved:
+            raise self._error
         try:
             return segmented.chosen(self._pointer)
-        except InputError as miss:
-            self._miss = self._miss or InputError(str(miss))
+        except InputError as error:
+            self._error = self._error or InputError(str(error))
             raise
 
     def _found(
-        self, now: Observation, memory: _Memory
+        self, now: Observation, known: _LastView
     ) -> tuple[Mask, Turntable | None, Poses | None]:
         """Its points, its turntable, and its motion if that is known."""
         segmented, turntable = now.segmented, None
-        others = transform_points(self._since, memory.others)
+        others = transform_points(self._since, known.others)
         size = max(one.diameter for one in self._appearances)  # the last view may be half hidden
-        for motion in self._motions(now, memory):
-            if _lies_on(others, transform_points(motion, memory.patch.points), segmented.cloud):
+        for motion in self._motions(now, known):
+            if _lies_on(others, transform_points(motion, known.patch.points), segmented.cloud):
                 continue  # a twin
             # A gripper moves with it.
-            held = transform_points(motion, memory.others)
-            own = _claimed(segmented, memory.patch, motion, np.concatenate([others, held]), size)
+            held = transform_points(motion, known.others)
+            own = _claimed(segmented, known.patch, motion, np.concatenate([others, held]), size)
             if self._has_turntable:
                 around = np.isin(segmented.objects, segmented.objects[own]) & (
                     segmented.objects > 0
                 )
                 load, turntable = segmented.off_turntable(around)
                 own &= load
-            if self._may_be(segmented.cloud.select(own), memory):
+            if self._may_be(segmented.cloud.select(own), known):
                 return own, turntable, motion
         # It may have been put down in another pose, where it was first pointed out.
         with suppress(InputError):
@@ -150,53 +150,53 @@ class Follower:
                 return own, turntable, None
         raise InputError(f"{segmented.cloud.name} does not show the object, or too little of it")
 
-    def _motions(self, now: Observation, memory: _Memory) -> list[Poses]:
+    def _motions(self, now: Observation, known: _LastView) -> list[Poses]:
         """Those that lay the last view on the frame, best first."""
-        patch, frame = memory.patch, now.frame
+        patch, frame = known.patch, now.frame
         image = frame.image(patch.diameter)
-        guesses = [self._since, self._since @ memory.own_motion, np.eye(4)]
-        if (by_print := motion_between(memory.keypoints, now.keypoints)) is not None:
+        guesses = [self._since, self._since @ known.own_motion, np.eye(4)]
+        if (by_print := motion_between(known.keypoints, now.keypoints)) is not None:
             guesses.append(by_print)
         poses = frame.from_cloud @ np.array(guesses)
         poses = np.concatenate([poses, align(patch, image, poses, WIDE).poses])
         poses = align(patch, image, poses, FINE).poses
-        fits = _fits(align(patch, image, poses, MEASURE).overlap)
-        if fits.max() < GOOD_FIT:
-            gaps = norms(image.surfels[:, :3] - patch.centres(poses[fits.argmax()]))
+        scores = _scores(align(patch, image, poses, MEASURE).overlap)
+        if scores.max() < GOOD_SCORE:
+            gaps = norms(image.surfels[:, :3] - patch.centres(poses[scores.argmax()]))
             found = searched_poses(patch, image, image.has_reading & (gaps < patch.diameter))
             poses = np.concatenate([poses, found])
-            fits = _fits(align(patch, image, poses, MEASURE).overlap)
+            scores = _scores(align(patch, image, poses, MEASURE).overlap)
         # Only a place that is seen to be empty shows that it has gone, and not merely been hidden.
         there = align(patch, image, poses[:1], MEASURE).overlap
         if self._is_measured and there.violating[0] + there.missing[0] < VACATED:
-            fits *= norms(patch.centres(poses) - patch.centres(poses[0])) < patch.diameter / 2
-        order = np.argsort(-fits - MARGIN * self._is_measured * (np.arange(len(fits)) == 0))[:3]
-        return [frame.camera.pose @ poses[row] for row in order if fits[row] > LEAST_FIT]
+            scores *= norms(patch.centres(poses) - patch.centres(poses[0])) < patch.diameter / 2
+        order = np.argsort(-scores - MARGIN * self._is_measured * (np.arange(len(scores)) == 0))[:3]
+        return [frame.camera.pose @ poses[row] for row in order if scores[row] > LEAST_SCORE]
 
-    def _may_be(self, view: Cloud, memory: _Memory) -> bool:
+    def _may_be(self, view: Cloud, known: _LastView) -> bool:
         if len(view) == 0:
             return False
-        spacing = 2 * memory.patch.spacing
-        area, before = (len(voxel_grid(one.points, spacing)) for one in (view, memory.patch))
+        spacing = 2 * known.patch.spacing
+        area, before = (len(voxel_grid(one.points, spacing)) for one in (view, known.patch))
         seen = Appearance.of(view)._replace(diameter=self._appearances[-1].diameter)
         return area > LEAST_AREA * before and seen.is_like(self._appearances[-1])
 
-    def _is_still(self, now: Observation, memory: _Memory, motion: Poses) -> bool:
+    def _is_still(self, now: Observation, known: _LastView, motion: Poses) -> bool:
         if not self._is_measured:
             return False
-        key, image = memory.keyframe, now.frame.image(memory.patch.diameter)
-        still, moved = now.frame.from_cloud @ np.array([self._since, motion]) @ memory.from_keyframe
+        key, image = known.keyframe, now.frame.image(known.patch.diameter)
+        still, moved = now.frame.from_cloud @ np.array([self._since, motion]) @ known.from_keyframe
         poses = np.concatenate([[still], align(key, image, np.array([moved]), FINE).poses])
-        fits = _fits(align(key, image, poses, MEASURE).overlap)
-        return bool(fits[0] > fits[1] - MARGIN or not key.are_apart(poses[1], still, 0.05))
+        scores = _scores(align(key, image, poses, MEASURE).overlap)
+        return bool(scores[0] > scores[1] - MARGIN or not key.are_apart(poses[1], still, 0.05))
 
     def _remember(self, now: Observation, own: Mask, motion: Poses | None, is_still: bool) -> None:
-        segmented, memory = now.segmented, self._memory
+        segmented, known = now.segmented, self._view
         view = segmented.cloud.select(own)
         patch = keyframe = ObjectModel.from_view(view)
         from_keyframe = own_motion = np.eye(4)
-        if memory and is_still:
-            key, pose = memory.keyframe, self._since @ memory.from_keyframe
+        if known and is_still:
+            key, pose = known.keyframe, self._since @ known.from_keyframe
             if pose[:3, :3] @ key.seen_from @ patch.seen_from > KEYFRAME_COSINE:
                 keyframe, from_keyframe = key, pose
         elif motion is not None:
@@ -204,13 +204,13 @@ class Follower:
         others = segmented.cloud.points[segmented.is_raised & ~own]
         others = voxel_grid(others, PART_LEAF) if len(others) else others
         keypoints = now.keypoints.select(own[now.keypoints.rows])
-        self._memory = _Memory(patch, others, keypoints, own_motion, keyframe, from_keyframe)
+        self._view = _LastView(patch, others, keypoints, own_motion, keyframe, from_keyframe)
         self._appearances.append(Appearance.of(view))
         self._last = replace(now, keypoints=now.keypoints.select(~own[now.keypoints.rows]))
         self._since, self._is_measured = np.eye(4), True
 
 
-def _fits(seen: Overlap) -> Vectors:
+def _scores(seen: Overlap) -> Vectors:
     """The share of the surface in sight that agrees, and more by its pattern."""
     share = (seen.inliers * (1 - seen.misfit / 2) - seen.violating) / (1 - seen.occluded / 2)
     return np.nan_to_num(share + np.maximum(share, 0) * seen.pattern / 2)
@@ -233,10 +233,8 @@ def _claimed(
     )
     to_own = _gaps(transform_points(motion, patch.points), points)
     to_others, reach = _gaps(others, points), _reach(points, cloud)
-    is_ours, is_theirs = (
-        to_own < np.minimum(to_others, reach),
-        to_others < np.minimum(to_own, reach),
-    )
+    is_ours = to_own < np.minimum(to_others, reach)
+    is_theirs = to_others < np.minimum(to_own, reach)
     ours, theirs, sizes = (_totals(segments, votes) for votes in (is_ours, is_theirs, rows >= 0))
     is_whole = (ours > 0.2 * sizes) & (ours > 4 * theirs) & (objects > 0)
     is_shared = ~is_whole & (ours > 0.05 * is_ours.sum())

@@ -165,12 +165,9 @@ class Frame:
         """The values of a (height, width) layer where it shows these points."""
         lens, (height, width) = self.camera.intrinsics, self.camera.shape
         nearness = 1 / np.maximum(points[..., 2], 1e-6)
-        columns = np.fmax(
-            np.fmin(lens.fx * points[..., 0] * nearness + (lens.cx + 0.5), width - 1), 0
-        )
-        rows = np.fmax(
-            np.fmin(lens.fy * points[..., 1] * nearness + (lens.cy + 0.5), height - 1), 0
-        )
+        x = lens.fx * points[..., 0] * nearness + (lens.cx + 0.5)
+        y = lens.fy * points[..., 1] * nearness + (lens.cy + 0.5)
+        columns, rows = np.fmax(np.fmin(x, width - 1), 0), np.fmax(np.fmin(y, height - 1), 0)
         return layer.take(rows.astype(int) * width + columns.astype(int))
 
     def cloud_in(self, pixels: Indices) -> Cloud:

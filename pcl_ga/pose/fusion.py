@@ -11,7 +11,9 @@ from pcl_ga.core.transforms import (
     Vectors,
     dot,
     inverse,
+    perpendicular,
     pose_from,
+    principal_axes,
     rigid_transforms,
     rotations_from_vectors,
     transform_points,
@@ -40,28 +42,28 @@ def fuse(
     diameter = diameter_of(merged[POINT])
     views = zip(images, poses, strict=True)
     is_kept = sum(_votes(transform_surfels(pose, merged), one, diameter) for one, pose in views) > 0
-    return (
-        (merged[is_kept], members[is_kept]) if np.sum(is_kept) >= MIN_SURFELS else (merged, members)
-    )
+    if np.sum(is_kept) < MIN_SURFELS:
+        return merged, members
+    return merged[is_kept], members[is_kept]
 
 
 def emptiness(points: Floats, images: Sequence[DepthImage], poses: Poses, size: float) -> Floats:
     """The share of the views that look through or past each place. `size` is the object's."""
     views = zip(images, poses, strict=True)
-    doubts = [_look(transform_points(pose, points), image, size)[2] for image, pose in views]
-    return as_floats(np.mean(np.array(doubts) > 0, axis=0))
+    free = [_look_up(transform_points(pose, points), image, size)[2] for image, pose in views]
+    return as_floats(np.mean(np.array(free) > 0, axis=0))
 
 
 def _votes(surfels: Surfels, image: DepthImage, diameter: float) -> Floats:
     """1 for each that the image shows, and down to −1 if it looks through it."""
     points, normals = surfels[POINT], surfels[NORMAL]
-    seen, slack, doubts = _look(points, image, diameter)
+    seen, slack, free = _look_up(points, image, diameter)
     is_near = np.abs(dot(seen[POINT] - points, seen[NORMAL])) < slack
     is_shown = is_near & (dot(seen[NORMAL], normals) > 0.6)
-    return np.where(is_shown, 1, -doubts)
+    return np.where(is_shown, 1, -free)
 
 
-def _look(points: Floats, image: DepthImage, diameter: float) -> tuple[Surfels, Floats, Floats]:
+def _look_up(points: Floats, image: DepthImage, diameter: float) -> tuple[Surfels, Floats, Floats]:
     """Each point's pixel and tolerance, and from 0 to 1 how surely the camera saw through it."""
     import cv2
 
@@ -71,10 +73,8 @@ def _look(points: Floats, image: DepthImage, diameter: float) -> tuple[Surfels, 
     nearest = cv2.erode(np.where(depth > 0, depth, np.inf), np.ones((3, 3)))[pixels]
     is_beside = cv2.dilate(depth, np.ones((2 * FRINGE + 1,) * 2))[pixels] > 0
     slack = image.slack(diameter, points[:, 2])
-    doubts = np.where(
-        np.isinf(nearest), np.where(is_beside, *BLANK), nearest > points[:, 2] + slack
-    )
-    return image.pixels[pixels], slack, doubts
+    free = np.where(np.isinf(nearest), np.where(is_beside, *BLANK), nearest > points[:, 2] + slack)
+    return image.pixels[pixels], slack, free
 
 
 def base_of(placements: Sequence[Placement | None], poses: Poses) -> Vectors | None:
@@ -95,14 +95,13 @@ def upright_frame(points: Floats, base: Vectors, right: Vectors) -> Poses:
     import cv2
 
     up = base[:3]
-    along = unit(np.cross(up, np.eye(3)[np.abs(up).argmin()]))
+    along = perpendicular(up)
     axes = np.array([along, np.cross(up, along)])
     flat = as_floats(points @ axes.T)
     # The smallest rectangle suits a box, but would put a mug's handle in a corner.
     corners = cv2.boxPoints(cv2.minAreaRect(flat))
     is_boxy = cv2.contourArea(cv2.convexHull(flat)) > 0.88 * cv2.contourArea(corners) > 0
-    principal = np.linalg.eigh(np.cov(flat.T))[1].T
-    sides = (unit(np.diff(corners[:3], axis=0)) if is_boxy else principal) @ axes
+    sides = (unit(np.diff(corners[:3], axis=0)) if is_boxy else principal_axes(flat)) @ axes
     low, high = (f(points @ sides.T, axis=0) for f in (np.min, np.max))
     x = unit(sides[(high - low).argmax()])
     x *= np.copysign(1, x @ right)

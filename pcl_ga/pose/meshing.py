@@ -4,19 +4,24 @@ Near them, the solid is what lies behind them (moving least squares). Elsewhere 
 enclose: their winding number, which is the solution of Poisson's equation (Kazhdan et al., 2006).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pcl_ga.core.cloud import Floats, Mask, as_floats
+from pcl_ga.core.cloud import Cloud, Floats, Mask, as_floats
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.core.isosurface import isosurface
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.planes import Outline
-from pcl_ga.core.transforms import Vectors, dot, norms, unit
+from pcl_ga.core.transforms import Vectors, dot, inverse, norms, unit
+from pcl_ga.pose.fusion import emptiness, fuse
+from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.surfels import COLOR, NORMAL, POINT, Surfels
+from pcl_ga.pose.views import prepare_views
 
+VOXELS, FINEST_VOXEL = 110, 0.0012  # across a mesh, and metres
 NEIGHBOURS = 16
 # In voxels, whose side is the surfels' spacing:
 WALL = 1.5  # the thinnest that the grid holds without holes
@@ -53,7 +58,7 @@ class Reconstruction(NamedTuple):
         return self.is_seen[self.mesh.faces].mean(axis=1)
 
 
-class Table(NamedTuple):
+class Support(NamedTuple):
     plane: Vectors
     emptiness: Callable[[Floats], Floats]
     """The share of the views that looked through each of some places"""
@@ -67,8 +72,27 @@ class Table(NamedTuple):
         return self.emptiness(points + lifts[:, None] * self.plane[:3])
 
 
-def reconstruct(
-    surfels: Surfels, weights: Vectors, voxel: float, table: Table | None, has_color: bool
+def reconstruction_of(
+    model: ObjectModel, clouds: Sequence[Cloud], recordings: Sequence[str], base: Vectors | None
+) -> Reconstruction:
+    """The mesh of a registered model's views. The `base` closes it, unless a view is from below."""
+    poses = model.view_poses
+    views = prepare_views(clouds, recordings, model.name, fineness=4)
+    views = [view for view in views if np.isfinite(poses[view.number, 0, 0])]
+    to_cameras = np.array([view.from_cloud @ poses[view.number] for view in views])
+    if base is not None and (inverse(to_cameras)[:, :, 3] @ base).min() < 0:
+        base = None
+    pixel = float(np.median([view.image.pixel_size for view in views]))
+    voxel = max(model.diameter / VOXELS, FINEST_VOXEL, pixel)
+    parts, images = [view.patch.surfels for view in views], [view.image for view in views]
+    surfels, weights = fuse(parts, images, to_cameras, voxel)
+    sight = partial(emptiness, images=images, poses=to_cameras, size=model.diameter)
+    table = None if base is None else Support(base, sight)
+    return _meshed(surfels, weights, voxel, table, model.has_color)
+
+
+def _meshed(
+    surfels: Surfels, weights: Vectors, voxel: float, table: Support | None, has_color: bool
 ) -> Reconstruction:
     """`weights` count each surfel's readings. The `table` closes the underside."""
     from scipy import ndimage  # slow to import
@@ -96,7 +120,7 @@ def reconstruct(
 
     vertices, faces = isosurface(_solid(as_floats(depths)))
     vertices = as_floats(vertices * voxel + corner)
-    rows, squared = KdTree(seen[POINT]).nearest(vertices, min(4, len(seen)))
+    rows, squared = _neighbours(seen[POINT], vertices, 4)
     colors = None
     if has_color:
         shares = 1 / (squared + 0.1 * voxel**2) ** 2
@@ -109,8 +133,8 @@ def reconstruct(
     return Reconstruction(mesh, is_seen.any(axis=1))
 
 
-def _neighbours(points: Floats, places: Floats) -> tuple[Vectors, Floats]:
-    return KdTree(points).nearest(places, min(NEIGHBOURS, len(points)))
+def _neighbours(points: Floats, places: Floats, k: int = NEIGHBOURS) -> tuple[Vectors, Floats]:
+    return KdTree(points).nearest(places, min(k, len(points)))
 
 
 def _smoothed(surfels: Surfels, weights: Vectors, voxel: float) -> Surfels:
@@ -145,7 +169,7 @@ def _thickened(surfels: Surfels, voxel: float) -> Surfels:
     return thickened
 
 
-def _skirt(surfels: Surfels, voxel: float, table: Table) -> Surfels:
+def _skirt(surfels: Surfels, voxel: float, table: Support) -> Surfels:
     """What is cut from a table lacks its lowest millimetres. These go on from its lower edges."""
     up, tree = table.plane[:3], KdTree(surfels[POINT])
     low = surfels[(table.heights(surfels[POINT]) < FOOT) & (np.abs(surfels[NORMAL] @ up) < 0.85)]
@@ -164,7 +188,7 @@ def _skirt(surfels: Surfels, voxel: float, table: Table) -> Surfels:
     return skirt[is_over & ~is_bare.any(axis=1, keepdims=True)]  # a handle stands on nothing
 
 
-def _floor(places: Floats, shell: Floats, voxel: float, table: Table) -> Mask:
+def _floor(places: Floats, shell: Floats, voxel: float, table: Support) -> Mask:
     """The places on the table that the shell's foot encloses, or that it hides from all views."""
     from scipy import ndimage
 
@@ -213,7 +237,7 @@ def _winding_numbers(points: Floats, normals: Floats, shape: Vectors) -> Floats:
 
 def _heights_over(places: Floats, points: Floats, normals: Floats) -> tuple[Floats, Floats]:
     """How far each place lies before the nearest surface, and from 0 to 1 how far that holds."""
-    rows, squared = KdTree(points).nearest(places, min(NEIGHBOURS // 2, len(points)))
+    rows, squared = _neighbours(points, places, NEIGHBOURS // 2)
     facing = normals[rows]
     heights = dot(places[:, None] - points[rows], facing)
     shares = np.exp(squared[:, :1] - squared) * (dot(facing, facing[:, :1]) > -0.2)
@@ -226,9 +250,9 @@ def _solid(depths: Floats) -> Floats:
     """Without specks, and without hollows that nothing leads to."""
     from scipy import ndimage
 
-    pieces, _ = ndimage.label(depths < 0)
-    sizes = np.bincount(pieces.ravel())
-    depths[((sizes < SPECK * sizes[1:].sum()) & (np.arange(len(sizes)) > 0))[pieces]] = 1
+    components, _ = ndimage.label(depths < 0)
+    sizes = np.bincount(components.ravel())
+    depths[((sizes < SPECK * sizes[1:].sum()) & (np.arange(len(sizes)) > 0))[components]] = 1
     spaces, _ = ndimage.label(np.pad(depths >= 0, 1, constant_values=True))
     depths[spaces[1:-1, 1:-1, 1:-1] > 1] = -1
     return depths

@@ -16,6 +16,7 @@ from pcl_ga.core.transforms import (
     bulge,
     dot,
     norms,
+    principal_axes,
     rigid_transforms,
     rotations_from_vectors,
     transform_points,
@@ -42,6 +43,7 @@ VOTING_SURFELS, FINEST_VOTING_STEP = 400, 0.005  # the table grows with the squa
 PAIRS_PER_KEY = 64  # a more crowded key, such as a plane's, is sampled
 MAX_FACES, TEXELS = 30_000, 256**2  # that are drawn
 TILE = 0.95  # spacings from a drawn surfel to its corners, which leaves few holes
+HEXAGON = ((0, 1, 2), (2, 3, 4), (4, 5, 0), (0, 2, 4))  # its triangles
 PAINT_LEVELS = (45, 235)  # no real surface is as pure as a CAD model's colour may be
 ENOUGH_VIEWS = 12
 NORMAL_RADIUS = 0.007  # metres; a depth camera's noise spoils normals from less
@@ -72,7 +74,7 @@ class ObjectModel:
         """In the frame of the `mesh`."""
         spacing = spacing_for(float(norms(mesh.face_areas).sum()), mesh.diameter)
         surfels = surfels_of(*mesh.surface(spacing / 1.5))
-        if np.ptp(colors := surfels[COLOR], axis=0).max() <= 2 and not is_default_color(colors):
+        if _is_even(colors := surfels[COLOR]) and not is_default_color(colors):
             colors.clip(*PAINT_LEVELS, out=colors)
         return replace(cls.from_surfels(surfels, spacing, mesh.has_color, mesh.name), mesh=mesh)
 
@@ -141,7 +143,7 @@ class ObjectModel:
     @cached_property
     def is_painted(self) -> bool:
         """Whether it has one even colour, as a CAD model may."""
-        return self.has_color and bool(np.ptp(self.surfels[COLOR], axis=0).max() <= 2)
+        return self.has_color and _is_even(self.surfels[COLOR])
 
     @cached_property
     def palette(self) -> Floats:
@@ -159,12 +161,7 @@ class ObjectModel:
         sides, turns = unit(np.cross(self.normals, (0.26, 0.53, 0.81))), np.arange(6) * np.pi / 3
         sides = np.stack([sides, np.cross(self.normals, sides)], axis=1) * TILE * self.spacing
         corners = self.points[:, None] + np.column_stack([np.cos(turns), np.sin(turns)]) @ sides
-        faces = 6 * np.arange(len(self))[:, None, None] + [
-            [0, 1, 2],
-            [2, 3, 4],
-            [4, 5, 0],
-            [0, 2, 4],
-        ]
+        faces = 6 * np.arange(len(self))[:, None, None] + HEXAGON
         colors = None if self.colors is None else self.colors.repeat(6, axis=0)
         return Mesh(corners.reshape(-1, 3), faces.reshape(-1, 3).astype(np.int32), colors)
 
@@ -232,7 +229,7 @@ class ObjectModel:
     def turns(self) -> Poses:
         """The motions that a view of it may hardly show: its symmetries, its flips, and those
         that lay much of it on itself, as a quarter turn does with two arms of a tee."""
-        axes = np.linalg.eigh(np.cov(self.points.T))[1].T
+        axes = principal_axes(self.points)
         along: Vectors = self.points @ axes.T
         middle = (along.min(axis=0) + along.max(axis=0)) @ axes / 2
         flips = rigid_transforms(middle, middle, rotations_from_vectors(np.pi * axes))
@@ -311,6 +308,10 @@ def diameter_of(points: Floats) -> float:
     """The greatest extent, to a few percent."""
     along = sphere_directions(128)[:64] @ points[:: 1 + len(points) // 2000].T
     return max(float(np.ptp(along, axis=1).max()), 1e-3)
+
+
+def _is_even(colors: Floats) -> bool:
+    return bool(np.ptp(colors, axis=0).max() <= 2)
 
 
 def _reduced(texture: Colors) -> Colors:

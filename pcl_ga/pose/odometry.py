@@ -67,8 +67,8 @@ def motion_between(before: Keypoints, after: Keypoints) -> Poses | None:
     noise = before.noise[matched]
 
     def weights_of(poses: Poses) -> Vectors:
-        misses = norms(transform_points(poses, sources) - targets) / noise
-        return np.maximum(1 - (misses / 1.5) ** 2, 0) ** 2
+        residuals = norms(transform_points(poses, sources) - targets) / noise
+        return np.maximum(1 - (residuals / 1.5) ** 2, 0) ** 2
 
     drawn = np.random.default_rng(0).integers(len(matched), size=(DRAWS, 3))
     poses = _kabsch(sources[drawn], targets[drawn], np.ones((DRAWS, 3)))

@@ -35,7 +35,7 @@ class Pass(NamedTuple):
     reach: float
     """The gap in depth at which a point loses its weight, in metres; the tolerance at least"""
     segment: int
-    """Pixels that are judged together. The outline is sought over 5 segments to each side."""
+    """Pixels that are pooled. The outline is sought over 5 segments to each side."""
 
 
 NEAR = (Pass(0.012, 3), Pass(0.006, 2), Pass(0, 1))
@@ -123,15 +123,13 @@ class Silhouette:
 
 def window_of(model: ObjectModel, frame: Frame, pose: Poses, margin: float) -> Window:
     """The frame's pixels around a model. The `margin` is a share of its size."""
-    columns, rows = frame.camera.intrinsics.project(
-        transform_points(pose, model.extremes)
-    ).T.tolist()
+    corners = transform_points(pose, model.extremes)
+    columns, rows = frame.camera.intrinsics.project(corners).T.tolist()
     more = margin * min(max(max(rows) - min(rows), max(columns) - min(columns)), 1e4) + 1
 
     def span(places: list[float], size: int) -> slice:
-        return slice(
-            *(int(min(max(end, 0), size)) for end in (min(places) - more, max(places) + more + 1))
-        )
+        ends = min(places) - more, max(places) + more + 1
+        return slice(*(int(min(max(end, 0), size)) for end in ends))
 
     return span(rows, frame.camera.shape[0]), span(columns, frame.camera.shape[1])
 

@@ -27,22 +27,22 @@ class Link(NamedTuple):
     """From the source's frame to the target's"""
     information: Vectors
     """(6, 6), of a small turn and shift in the target's frame"""
-    patience: float = 1
-    """How many times the usual doubt it takes to contradict it"""
+    leniency: float = 1
+    """How many times the usual tolerance it takes to contradict it"""
 
 
 def relax(
-    poses: Poses, links: Sequence[Link], is_free: Mask, centres: Vectors, doubt: float
+    poses: Poses, links: Sequence[Link], is_free: Mask, centres: Vectors, tolerance: float
 ) -> Poses:
     """Gauss-Newton on poses from the object's frame to each view's.
 
-    A link that the others contradict, by more than `doubt` metres of its surface, loses its weight.
+    A link loses its weight if the others contradict it by over `tolerance` metres of its surface.
     `centres` are the middles of the views, each in its own frame.
     """
     from scipy.sparse import coo_array, diags
     from scipy.sparse.linalg import spsolve
 
-    sources, targets, motions, information, patience = map(np.array, zip(*links, strict=True))
+    sources, targets, motions, information, leniency = map(np.array, zip(*links, strict=True))
     points = np.trace(information[:, 3:, 3:], axis1=1, axis2=2) + 1e-9
     columns = 6 * np.column_stack([sources, targets]).repeat(6, axis=1) + np.tile(np.arange(6), 2)
     places = np.broadcast_arrays(columns[:, :, None], columns[:, None])
@@ -50,29 +50,24 @@ def relax(
     # About a distant origin, a turn is far from linear.
     shifts = pose_from(np.tile(np.eye(3), (len(poses), 1, 1)), centres)
     poses, motions = inverse(shifts) @ poses, inverse(shifts[targets]) @ motions @ shifts[sources]
-    information = (
-        _adjoints(shifts[targets]).swapaxes(1, 2) @ information @ _adjoints(shifts[targets])
-    )
+    centring = _adjoints(shifts[targets])
+    information = centring.swapaxes(1, 2) @ information @ centring
     damping = diags(STIFFNESS * np.tile(np.repeat([ARM**2, 1], 3), len(poses)))
     for step in range(STEPS):
         between = poses[targets] @ inverse(poses[sources])
-        misses = _twists(between @ inverse(motions))[..., None]
-        squared = (misses.swapaxes(1, 2) @ information @ misses).ravel() / points / patience**2
-        scale = doubt * max(8 / 2**step, 1)  # at first, a link that closes a loop is far off
-        slopes = np.concatenate(
-            [
-                -_adjoints(between) * is_free[sources, None, None],
-                np.eye(6) * is_free[targets, None, None],
-            ],
-            axis=2,
+        residuals = _twists(between @ inverse(motions))[..., None]
+        squared = (
+            (residuals.swapaxes(1, 2) @ information @ residuals).ravel() / points / leniency**2
         )
-        weighted = (
-            slopes.swapaxes(1, 2) @ information / (1 + squared / scale**2)[:, None, None] ** 2
-        )
-        blocks = (weighted @ slopes).ravel(), (places[0].ravel(), places[1].ravel())
+        scale = tolerance * max(8 / 2**step, 1)  # at first, a link that closes a loop is far off
+        by_source = -_adjoints(between) * is_free[sources, None, None]
+        jacobians = np.concatenate([by_source, np.eye(6) * is_free[targets, None, None]], axis=2)
+        robustness = (1 + squared / scale**2)[:, None, None] ** 2  # Geman and McClure's
+        weighted = jacobians.swapaxes(1, 2) @ information / robustness
+        blocks = (weighted @ jacobians).ravel(), (places[0].ravel(), places[1].ravel())
         system = coo_array(blocks, (size, size)) + damping
-        pulls = np.bincount(columns.ravel(), (weighted @ misses).ravel(), size)
-        turns, moves = np.split(-spsolve(system.tocsc(), pulls).reshape(-1, 6), 2, axis=1)
+        gradient = np.bincount(columns.ravel(), (weighted @ residuals).ravel(), size)
+        turns, moves = np.split(-spsolve(system.tocsc(), gradient).reshape(-1, 6), 2, axis=1)
         poses = pose_from(rotations_from_vectors(turns), moves) @ poses
     return shifts @ poses
 
@@ -82,7 +77,7 @@ def prior(source: int, target: int, motion: Poses, centre: Vectors) -> Link:
     turn of a round object, and leaves the last millimetres about its `centre` to the surface."""
     shift = _adjoints(rigid_transforms(centre, np.zeros(3), np.eye(3))[None])[0]
     information = np.diag(np.repeat([PRIOR_TURN * ARM**2, PRIOR_SHIFT], 3))
-    return Link(source, target, motion, shift.T @ information @ shift, patience=10)
+    return Link(source, target, motion, shift.T @ information @ shift, leniency=10)
 
 
 def _twists(motions: Poses) -> Vectors:

@@ -113,7 +113,7 @@ class EdgeMaps:
         lens, size = frame.camera.intrinsics, (2 * ((high - low) / cell + 2).astype(int)).tolist()
         pitch = [[cell / 2, 0, 0], [0, cell / 2, 0], [0, 0, 2 * cell], [0, 0, 1]]
         rays = (frame.from_cloud @ to_scene)[:3] @ pitch
-        warp = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]]) @ rays
+        warp = lens.matrix @ rays
 
         def warped(layer: np.ndarray, method: int, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
             flags = method | cv2.WARP_INVERSE_MAP
@@ -141,9 +141,7 @@ class EdgeMaps:
         is_peak = sums == cv2.dilate(sums, np.ones((7, 7)))
         peaks = np.flatnonzero(is_peak & (sums > LEAST_MATCH * POINTS * STRONGEST))
         (rows, columns), (sides, turns) = np.divmod(peaks, width), np.divmod(winners[peaks], TURNS)
-        middles = self.cell * (
-            np.column_stack([columns, rows, 0 * rows]) + np.array([0.25, 0.25, 0])
-        )
+        middles = self.cell * np.column_stack([columns + 0.25, rows + 0.25, 0 * rows])
         middles[:, 2] = -self.plane.heights(transform_points(self.to_scene, middles))
         turned = pose_from(rotations_from_vectors(angles[turns, None] * [0, 0, 1]), middles)
         poses = self.to_scene @ turned @ np.array([rest.pose for rest in rests])[sides]
@@ -152,17 +150,15 @@ class EdgeMaps:
 
 def _responses(tones: Floats, depth: Floats, cell: float) -> NDArray[np.uint8]:
     """For each orientation, the gradient across it less that along it, spread over a cell or so."""
-    slopes = [cv2.Sobel(tones, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1))]
-    is_read = cv2.erode(depth, np.ones((3, 3))) > 1e-6
-    steps = [
-        cv2.Sobel(depth, -1, *order, scale=0.004 / cell) * is_read for order in ((1, 0), (0, 1))
-    ]
-    xx, xy, yy = (
-        cv2.blur(
-            cv2.transform(slopes[a] * slopes[b], np.ones((1, 3))) + steps[a] * steps[b], (2, 2)
-        )
-        for a, b in ((0, 0), (0, 1), (1, 1))
-    )
+    orders, is_read = ((1, 0), (0, 1)), cv2.erode(depth, np.ones((3, 3))) > 1e-6
+    slopes = [cv2.Sobel(tones, -1, *order, scale=1 / 8) for order in orders]
+    steps = [cv2.Sobel(depth, -1, *order, scale=0.004 / cell) * is_read for order in orders]
+
+    def structure_tensor(a: int, b: int) -> Floats:
+        of_tones = cv2.transform(slopes[a] * slopes[b], np.ones((1, 3)))
+        return cv2.blur(of_tones + steps[a] * steps[b], (2, 2))
+
+    xx, xy, yy = structure_tensor(0, 0), structure_tensor(0, 1), structure_tensor(1, 1)
     mean, half_gap = np.abs(xx + yy) / 2, (xx - yy) / 2
     full = max(3 * float(np.sqrt(2 * np.median(mean[::5, ::5]))), FAINTEST_EDGE)
     doubled = np.arange(ORIENTATIONS, dtype=np.float32) * (2 * np.pi / ORIENTATIONS)
@@ -170,9 +166,6 @@ def _responses(tones: Floats, depth: Floats, cell: float) -> NDArray[np.uint8]:
         [np.sqrt(np.abs(mean + half_gap * np.cos(a) + xy * np.sin(a))) for a in doubled]
     )
     scale = STRONGEST * (depth > 0) / np.maximum(0.6 * np.sqrt(2 * mean), full)
-    edges = ((across - 1.5 * np.roll(across, ORIENTATIONS // 2, axis=0)) * scale + 0.5).clip(
-        0, STRONGEST
-    )
-    return np.array(
-        [cv2.dilate(one, np.ones((4, 4)))[1::2, 1::2] for one in edges.astype(np.uint8)]
-    )
+    edges = (across - 1.5 * np.roll(across, ORIENTATIONS // 2, axis=0)) * scale + 0.5
+    layers = edges.clip(0, STRONGEST).astype(np.uint8)
+    return np.array([cv2.dilate(one, np.ones((4, 4)))[1::2, 1::2] for one in layers])

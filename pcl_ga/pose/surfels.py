@@ -1,4 +1,4 @@
-"""Surfels: small pieces of surface, each a row of a point, a unit normal and a colour."""
+"""Surfels: small patches of surface, each a row of a point, a unit normal and a colour."""
 
 import numpy as np
 

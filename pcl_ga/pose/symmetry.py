@@ -10,6 +10,7 @@ from pcl_ga.core.transforms import (
     Poses,
     Vectors,
     dot,
+    perpendicular,
     rigid_transforms,
     rotate_vectors,
     rotation_degrees,
@@ -65,7 +66,7 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
     points, normals = surfels[POINT].astype(np.float64), surfels[NORMAL].astype(np.float64)
     centre, axes = round_axes(surfels, one_sided)
     turns = np.arange(STEPS)[:, None] * 2 * np.pi / STEPS
-    itself = _Overlay(surfels, spacing, diameter)
+    itself = _SelfIcp(surfels, spacing, diameter)
     if len(axes) == 3:
         sides = looking_at(np.zeros(3), sphere_directions(16), 0)[:, :3, :3]
         rotations = rotations_from_vectors(turns[::4] * [0, 0, 1])[:, None] @ sides
@@ -88,7 +89,7 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
 
 def partial_overlays(surfels: Surfels, spacing: float, diameter: float, rough: Poses) -> Poses:
     """The best of these motions that turn the surface and lay half of it on itself, refined."""
-    itself = _Overlay(surfels, spacing, diameter)
+    itself = _SelfIcp(surfels, spacing, diameter)
     motions = rough[rotation_degrees(rough) > 30]
     for least, samples in ((0.6 * PARTIAL, SAMPLES // 4), (PARTIAL, SAMPLES)):
         if not len(motions):
@@ -102,8 +103,9 @@ def partial_overlays(surfels: Surfels, spacing: float, diameter: float, rough: P
     return motions
 
 
-class _Overlay:
-    """Lays a surface on itself."""
+class _SelfIcp:
+    """Point-to-plane ICP of a whole surface onto itself. `align` can't serve: it pairs points by
+    projecting them into a depth image, which has only one side."""
 
     def __init__(self, surfels: Surfels, spacing: float, diameter: float) -> None:
         self.points, self.normals = (surfels[part].astype(np.float64) for part in (POINT, NORMAL))
@@ -159,9 +161,9 @@ def round_axes(surfels: Surfels, one_sided: bool) -> tuple[Vectors, Vectors]:
     levers, kept = np.cross(points - middle, normals) / radius, np.ones(len(points), bool)
     for _ in range(4):
         shifts = np.linalg.lstsq(normals[kept], levers[kept], rcond=0.1)[0]
-        misses = levers - normals @ shifts
-        costs, axes = np.linalg.eigh(misses[kept].T @ misses[kept] / kept.sum())
-        lifts = np.abs(misses @ axes[:, 0])
+        residuals = levers - normals @ shifts
+        costs, axes = np.linalg.eigh(residuals[kept].T @ residuals[kept] / kept.sum())
+        lifts = np.abs(residuals @ axes[:, 0])
         kept = lifts <= np.quantile(lifts, 0.85)
     axis, is_round = axes[:, 0], costs < limit**2
     if is_round.all():
@@ -192,7 +194,7 @@ def _likely_turns(offsets: Vectors, normals: Vectors) -> Vectors:
 
 def _across(axis: Vectors, count: int) -> Vectors:
     """Directions at right angles to the axis, over half a turn."""
-    first = unit(np.cross(axis, np.eye(3)[np.abs(axis).argmin()]))
+    first = perpendicular(axis)
     angles = np.arange(count)[:, None] * np.pi / count
     return np.cos(angles) * first + np.sin(angles) * np.cross(axis, first)
 

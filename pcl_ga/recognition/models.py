@@ -20,9 +20,9 @@ from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, listed
 from pcl_ga.pose.fusion import base_of
 from pcl_ga.pose.likeness import Appearance, unlike_views
-from pcl_ga.pose.meshing import Reconstruction
+from pcl_ga.pose.meshing import Reconstruction, reconstruction_of
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.pose.registration import place, reconstruction_of, reframed, register
+from pcl_ga.pose.registration import place, reframed, register
 from pcl_ga.pose.surfels import COLOR, surfels_of
 from pcl_ga.pose.symmetry import Symmetry
 from pcl_ga.recognition.packing import as_stored, read_mesh_arrays

@@ -12,7 +12,7 @@ from pcl_ga.core.cloud import Floats, Indices, Mask
 from pcl_ga.core.transforms import Poses
 from pcl_ga.pose.outline import Window
 from pcl_ga.scene.workspace import EVERYWHERE, Workspace
-from pcl_ga.tracking.shots import Shot
+from pcl_ga.tracking.posed_frame import PosedFrame
 from pcl_ga.tracking.track import Track
 
 CELL = 0.009  # metres between the pixels that are compared
@@ -20,7 +20,7 @@ MOST_CELLS = 6000
 STEP, RIPPLE = 0.005, 0.008  # the least change of depth: metres, and metres more at 1 m
 OTHER_COLOR = 45  # of 255, in some channel
 LEAST_CELLS = 4  # of a region
-GROWTH, PAUSE = 1.25, 10  # what earns a region another glance: growing, or so many frames at most
+GROWTH, PAUSE = 1.25, 10  # a region is searched again once it grows so, or after so many frames
 FLICKER = 4  # frames for which a change may lapse
 REST, CALM = 8, 24  # frames after which it is at rest, and after which it is searched thoroughly
 OVERDUE = 300  # the same while other things move
@@ -33,38 +33,35 @@ class Changes:
     """Keeps a few thousand of a frame's pixels, as cells. A later frame's are looked up there
     through the camera's pose, so a camera that tells how it moves changes little."""
 
-    def __init__(self, shot: Shot, workspace: Workspace = EVERYWHERE) -> None:
-        frame, self._workspace = shot.frame, workspace
-        self._shot, self._camera, self._from_world = shot, frame.camera, shot.from_world
+    def __init__(self, posed: PosedFrame, workspace: Workspace = EVERYWHERE) -> None:
+        frame, self._workspace = posed.frame, workspace
+        self._posed, self._camera, self._from_world = posed, frame.camera, posed.from_world
         fewest = int(np.sqrt(frame.depth.size / MOST_CELLS) + 0.9)
         self.stride = min(max(frame.pixels_for(CELL), fewest), *frame.camera.shape)
-        self._scene = self._sampled(shot)
+        self._scene = self._sampled(posed)
         self._bounds = _bounds(self._scene)
         self._lookup = np.arange(self._scene[..., 0].size).reshape(self._scene.shape[:2])
         # The last of these is for all that the first camera could not see.
         self._ages, self._lulls = np.zeros((2, self._lookup.size + 1), np.int32)
         """For each cell, the frames since it first differed, and since it last did"""
-        self._glances = np.zeros((3, len(self._ages)), np.int32)
-        """For each, of the last glance at it: its region's size, the frames since, and the turn"""
+        self._searches = np.zeros((3, len(self._ages)), np.int32)
+        """For each, of its last search: its region's size, the frames since, and the attempt"""
 
-    def compare(self, shot: Shot, tracks: Iterable[Track]) -> None:
+    def compare(self, posed: PosedFrame, tracks: Iterable[Track]) -> None:
         """Finds the frame's cells that are `changed` and unexplained, and their `share`."""
-        is_camera_still = np.abs(shot.to_world - self._shot.to_world).max() < 3e-4
-        self._shot, self._now = shot, (now := self._sampled(shot))
+        is_camera_still = np.abs(posed.to_world - self._posed.to_world).max() < 3e-4
+        self._posed, self._now = posed, (now := self._sampled(posed))
         depth, self._depth = now[..., 0], now[..., 0].copy()
-        has_reading, self._places = depth < NOTHING, self._looked_up(shot, depth)
+        has_reading, self._places = depth < NOTHING, self._looked_up(posed, depth)
         if not self._workspace.is_everywhere:
-            points = np.stack(self._points(shot.to_world, self._depth), axis=-1).reshape(-1, 3)
-            has_reading &= self._workspace.holds(points, shot.to_world[:3, 3]).reshape(depth.shape)
+            points = np.stack(self._points(posed.to_world, self._depth), axis=-1).reshape(-1, 3)
+            has_reading &= self._workspace.holds(points, posed.to_world[:3, 3]).reshape(depth.shape)
         low, high = (one.take(self._places, axis=0) for one in self._bounds)
         # Exposure changes all colours alike.
         exposure = float(np.median((now - (low + high) / 2)[::5, ::5, 2]))
         slack = np.array([STEP, *[OTHER_COLOR] * 3], np.float32)
         shift = np.array([0, *[exposure] * 3], np.float32)
-        self._low, self._high = (
-            low + (shift - slack),
-            high + (shift + slack),
-        )
+        self._low, self._high = low + (shift - slack), high + (shift + slack)
         ripple = RIPPLE * np.where(has_reading, depth, 0) ** 2
         self._low[..., 0] -= ripple
         self._high[..., 0] += ripple
@@ -75,36 +72,36 @@ class Changes:
         self.is_new_view = is_camera_still and (self._places[self.changed] < 0).any()
         """Whether the camera has stopped where it sees more than the cells hold"""
         self._lulls = np.where(self._kept(self.changed), 0, self._lulls + 1)
-        self._ages = np.where(
-            self._lulls < FLICKER, self._ages + (self._ages + (self._lulls == 0) > 0), 0
-        )
-        self._glances[1] += 1
-        self._glances[::2] *= np.minimum(self._lulls, self._glances[1]) < 2 * FLICKER
+        is_ageing = (self._ages > 0) | (self._lulls == 0)
+        self._ages = np.where(self._lulls < FLICKER, self._ages + is_ageing, 0)
+        self._searches[1] += 1
+        self._searches[::2] *= np.minimum(self._lulls, self._searches[1]) < 2 * FLICKER
 
     def arrival(self, *, again: bool) -> tuple[Mask, int] | None:
-        """Of the regions that are due a glance, the one that has waited longest, and how many it
+        """Of the regions that are due a search, the one that has waited longest, and how many it
         has had at about this size. It has come in front of the scene, or lies uncovered. Without
         `again`, only one that is new or has grown is due."""
         uncovered = filter(self.is_at_rest, _regions(self.changed & self._is_farther))
         due = []
         for cells in chain(_regions(self._parted(self.changed > self._is_farther)), uncovered):
-            own = self._glances[:, self._places[cells]]
-            size, (before, waited, turn) = own.shape[1], own[:, own[1].argmin()].tolist()
+            own = self._searches[:, self._places[cells]]
+            size, (before, waited, attempt) = own.shape[1], own[:, own[1].argmin()].tolist()
             if cells[[0, -1]].any() or cells[:, [0, -1]].any():
                 size = size // 2 + 1  # so that it grows when it has come wholly into sight
             if not before / 3 < size <= GROWTH * before:
-                due += [(waited, cells, size, 0)] * (waited > 1)
+                if waited > 1:
+                    due.append((waited, cells, size, 0))
             elif again and (
-                waited > 2 + 3 * turn or (waited > PAUSE and not self.is_at_rest(cells))
+                waited > 2 + 3 * attempt or (waited > PAUSE and not self.is_at_rest(cells))
             ):
-                due.append((waited, cells, before, turn + 1))
-        for _, cells, size, turn in sorted(due, key=lambda one: -one[0])[:3]:
-            self._glances[:, self._kept(_grown(cells, 1))] = [[size], [0], [turn]]
+                due.append((waited, cells, before, attempt + 1))
+        for _, cells, size, attempt in sorted(due, key=lambda one: -one[0])[:3]:
+            self._searches[:, self._kept(_grown(cells, 1))] = [[size], [0], [attempt]]
             # A flat thing that slides away changes only colours, as one that arrives does.
             if not self._is_nearer[cells].any():
                 self.searched(self._bare(cells))
             if np.count_nonzero(cells := cells & self.changed) >= LEAST_CELLS:
-                return cells, turn
+                return cells, attempt
         return None
 
     def _parted(self, cells: Mask) -> Mask:
@@ -167,15 +164,14 @@ class Changes:
     def pixels(self, cells: Mask, margin: float) -> tuple[Window, Mask, Mask]:
         """A window that goes so many metres beyond those cells, its pixels at or by them, and
         all its pixels that differ."""
-        frame, stride = self._shot.frame, self.stride
+        frame, stride, shape = self._posed.frame, self.stride, self._posed.frame.camera.shape
         more = margin * frame.camera.intrinsics.fx / float(np.median(self._depth[cells]))
-        rows, columns = window = tuple(
-            slice(
-                max(int(stride * own.min() - more), 0),
-                min(int(stride * own.max() + more) + stride, size),
-            )
-            for own, size in zip(np.nonzero(cells), frame.camera.shape, strict=True)
-        )
+
+        def around(own: Indices, size: int) -> slice:
+            start, stop = int(stride * own.min() - more), int(stride * own.max() + more) + stride
+            return slice(max(start, 0), min(stop, size))
+
+        rows, columns = window = tuple(map(around, np.nonzero(cells), shape, strict=True))
 
         def enlarged(layer: NDArray[Any]) -> NDArray[Any]:
             for axis, span in enumerate(window):
@@ -195,9 +191,9 @@ class Changes:
         is_other &= depth < np.quantile(self._depth[cells], 0.8) * 1.02 + DEEPEST
         return (rows, columns), near & (depth > self._depth[cells].min() - DEEPEST / 2), is_other
 
-    def _sampled(self, shot: Shot) -> Floats:
+    def _sampled(self, posed: PosedFrame) -> Floats:
         """(rows, columns, 4): depth and colour."""
-        frame, every = shot.frame, np.s_[:: self.stride]
+        frame, every = posed.frame, np.s_[:: self.stride]
         depth = frame.depth[every, every]
         cells = np.zeros((*depth.shape, 4), np.float32)
         cells[..., 0] = np.where(depth > 0, depth, NOTHING)
@@ -205,9 +201,9 @@ class Changes:
             cells[..., 1:] = frame.picture[every, every]
         return cells
 
-    def _looked_up(self, shot: Shot, depth: Floats) -> Indices:
+    def _looked_up(self, posed: PosedFrame, depth: Floats) -> Indices:
         """For each of the frame's cells a kept one, or −1. Its `depth` becomes that from there."""
-        motion, camera = self._from_world @ shot.to_world, shot.frame.camera
+        motion, camera = self._from_world @ posed.to_world, posed.frame.camera
         is_same = (camera.intrinsics, camera.shape) == (self._camera.intrinsics, self._camera.shape)
         if is_same and np.abs(motion - np.eye(4)).max() < 1e-4:
             return self._lookup
@@ -221,7 +217,7 @@ class Changes:
 
     def _points(self, motion: Poses, depth: Floats) -> list[Floats]:
         """The x, y and z of the frame's cells, after that motion."""
-        camera = self._shot.frame.camera
+        camera = self._posed.frame.camera
         rights, downs = (one[:: self.stride] for one in camera.intrinsics.slopes(camera.shape))
         return [(a * rights + (b * downs + c)[:, None]) * depth + d for a, b, c, d in motion[:3]]
 

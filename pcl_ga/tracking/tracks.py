@@ -21,8 +21,8 @@ from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.outline import Window, window_of
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.tracking.changes import Changes
-from pcl_ga.tracking.glances import glance, stride_for
-from pcl_ga.tracking.shots import Shot
+from pcl_ga.tracking.local_search import local_search, stride_for
+from pcl_ga.tracking.posed_frame import PosedFrame
 from pcl_ga.tracking.track import Track
 
 PATIENCE = 1800  # frames for which an object that has gone keeps its id: a minute
@@ -30,19 +30,19 @@ PACE = 0.01  # metres a frame that a hidden object may be carried
 SAME_PLACE = 0.6  # the share of their pixels that two tracks of one thing have in common
 LARGE, MOST = 0.12, 0.5  # shares of a scene whose change starts a full search: at rest, or not
 PAUSE = 30  # frames between full searches of a scene that keeps changing
-IDLE = 6  # frames without a glance, after which a stranger gets another
+IDLE = 6  # frames without a local search, after which a stranger gets another
 EFFORT = 0.3  # of a full search, for one region
-NEAR_MISS = -3.0  # log-odds in a full search that earn a place some glances
-CATCH_UP = 4  # frames through which a find is followed to the present
+NEAR_MISS = -3.0  # log-odds in a full search that earn a place some local searches
+CATCH_UP = 4  # frames through which a detection is followed to the present
 MARGIN = 0.07  # metres of surroundings that are searched with a region
 
 
 @dataclass(eq=False)
 class _Search:
     steps: Iterator[None]
-    shots: list[Shot]
+    frames: list[PosedFrame]
     """The one that it searches, and the latest few"""
-    is_glance: bool = False
+    is_urgent: bool = False
 
 
 class Tracks:
@@ -53,48 +53,47 @@ class Tracks:
     """
 
     def __init__(self, targets: Targets, settings: Settings, workers: Workers) -> None:
-        self._means, self._verdict = (targets, settings, workers), targets.verdict
+        self._detector, self._verdict = (targets, settings, workers), targets.verdict
         self._tracks: list[Track] = []
-        self._ids, self._frame, self._share = count(1), 0, 0.0
+        self._ids, self._count, self._share = count(1), 0, 0.0
         self._changes: Changes | None = None
         self._searches: list[_Search] = []
         """The last has interrupted the one before"""
-        self._last_full = self._last_glance = self._last_check = 0
+        self._last_full = self._last_local = self._last_check = 0
         self.is_searching = False
         """Whether some change has yet to be searched"""
 
     def update(self, cloud: Cloud | None, cloud_to_world: Poses) -> list[Detection]:
-        self._frame += 1
+        self._count += 1
         self._tracks = [t for t in self._tracks if not (t.is_gone and t.age > PATIENCE)]
         if cloud is None:
             for track in self._tracks:
                 track.age += 1
             return []
-        shot = Shot(Frame.of(cloud), cloud_to_world)
+        posed = PosedFrame(Frame.of(cloud), cloud_to_world)
         for track in self._tracks:
-            track.follow(shot, self._verdict)
-        self._part_twins()
-        self._look(shot)
-        return sorted((track.result(shot) for track in self._seen), key=lambda one: one.id or 0)
+            track.follow(posed, self._verdict)
+        self._suppress_duplicates()
+        self._search(posed)
+        return sorted((track.result(posed) for track in self._seen), key=lambda one: one.id or 0)
 
     @property
     def _seen(self) -> list[Track]:
         return [track for track in self._tracks if track.age == 0]
 
-    def _part_twins(self) -> None:
+    def _suppress_duplicates(self) -> None:
         """Of two that have slid onto one thing, the lesser has lost its own."""
         for pair in combinations(self._seen, 2):
             if _shared(*pair) > SAME_PLACE:
-                worse = min(pair, key=lambda track: track.standing)
-                worse.end()
+                min(pair, key=lambda track: track.priority).end()
 
-    def _look(self, shot: Shot) -> None:
+    def _search(self, posed: PosedFrame) -> None:
         """This frame's share of searching."""
         if (changes := self._changes) is None:
-            self._search_all(shot)
+            self._search_all(posed)
             return
-        changes.compare(shot, [track for track in self._seen if track.is_established])
-        is_due = self._frame >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
+        changes.compare(posed, [track for track in self._seen if track.is_established])
+        is_due = self._count >= self._last_full + PAUSE or any(t.age == 1 for t in self._tracks)
         is_large = changes.share > LARGE and (
             changes.share > self._share + LARGE
             or (changes.share > MOST and is_due)
@@ -103,12 +102,12 @@ class Tracks:
         self._share = changes.share
         if is_large or changes.is_new_view:
             with suppress(InputError):  # one odd frame must not end it all
-                self._search_all(shot)
+                self._search_all(posed)
                 return
         for search in self._searches:
-            search.shots[1:] = [*search.shots[1:][1 - CATCH_UP :], shot]
-        if not (self._searches and self._searches[-1].is_glance):
-            self._searches += filter(None, [self._next_search(shot, changes)])
+            search.frames[1:] = [*search.frames[1:][1 - CATCH_UP :], posed]
+        if not (self._searches and self._searches[-1].is_urgent):
+            self._searches += filter(None, [self._next_search(posed, changes)])
         if self._searches:
             try:
                 next(self._searches[-1].steps)
@@ -116,77 +115,81 @@ class Tracks:
                 self._searches.pop()
         self.is_searching = bool(self._searches) or bool(changes.changed.any())
 
-    def _search_all(self, shot: Shot) -> None:
-        height, width = shot.frame.camera.shape
+    def _search_all(self, posed: PosedFrame) -> None:
+        height, width = posed.frame.camera.shape
         everywhere = np.s_[0:height, 0:width]
-        search = detect(shot.whole(), *self._means, known=self._explained(everywhere))
-        for _ in self._adopted(search, [shot]):
+        search = detect(posed.whole(), *self._detector, known=self._explained(everywhere))
+        for _ in self._adopted(search, [posed]):
             pass
-        self._changes = Changes(shot, self._means[1].workspace)
+        self._changes = Changes(posed, self._detector[1].workspace)
         # One frame's noise must not hide for good what then lies still.
         taken = self._explained(everywhere)
-        doubts = [
+        near_misses = [
             one.pixels
             for one in best_first(search.hypotheses)
             if one.log_odds > NEAR_MISS and one not in search.accepted
             and 0 < len(one.pixels) < taken.size * LARGE / 3 and taken.take(one.pixels).mean() < 0.3
         ]  # fmt: skip
-        for pixels in doubts[:2]:
+        for pixels in near_misses[:2]:
             self._changes.reopen(pixels)
-        self._searches, self._last_full = [], self._frame
-        self._share, self.is_searching = 0, bool(doubts)
+        self._searches, self._last_full = [], self._count
+        self._share, self.is_searching = 0, bool(near_misses)
 
-    def _next_search(self, shot: Shot, changes: Changes) -> _Search | None:
-        """Only a glance interrupts another search."""
-        if self._frame % 3 == 0:
+    def _next_search(self, posed: PosedFrame, changes: Changes) -> _Search | None:
+        """Only that of an arrival interrupts another search."""
+        if self._count % 3 == 0:
             changes.pass_over_bare()
-        if (search := self._glance(shot, changes)) or self._searches:
+        if (search := self._search_arrival(posed, changes)) or self._searches:
             return search
-        return self._second_look(shot) or self._thorough_search(shot, changes)
+        return self._reverification(posed) or self._thorough_search(posed, changes)
 
-    def _glance(self, shot: Shot, changes: Changes) -> _Search | None:
+    def _search_arrival(self, posed: PosedFrame, changes: Changes) -> _Search | None:
         is_missing = any(0 < track.age < PAUSE for track in self._tracks)
-        arrival = changes.arrival(again=is_missing or self._frame > self._last_glance + IDLE)
+        arrival = changes.arrival(again=is_missing or self._count > self._last_local + IDLE)
         if arrival is None:
             return None
-        (cells, turn), self._last_glance = arrival, self._frame
+        (cells, attempt), self._last_local = arrival, self._count
         window, near, is_other = changes.pixels(cells, MARGIN / 3)
         explained = self._explained(window)
         every = np.s_[:: stride_for(region := (near & is_other) > explained)]
-        if (part := shot.part(window, every.step)) is None:
+        if (part := posed.part(window, every.step)) is None:
             return None
         absent = [(t.model.name, _meet(t.window, window)) for t in self._tracks if t.age]
         region, raised = region[every, every], (is_other | explained)[every, every]
-        steps = glance(part, region, *self._means, absent=absent, raised=raised, turn=turn)
-        return _Search(self._adopting(steps, shots := [shot]), shots, is_glance=True)
+        steps = local_search(
+            part, region, *self._detector, absent=absent, raised=raised, attempt=attempt
+        )
+        return _Search(self._adopting(steps, frames := [posed]), frames, is_urgent=True)
 
-    def _second_look(self, shot: Shot) -> _Search | None:
-        if self._frame <= self._last_check + 2 * IDLE:
+    def _reverification(self, posed: PosedFrame) -> _Search | None:
+        if self._count <= self._last_check + 2 * IDLE:
             return None
         due = filter(Track.is_due, self._seen)
         if (track := max(due, key=lambda track: track.waited, default=None)) is None:
             return None
-        turn, self._last_check = int(track.is_sure), self._frame
+        attempt, self._last_check = int(track.is_sure), self._count
         track.postpone()
-        window = window_of(track.model, shot.frame, track.fit.pose, 0.2)
+        window = window_of(track.model, posed.frame, track.estimate.pose, 0.2)
         stride = stride_for(region := _within(window, track))
-        if (part := shot.part(window, stride)) is None:
+        if (part := posed.part(window, stride)) is None:
             return None
-        own = PoseHypothesis(track.model.name, model=track.model, pose=track.fit.pose)
-        steps = glance(part, region[::stride, ::stride], *self._means, turn=turn, own=own)
-        return _Search(self._adopting(steps, shots := [shot], track), shots)
+        own = PoseHypothesis(track.model.name, model=track.model, pose=track.estimate.pose)
+        steps = local_search(
+            part, region[::stride, ::stride], *self._detector, attempt=attempt, tracked=own
+        )
+        return _Search(self._adopting(steps, frames := [posed], track), frames)
 
-    def _thorough_search(self, shot: Shot, changes: Changes) -> _Search | None:
+    def _thorough_search(self, posed: PosedFrame, changes: Changes) -> _Search | None:
         if (cells := changes.settled(all(track.is_still for track in self._seen))) is None:
             return None
         window, wanted, _ = changes.pixels(cells, MARGIN)
         changes.searched(cells)
-        if (part := shot.part(window)) is None:
+        if (part := posed.part(window)) is None:
             return None
-        targets, settings, workers = self._means
+        targets, settings, workers = self._detector
         settings = replace(settings, effort=max(EFFORT * settings.effort, 0.1))
         steps = stages(part, targets, settings, workers, known=~wanted | self._explained(window))
-        return _Search(self._adopting(steps, shots := [shot]), shots)
+        return _Search(self._adopting(steps, frames := [posed]), frames)
 
     def _explained(self, window: Window) -> Mask:
         mask = np.zeros([span.stop - span.start for span in window], bool)
@@ -195,15 +198,18 @@ class Tracks:
         return mask
 
     def _adopting(
-        self, steps: Generator[None, None, Search], shots: list[Shot], judged: Track | None = None
+        self,
+        steps: Generator[None, None, Search],
+        frames: list[PosedFrame],
+        verified: Track | None = None,
     ) -> Iterator[None]:
-        """Those steps, and then a track for each find."""
+        """Those steps, and then a track for each detection."""
         search = yield from steps
-        if judged:
-            judged.judge(search.hypotheses[0].log_odds)
-        yield from self._adopted(search, shots)
+        if verified:
+            verified.reverify(search.hypotheses[0].log_odds)
+        yield from self._adopted(search, frames)
 
-    def _adopted(self, search: Search, shots: list[Shot]) -> Iterator[None]:
+    def _adopted(self, search: Search, frames: list[PosedFrame]) -> Iterator[None]:
         frame = search.layout.frame
         for one in search.accepted:
             if not isinstance(one, PoseHypothesis):
@@ -213,9 +219,9 @@ class Tracks:
             if found.object:
                 slack = frame.image(one.model.diameter).tolerance(one.model.diameter)
                 found = replace(found, cloud=None, answer=None, label=0)
-                track = Track(one.model, found, shots[0], slack)
-                for shot in shots[1:]:
-                    track.follow(shot, self._verdict)
+                track = Track(one.model, found, frames[0], slack)
+                for posed in frames[1:]:
+                    track.follow(posed, self._verdict)
                 if track.age == 0:
                     self._admit(track)
 
@@ -223,10 +229,10 @@ class Tracks:
         """In the place of a track of the same thing, with the id of one that it may be, or anew."""
         old = next((track for track in self._seen if _shared(track, new) > SAME_PLACE), None)
         if old and old.model is new.model:
-            old.reconsider(new)
+            old.merge(new)
             return
         if old:
-            if new.standing <= old.standing:
+            if new.priority <= old.priority:
                 return
             old.end()
 

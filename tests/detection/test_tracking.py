@@ -12,7 +12,7 @@ from pcl_ga.pose.frame import Frame
 from pcl_ga.simulation import camera, solids
 from pcl_ga.simulation.scenes import video
 from pcl_ga.tracking.changes import Changes
-from pcl_ga.tracking.shots import Shot
+from pcl_ga.tracking.posed_frame import PosedFrame
 
 SCREEN = solids.moved(solids.box((0.12, 0.005, 0.15)), (0, 0, 0.15))
 
@@ -154,7 +154,7 @@ def test_the_next_bin_is_searched_in_full_at_once(known, meshes):
 def test_a_camera_that_tells_its_approach_sees_no_change(meshes, is_told):
     eyes = EYE, camera.turned(0, 0, 0, -0.05) @ EYE
     first, second = (
-        Shot(
+        PosedFrame(
             Frame.of(on_table((meshes["steps"], 0, 0, 0), eye=eye)[0]),
             inverse(eye if is_told else EYE),
         )

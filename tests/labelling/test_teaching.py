@@ -164,10 +164,12 @@ def test_one_click_corrects_a_mesh_of_other_colours(tmp_path):
 def test_a_change_that_is_worse_on_held_out_frames_is_left_out(site, monkeypatch):
     gallery = pcl_ga.Gallery.load(site / "g.h5")
     monkeypatch.setattr(corrections, "_levels", lambda *_: {NAMES[0]: 1.0})
-    lessons = list(pcl_ga.load_dataset(labelled(site / "more", [10, 11], {2: "stranger"})).lessons)
-    wrong = [replace(view, object=NAMES[0]) for view in lessons[0].views]
-    lessons[0] = lessons[0]._replace(views=wrong, cuts=[])
-    report = corrections.correct(gallery, lessons, False, {})
+    examples = list(
+        pcl_ga.load_dataset(labelled(site / "more", [10, 11], {2: "stranger"})).examples
+    )
+    wrong = [replace(view, object=NAMES[0]) for view in examples[0].views]
+    examples[0] = examples[0]._replace(views=wrong, cuts=[])
+    report = corrections.correct(gallery, examples, False, {})
     assert report.to_dict()["kept"]["views"] is False
     assert not gallery.holds_any(wrong)
     gallery.rename(NAMES[0], "renamed")
@@ -201,8 +203,8 @@ def test_a_pen_and_a_wire_are_cut_out_but_no_shadow_or_reflection():
 
 def test_hots_is_taught_from_its_masks(real_data):
     """A few of its frames, for time."""
-    lessons = pcl_ga.load_dataset(real_data / "hots/train", every=3).lessons
-    gallery = pcl_ga.Gallery.build(pcl_ga.Dataset(views_to_teach(lessons)))
+    examples = pcl_ga.load_dataset(real_data / "hots/train", every=3).examples
+    gallery = pcl_ga.Gallery.build(pcl_ga.Dataset(views_to_teach(examples)))
     with pytest.warns(UserWarning, match="count as strangers"):
         scores = pcl_ga.score(gallery, real_data / "hots/test", every=7)
     assert scores.recall > 50

@@ -24,15 +24,15 @@ from pcl_ga.scene.segmentation.survey import Survey
 
 OBJECTS, REFERENCES = 3, 14  # that are tried, and for each
 MOST_PIXELS = 12_000
-PROMISING, OUTDONE = 1.0, 1.5  # ICP's score that is worth verifying, and the lag that is not
+PROMISING, MAX_LAG = 1.0, 1.5  # ICP's score that is worth verifying, and the lag that is not
 
 
 def stride_for(region: Mask) -> int:
-    """A glance at a large region takes every so many rows and columns."""
+    """A search of a large region takes every so many rows and columns."""
     return 1 + math.isqrt(np.count_nonzero(region) // MOST_PIXELS)
 
 
-def glance(
+def local_search(
     frame: Frame,
     region: Mask,
     targets: Targets,
@@ -41,34 +41,38 @@ def glance(
     *,
     absent: Sequence[tuple[str, bool]] = (),
     raised: Mask | None = None,
-    turn: int = 0,
-    own: PoseHypothesis | None = None,
+    attempt: int = 0,
+    tracked: PoseHypothesis | None = None,
 ) -> Generator[None, None, Search]:
     """As the detector's `stages`, but the `region` is taken for the only segment, and all
     that is not `raised` for a bare plane.
 
-    Every second `turn` goes further down the descriptor's ranking, as a gripper may mislead it.
-    `absent` objects move up, to the top if they were last seen here. A track's `own` hypothesis is
-    verified first; after turn 0, alone.
+    Every second `attempt` goes further down the descriptor's ranking, as a gripper may mislead it.
+    `absent` objects move up, to the top if they were last seen here. A `tracked` hypothesis is
+    verified first; after attempt 0, alone.
     """
     areas = np.where(region if raised is None else raised, np.float32(0), np.float32(np.inf))
     no_planes = Survey.of(frame.cloud.select(np.arange(1)))
     layout = Layout(frame, areas, no_planes, region.astype(np.int32), [])
     scored = []
-    if own is None or turn == 0:
-        for model in _shortlist(layout, targets, absent, turn, own):
+    if tracked is None or attempt == 0:
+        for model in _shortlist(layout, targets, absent, attempt, tracked):
             scored += _best_pose(layout, model, settings)
     scored.sort(key=lambda pair: -pair[0])
-    least = max([PROMISING] + [score - OUTDONE for score, _ in scored])
+    least = max([PROMISING] + [score - MAX_LAG for score, _ in scored])
     proposed = [
         one
         for score, one in scored[:2]
         if score >= least
-        and not (own and own.model is one.model and not own.model.are_apart(one.pose, own.pose))
+        and not (
+            tracked
+            and tracked.model is one.model
+            and not tracked.model.are_apart(one.pose, tracked.pose)
+        )
         and targets.verdict.name(drawn(one, frame).cues) > HOPELESS
     ]
     hypotheses: list[Hypothesis] = []
-    for one in [own, *proposed] if own else proposed:
+    for one in [tracked, *proposed] if tracked else proposed:
         if hypotheses or scored:
             yield
         hypotheses += verify(layout, targets, [one], workers)
@@ -80,8 +84,8 @@ def _shortlist(
     layout: Layout,
     targets: Targets,
     absent: Sequence[tuple[str, bool]],
-    turn: int,
-    own: PoseHypothesis | None,
+    attempt: int,
+    tracked: PoseHypothesis | None,
 ) -> list[ObjectModel]:
     cloud = layout.as_described(layout.frame.cloud_in(np.flatnonzero(layout.segments)))
     matches = targets.match(cloud, hidden=True) if len(cloud) else None
@@ -89,9 +93,9 @@ def _shortlist(
     for name, was_near in absent:
         ranks[targets.objects.index(name)] /= 1000 if was_near else 8
     order = np.argsort(ranks, kind="stable")
-    if own:  # only those that it resembles more, and the next
-        order = order[: order.tolist().index(targets.objects.index(own.object)) + 2]
-    others = np.roll(order[1:], (1 - OBJECTS) * (turn // 2) * (turn % 2 == 0))[: OBJECTS - 1]
+    if tracked:  # only those that it resembles more, and the next
+        order = order[: order.tolist().index(targets.objects.index(tracked.object)) + 2]
+    others = np.roll(order[1:], (1 - OBJECTS) * (attempt // 2) * (attempt % 2 == 0))[: OBJECTS - 1]
     names = (targets.objects[row] for row in [order[0], *others])
     return [model for name in names if (model := targets.model(name))]
 

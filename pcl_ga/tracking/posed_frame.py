@@ -13,7 +13,7 @@ from pcl_ga.pose.outline import Window
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class PosedFrame:
     """Only the parts that are searched are moved to the world's frame, as that takes time."""
 
     frame: Frame
