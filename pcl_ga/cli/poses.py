@@ -30,9 +30,9 @@ class Searching(Bounding):
     ] = None
 
     def options(self) -> dict[str, Any]:
-        given: dict[str, Any] = {"effort": self.effort, "acceptance": self.acceptance}
-        given = {name: value for name, value in given.items() if value is not None}
-        return super().options() | ({"settings": pcl_ga.Settings(**given)} if given else {})
+        options = super().options()
+        given = {name: options.pop(name) for name in ("effort", "acceptance") if name in options}
+        return options | ({"settings": pcl_ga.Settings(**given)} if given else {})
 
 
 @command
