@@ -1,5 +1,6 @@
 """The point cloud that every other layer works on."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -232,7 +233,7 @@ def _rows_of(rows: NDArray[Any], kept: NDArray[np.int32]) -> NDArray[Any]:
 
 def _sensor_position(viewpoint: ArrayLike, unit: str, name: str) -> Floats:
     sensor = _numbers(viewpoint, f"{name}: the viewpoint")
-    if sensor.shape != (3,) or not np.isfinite(sensor).all():
+    if sensor.shape != (3,) or not all(map(math.isfinite, sensor.tolist())):
         raise InputError(f"{name}: the viewpoint must be three finite numbers")
     return _in_metres(sensor, unit).copy()
 
@@ -253,6 +254,8 @@ def metres_per(unit: str) -> float:
 
 
 def _in_metres(values: NDArray[Any], unit: str) -> Floats:
+    if unit == "m" and values.dtype == np.float32:
+        return as_floats(values)
     with np.errstate(over="ignore", invalid="ignore"):  # what overflows is dropped as no reading
         scaled = values if unit == "m" else values.astype(np.float64) * metres_per(unit)
         return as_floats(scaled)

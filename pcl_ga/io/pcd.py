@@ -41,7 +41,7 @@ def parse(content: bytes) -> Table:
                 f"DATA must be ascii, binary or binary_compressed, not {other[:30]!r}"
             )
     fields.pop(PADDING, None)
-    return Table(fields, shape, *_viewpoint(header))
+    return Table(fields, shape, *_viewpoint(header.get("VIEWPOINT", ("0", "0", "0"))))
 
 
 def encode(table: Table) -> bytes:
@@ -68,12 +68,10 @@ def encode(table: Table) -> bytes:
 
 
 def _header(cursor: Cursor) -> Header:
-    header = {}
-    for words in cursor.header_lines():
-        header[words[0].upper()] = tuple(words[1:])
-        if "DATA" in header and "FIELDS" in header:
-            return header
-    raise FormatError(f"this is not a PCD file, as it has no FIELDS and DATA lines; {COPY_AGAIN}")
+    header = {words[0].upper(): tuple(words[1:]) for words in cursor.header(b"DATA")}
+    if "FIELDS" not in header or "DATA" not in header:
+        raise FormatError(f"this is not a PCD file, as it lacks FIELDS or DATA; {COPY_AGAIN}")
+    return header
 
 
 @lru_cache(maxsize=16)  # a data set's files all have the same
@@ -110,10 +108,11 @@ def _shape(header: Header) -> tuple[int, tuple[int, ...]]:
     return rows, (height, width) if height > 1 and width else (rows,)
 
 
-def _viewpoint(header: Header) -> tuple[list[float], tuple[float, ...]]:
+@lru_cache(maxsize=16)
+def _viewpoint(words: Words) -> tuple[tuple[float, ...], tuple[float, ...]]:
     try:
-        x, y, z, *turn = map(float, header.get("VIEWPOINT", ("0", "0", "0"))[:7])
-        return [x, y, z], tuple(turn) if len(turn) == 4 and np.isfinite(turn).all() else UPRIGHT
+        x, y, z, *turn = map(float, words[:7])
+        return (x, y, z), tuple(turn) if len(turn) == 4 and np.isfinite(turn).all() else UPRIGHT
     except ValueError:
         raise FormatError(
             "VIEWPOINT must be numbers, like 0 0 0 1 0 0 0; mend the header"

@@ -84,7 +84,7 @@ def encode(elements: Mapping[str, Fields], comments: Iterable[str] = ()) -> byte
 
 
 def _header(cursor: Cursor) -> tuple[str, list[Element]]:
-    lines = cursor.header_lines()
+    lines = iter(cursor.header(b"end_header"))
     if [word.lower() for word in next(lines, [])] != ["ply"]:
         raise FormatError(f"this is not a PLY file, as it does not start with 'ply'; {COPY_AGAIN}")
     encoding = ""

@@ -1,7 +1,8 @@
 """A cursor over a PCD or PLY file: header lines, then rows as text or as bytes."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,16 +61,17 @@ class Cursor:
     def bytes_left(self) -> int:
         return len(self._content) - self._at
 
-    def header_lines(self) -> Iterator[list[str]]:
-        """The words of each line that has any. The rows start where the caller stops."""
+    def header(self, last_word: bytes) -> list[list[str]]:
+        """The words of each line that has any, through the one that starts with `last_word`."""
         start = self._content[:80]
         if b"\r" in start and b"\n" not in start and start.isascii():
             raise FormatError("its lines end in CR alone; convert them to LF, say with mac2unix")
-        while (end := self._content.find(b"\n", self._at, MAX_HEADER_BYTES)) >= 0:
-            words = self._content[self._at : end].strip(b"\0\r").decode(errors="replace").split()
-            self._at = end + 1
-            if words:
-                yield words
+        last_line = re.compile(rb"(?i)\n[ \t\r\0]*" + last_word + rb"(?![^\s\0]).*\n")
+        found = last_line.search(self._content, self._at, MAX_HEADER_BYTES)
+        end = found.end() if found else self._content.rfind(b"\n", 0, MAX_HEADER_BYTES) + 1
+        text = self._content[self._at : end].decode(errors="replace").replace("\0", " ")
+        self._at = end
+        return list(filter(None, map(str.split, text.split("\n"))))
 
     def take(self, size: int) -> memoryview:
         if size > self.bytes_left:

@@ -59,12 +59,11 @@ class Table(NamedTuple):
     def _sensor(self, points: NDArray[Any]) -> ArrayLike:
         """PCL states where the sensor is among the points. ROS and CloudCompare state its pose on
         a robot, and leave the points in the sensor's own frame."""
-        if not np.isfinite(np.asarray(self.viewpoint)).all():
+        is_upright_list = points.ndim == 2 and self.orientation == UPRIGHT
+        if is_upright_list or not np.isfinite(self.viewpoint).all():
             return self.viewpoint
         if points.ndim == 3:
             return find_viewpoint(points, self.viewpoint)
-        if self.orientation == UPRIGHT:
-            return self.viewpoint
         turn = quaternion_pose(np.roll(self.orientation, -1), (0, 0, 0))[:3, :3]
         some = points[:: 1 + len(points) // 500]
         some = some[np.isfinite(some).all(axis=1) & some.any(axis=1)]
