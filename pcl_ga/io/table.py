@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import files as native
+from pcl_ga._native.points import readings
 from pcl_ga.core.camera import WIDEST_COSINE
-from pcl_ga.core.cloud import Cloud, metres_per
+from pcl_ga.core.cloud import MAX_RANGE, Cloud, metres_per
 from pcl_ga.core.resection import find_viewpoint
 from pcl_ga.core.transforms import quaternion_pose, unit as unit_vector
 from pcl_ga.errors import InputError
@@ -26,6 +27,10 @@ SEPARATE_COLORS = [
 ]
 SPLAT_COLORS = ("f_dc_0", "f_dc_1", "f_dc_2")  # a Gaussian's constant spherical harmonic
 BRIGHTEST_INTENSITY = 65535
+USUAL_TYPES = {
+    (*((axis, np.dtype("f4"), 1) for axis in "xyz"), (key, np.dtype(kind), 1))
+    for key, kind in (("rgb", "f4"), ("rgb", "u4"), ("rgba", "u4"))
+}
 UPRIGHT = (1.0, 0.0, 0.0, 0.0)
 
 
@@ -38,6 +43,9 @@ class Table(NamedTuple):
     """The sensor's, as a quaternion w, x, y, z"""
 
     def to_cloud(self, name: str, reading: ReadOptions) -> Cloud:
+        is_as_stated = reading.get("unit") in (None, "m") and reading.get("viewpoint") is None
+        if is_as_stated and (cloud := self._as_it_is(name)) is not None:
+            return cloud
         columns = {key.lower(): values for key, values in self.fields.items() if values.ndim == 1}
         if not columns.keys() >= {"x", "y", "z"}:
             raise InputError(
@@ -55,6 +63,21 @@ class Table(NamedTuple):
             return cloud
         place = (np.asarray(self.viewpoint, float) * metres_per(unit)).tolist()
         return replace(cloud, header_pose=(*place, *self.orientation))
+
+    def _as_it_is(self, name: str) -> Cloud | None:
+        """A view as PCL saves it, with nothing to convert or drop. For a small file, this shortcut
+        saves a third of the time under the GIL, which is what limits reading on several threads."""
+        types = tuple((key, values.dtype, values.ndim) for key, values in self.fields.items())
+        is_plain = len(self.shape) == 1 and self.orientation == UPRIGHT and not any(self.viewpoint)
+        if not (is_plain and types in USUAL_TYPES):
+            return None
+        x, y, z, packed = self.fields.values()
+        points, origin = native.side_by_side(x, y, z), np.zeros(3, np.float32)
+        rows, far = readings(points, origin, MAX_RANGE)
+        if far or not 0 < len(rows) == len(points):
+            return None
+        colors = native.unpack_colors(packed.view(np.uint32))
+        return Cloud(points, colors, origin, rows, self.shape, name)
 
     def _sensor(self, points: NDArray[Any]) -> ArrayLike:
         """PCL states where the sensor is among the points. ROS and CloudCompare state its pose on
