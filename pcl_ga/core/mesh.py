@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import render as native, scene
 from pcl_ga.core.camera import Intrinsics
-from pcl_ga.core.cloud import Cloud, Colors, Floats, Indices, as_floats
-from pcl_ga.core.geometry import KdTree, voxel_down_sample
+from pcl_ga.core.cloud import Cloud, Colors, Doubles, Floats, Indices, Mask, as_floats
+from pcl_ga.core.geometry import local_planes, voxel_down_sample
 from pcl_ga.core.transforms import (
     Poses,
     Vectors,
@@ -93,11 +93,9 @@ class Mesh:
             leaf *= 1.25
         if len(cloud) < 10:
             raise InputError(f"{cloud.name} has too few points to be a whole object")
-        rows, squared = KdTree(cloud.points).nearest(cloud.points, 10)
-        around = cloud.points[rows] - cloud.points[rows].mean(axis=1, keepdims=True)
-        axes = np.linalg.eigh(around.swapaxes(1, 2) @ around)[1].swapaxes(1, 2)[:, 1:]
+        _, squared, _, axes = local_planes(cloud.points, 10)
         reach = np.sqrt(np.minimum(squared[:, 6], 2 * np.median(squared[:, 6])))
-        corners = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) @ axes * reach[:, None, None]
+        corners = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) @ axes[:, 1:] * reach[:, None, None]
         faces = 4 * np.arange(len(cloud))[:, None, None] + [[0, 1, 2], [0, 2, 3]]
         return cls(
             (cloud.points[:, None] + corners).reshape(-1, 3),
@@ -121,13 +119,13 @@ class Mesh:
         return self.colors is not None or self.texture is not None
 
     @cached_property
-    def bounds(self) -> NDArray[np.float64]:
+    def bounds(self) -> Doubles:
         """(2, 3): the lowest and the highest coordinates."""
         axes = np.ascontiguousarray(self.vertices.T, np.float64)
         return np.array([axes.min(axis=1), axes.max(axis=1)])
 
     @property
-    def centre(self) -> NDArray[np.float64]:
+    def centre(self) -> Doubles:
         """That of `bounds`."""
         return self.bounds.mean(axis=0)
 
@@ -215,7 +213,7 @@ class Mesh:
             )
         return mesh
 
-    def select(self, faces: Indices | NDArray[np.bool_]) -> Mesh:
+    def select(self, faces: Indices | Mask) -> Mesh:
         """The `faces` that a mask or an index array picks, and no vertex that they don't use."""
         is_used = np.bincount(self.faces[faces].ravel(), minlength=len(self.vertices)) > 0
         return replace(

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Indices, Mask
 from pcl_ga.core.geometry import KdTree, voxel_grid
 from pcl_ga.core.transforms import Vectors, norms
-from pcl_ga.core.voxels import Mask
 from pcl_ga.errors import InputError
-from pcl_ga.scene.settings import EXTRACTION, PARTS
+from pcl_ga.scene.segmentation.convex_parts import PART_LEAF
+
+PIXEL_SLACK = 8  # pixels by which a click may miss, or hit a hole
+BOXED_SHARE = 0.7  # of a segment that must lie in a pixel box, which is drawn roughly
+BOXED_GAP = 0.03  # metres between such a segment and the object; black parts return no readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +35,7 @@ class Pointer:
         return None
 
     def pick(self, cloud: Cloud, objects: Indices) -> Mask:
-        """Which points are the object's, given each point's piece, or 0 for background."""
+        """Which points are the object's, given each point's object, or 0 for background."""
         places = self._places(cloud)
         if self.is_box:
             inside = _within(places, self.pixels)
@@ -42,25 +45,25 @@ class Pointer:
             if hosts == [0]:
                 raise InputError(f"{cloud.name} shows only background in that `pixel_box=`")
             chosen = objects == hosts[0]
-            if shares[hosts[0]] < EXTRACTION.boxed_share:  # it has merged with a neighbour
+            if shares[hosts[0]] < BOXED_SHARE:  # it has merged with a neighbour
                 chosen &= inside
         else:
-            hosts = [_piece_at(pixel, places, objects, cloud.name) for pixel in self.pixels]
+            hosts = [_object_at(pixel, places, objects, cloud.name) for pixel in self.pixels]
             chosen = np.isin(objects, hosts)
             corners = np.array([places[chosen].min(axis=0), places[chosen].max(axis=0)])
             shares = _shares(objects, _within(places, corners))
         shares[hosts] = 0
-        return _with_touching(cloud, chosen, objects, shares >= EXTRACTION.boxed_share)
+        return _with_touching(cloud, chosen, objects, shares >= BOXED_SHARE)
 
     def _places(self, cloud: Cloud) -> Vectors:
-        if cloud.source_index is None or len(cloud.source_shape) != 2:
+        if not cloud.is_organized:
             raise InputError(f"{cloud.name} is not organized, so it has no pixels; use `box=`")
         height, width = cloud.source_shape
         if not (self.is_box or _within(self.pixels, np.array([[0, 0], [width, height]])).all()):
             raise InputError(
                 f"{cloud.name}: `pixel=` is outside its {width} × {height}; give column, then row"
             )
-        return np.column_stack(np.divmod(cloud.source_index, width)[::-1])
+        return cloud.pixels
 
 
 def _pairs(given: ArrayLike, count: int, rule: str) -> Vectors:
@@ -83,10 +86,10 @@ def _shares(objects: Indices, inside: Mask) -> Vectors:
     return shares
 
 
-def _piece_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> int:
+def _object_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> int:
     rows = np.flatnonzero(objects)
     gaps = norms(places[rows] - pixel)
-    if gaps.min(initial=np.inf) > EXTRACTION.pixel_slack:
+    if gaps.min(initial=np.inf) > PIXEL_SLACK:
         raise InputError(
             f"{name} shows no object at column {pixel[0]:g}, row {pixel[1]:g}, only background "
             "or no reading; move `pixel=` onto it"
@@ -95,16 +98,16 @@ def _piece_at(pixel: Vectors, places: Vectors, objects: Indices, name: str) -> i
 
 
 def _with_touching(cloud: Cloud, chosen: Mask, objects: Indices, is_candidate: Mask) -> Mask:
-    """Adds the pieces that adjoin it, or adjoin one that does: a cup's inside, a drill's head."""
-    pieces = {
-        label: voxel_grid(cloud.points[objects == label], PARTS.leaf)
+    """Adds the segments that adjoin it, or adjoin one that does: a cup's inside, a drill's head."""
+    segments = {
+        label: voxel_grid(cloud.points[objects == label], PART_LEAF)
         for label in np.flatnonzero(is_candidate)
     }
-    while pieces:
-        tree = KdTree(voxel_grid(cloud.points[chosen], PARTS.leaf))
-        gaps = {label: tree.nearest(points)[1].min() ** 0.5 for label, points in pieces.items()}
-        if not (joining := [n for n, gap in gaps.items() if gap < EXTRACTION.boxed_gap]):
+    while segments:
+        tree = KdTree(voxel_grid(cloud.points[chosen], PART_LEAF))
+        gaps = {label: tree.nearest(points)[1].min() ** 0.5 for label, points in segments.items()}
+        if not (joining := [n for n, gap in gaps.items() if gap < BOXED_GAP]):
             break
         chosen = chosen | np.isin(objects, joining)
-        pieces = {label: points for label, points in pieces.items() if label not in joining}
+        segments = {label: points for label, points in segments.items() if label not in joining}
     return chosen

@@ -10,9 +10,15 @@ from pcl_ga._native import render as native
 from pcl_ga.core.camera import Camera, Intrinsics
 from pcl_ga.core.cloud import MARGIN as SURROUNDINGS, Cloud, Colors, Floats, as_floats
 from pcl_ga.core.mesh import Mesh, looking_at, pinhole
-from pcl_ga.core.transforms import Poses, Vectors, rotations_from_vectors, transform_points
+from pcl_ga.core.transforms import (
+    Poses,
+    Vectors,
+    pose_from,
+    rotations_from_vectors,
+    transform_points,
+)
 from pcl_ga.errors import InputError
-from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light
+from pcl_ga.simulation.conditions import Conditions, DepthSensor, Light, Rng
 
 KINECT, VGA = Intrinsics(570.3, 570.3, 320, 240), (480, 640)
 WIDEST_VIEW = 150  # pixels across one object; descriptors thin away any more
@@ -48,20 +54,18 @@ class Canvas:
             mesh.vertices, mesh.faces, *paint, place, self._camera, label, self._layers
         )
 
-    def shoot(self, light: Light, sensor: DepthSensor, rng: np.random.Generator) -> Shot:
+    def shoot(self, light: Light, sensor: DepthSensor, rng: Rng) -> Shot:
         """What a real camera would make of it."""
         seed = int(rng.integers(2**32))
         return Shot(*native.sense(self._layers, self._camera, vars(light), vars(sensor), seed))
 
 
-def render_view(mesh: Mesh, pose: Poses, conditions: Conditions, rng: np.random.Generator) -> Cloud:
+def render_view(mesh: Mesh, pose: Poses, conditions: Conditions, rng: Rng) -> Cloud:
     """A camera's view of one object, already cut out. `pose` takes the mesh to the camera."""
     return render_together([(mesh, pose)], conditions, rng)
 
 
-def render_together(
-    placed: list[tuple[Mesh, Poses]], conditions: Conditions, rng: np.random.Generator
-) -> Cloud:
+def render_together(placed: list[tuple[Mesh, Poses]], conditions: Conditions, rng: Rng) -> Cloud:
     """One view of several meshes, which lie wholly ahead of the camera."""
     name = f"a view of {placed[0][0].name}"
     outline = np.vstack([transform_points(pose, mesh.extremes) for mesh, pose in placed])
@@ -92,7 +96,7 @@ def render_together(
 
 def random_view(
     mesh: Mesh,
-    rng: np.random.Generator,
+    rng: Rng,
     conditions: Conditions | None = None,
     direction: Vectors | None = None,
 ) -> tuple[Cloud, Poses]:
@@ -122,7 +126,4 @@ def looking_down(elevation: float, distance: float, height: float = 0) -> Poses:
 
 def turned(degrees: float, x: float = 0, y: float = 0, z: float = 0) -> Poses:
     """A turn about z, and then a shift."""
-    pose = np.eye(4)
-    pose[:3, :3] = rotations_from_vectors(np.array([0, 0, np.radians(degrees)]))
-    pose[:3, 3] = x, y, z
-    return pose
+    return pose_from(rotations_from_vectors(np.array([0, 0, np.radians(degrees)])), (x, y, z))

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from pcl_ga.core.cloud import Colors
+from pcl_ga.core.cloud import Colors, Doubles
+from pcl_ga.simulation.conditions import Rng
 
-type Rng = np.random.Generator
 type Picture = NDArray[Any]
 """(SIDE, SIDE, 3) from 0 to 255"""
 Finish = Callable[[Rng, float], Picture]
@@ -19,7 +19,7 @@ Finish = Callable[[Rng, float], Picture]
 SIDE = 192
 
 
-def random_color(rng: Rng) -> NDArray[np.float64]:
+def random_color(rng: Rng) -> Doubles:
     """From 0 to 255. A third are white, grey or black, and warm hues are the commonest."""
     hue = rng.normal(0.05, 0.07) % 1 if rng.random() < 0.4 else rng.random()
     if rng.random() < 0.33:

@@ -1,9 +1,9 @@
 """From the places that a user names to points of a cloud."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Indices
 from pcl_ga.core.geometry import KdTree
 from pcl_ga.errors import InputError
 
@@ -21,7 +21,7 @@ def seed_rows(cloud: Cloud, seeds: ArrayLike) -> Indices:
     return _at_pixels(cloud, places) if places.shape[1] == 2 else _nearest(cloud, places)
 
 
-def _nearest(cloud: Cloud, places: NDArray[np.float64]) -> Indices:
+def _nearest(cloud: Cloud, places: Doubles) -> Indices:
     rows, squared_gaps = KdTree(cloud.points).nearest(places)
     gap = np.sqrt(squared_gaps.max())
     if gap > MAX_GAP:
@@ -32,18 +32,16 @@ def _nearest(cloud: Cloud, places: NDArray[np.float64]) -> Indices:
     return rows[:, 0]
 
 
-def _at_pixels(cloud: Cloud, pixels: NDArray[np.float64]) -> Indices:
-    if cloud.source_index is None or len(cloud.source_shape) != 2:
+def _at_pixels(cloud: Cloud, pixels: Doubles) -> Indices:
+    if not cloud.is_organized:
         raise InputError(f"{cloud.name} is not organized, so has no pixels; give seeds as x, y, z")
     height, width = cloud.source_shape
     if not ((pixels >= 0) & (pixels < (width, height))).all():
         raise InputError(
             f"{cloud.name}: a seed is outside its {width} × {height} pixels; give (column, row)"
         )
-    row_at = np.full(height * width, -1, np.int32)
-    row_at[cloud.source_index] = np.arange(len(cloud))
     columns, lines = pixels.astype(int).T
-    rows = row_at[lines * width + columns]
+    rows = cloud.scatter(np.arange(len(cloud), dtype=np.int32), -1)[lines, columns]
     if rows.min() < 0:
         empty = rows.argmin()
         raise InputError(
