@@ -5,17 +5,23 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from pcl_ga.api.data import dataset_of
 from pcl_ga.core.keywords import accepts_options
 from pcl_ga.datasets.sources import DatasetLike
 from pcl_ga.datasets.splits import make_splits
 from pcl_ga.descriptors import RecipeLike
+from pcl_ga.errors import InputError
+from pcl_ga.evolution.families import Family
+from pcl_ga.evolution.open.genome import OpenFamily
 from pcl_ga.evolution.run import Run
 from pcl_ga.evolution.running import family_named, run_splits, search_of
 from pcl_ga.evolution.settings import Goal, Settings
+from pcl_ga.labelling.comparison import scores_in_frames
+from pcl_ga.labelling.views import LabelledDataset
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
+from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import RunOptions
 from pcl_ga.runtime.signatures import signature_source
 from pcl_ga.store.locks import sole_writer
@@ -23,7 +29,7 @@ from pcl_ga.store.locks import sole_writer
 
 @accepts_options
 def evolve(
-    data: DatasetLike,
+    data: DatasetLike | Gallery,
     family: str = "open",
     *,
     out: str | os.PathLike[str] | None = None,
@@ -42,6 +48,9 @@ def evolve(
 ) -> Run:
     """Search a family for the best recipe on the training views of `data`, then test it.
 
+    A gallery, or its file, evolves from its own descriptor on its stored views, and takes the winner
+    if that is better. Nothing of it is held out unless `test` says so.
+
     - `family`: "open", "shape", or the thesis's "v1" to "v7".
     - `out`: a folder. The run is saved after every generation, and the same call resumes it.
     - `test`: a recording's name, "none" or "each". With "each", one run per held-out recording
@@ -56,29 +65,50 @@ def evolve(
     - `mutation`: for the thesis's families, the first rate, its decay and its floor.
     - `compare_with`: descriptors to test beside the winner.
     """
-    dataset = dataset_of(data, **options)
+    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    gallery = data if isinstance(data, Gallery) else None
+    if path and path.suffix.lower() == ".h5":
+        gallery = Gallery.load(path, **options)
+    dataset = gallery.to_dataset() if gallery else dataset_of(cast(DatasetLike, data), **options)
     require_two_objects(dataset)
-    splits = make_splits(dataset, test)
+    splits = make_splits(dataset, "none" if gallery and test is None else test)
     folder = None if out is None else Path(out)
     lock = sole_writer(folder / "run.h5") if folder else nullcontext()
     with signature_source(dataset.views, options) as source:
         chosen = family_named("shape" if family == "open" and not source.has_color() else family)
+        chosen = _family_for(gallery, chosen) if gallery else chosen
         usual = search_of(chosen)
         population = usual.POPULATION if population is None else population
         generations = usual.GENERATIONS if generations is None else generations
         settings = Settings(chosen.name, protocol, seed, population, random_start, mutation)
         goal = Goal(generations, patience, budget, fastest)
-        references = [source.recipe_for(name) for name in (chosen.preset, *compare_with)]
+        preset = gallery.recipe if gallery else chosen.preset
+        references = [source.recipe_for(name) for name in (preset, *compare_with)]
 
         with lock:
             source.signatures(references[0])  # any unusable view fails now, not at the end
-            run = run_splits(dataset, splits, settings, goal, source, folder)
+            run = run_splits(dataset, splits, chosen, settings, goal, source, folder)
             if run.evaluations:
                 run.evaluations.extend(
                     evaluate_recipe(recipe, dataset, splits, source) for recipe in references
                 )
+            if isinstance(dataset, LabelledDataset) and len(splits) == 1:
+                held = {dataset[row] for row in splits[0].test}
+                recipes = [references[0]] if run.kept_preset else [run.best, references[0]]
+                for recipe, scores in scores_in_frames(dataset.examples, held, recipes, options):
+                    run.frame_scores[recipe.name] = scores.to_dict()
             if folder:
                 from pcl_ga.report.pages import write_evolution_report
 
                 write_evolution_report(run, folder)
+    if gallery and run.has_won:
+        gallery.switch_to(run.best, **options)
+        if path:
+            gallery.save(path, **options)
     return run
+
+
+def _family_for(gallery: Gallery, family: Family) -> Family:
+    if not isinstance(family, OpenFamily):
+        raise InputError(f"a gallery evolves in the open family; give {family.name} a data set")
+    return family.seeded_with(gallery.recipe)

@@ -5,14 +5,13 @@ import textwrap
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import pcl_ga
 from pcl_ga.cli import printing
 from pcl_ga.cli.options import (
     Computing,
     Distributing,
-    Folder,
     Listing,
     OutFolder,
     Output,
@@ -35,7 +34,7 @@ def demo(computing: Computing, out: OutFolder = Path("runs/demo")) -> Output:
 
 @command
 def evolve(
-    folder: Folder,
+    data: Annotated[Path, Argument(help="A data set, labelled frames, or a gallery to improve.")],
     listing: Listing,
     computing: Distributing,
     family: Annotated[str, Option(help="open, shape, or the thesis's v1 to v7.")] = "open",
@@ -43,9 +42,9 @@ def evolve(
     test: Test = None,
     seed: Annotated[int, Option(help="One seed gives one result.")] = 0,
     generations: Annotated[
-        int | None, Option(help="Raise it to extend a run.", show_default="60; v1 to v7: 200")
+        int | None, Option(help="Raise it to extend a run.", show_default="6; v1 to v7: 200")
     ] = None,
-    population: Annotated[int | None, Option(show_default="36; v1 to v7: 10")] = None,
+    population: Annotated[int | None, Option(show_default="6; v1 to v7: 10")] = None,
     patience: Annotated[int, Option(help="Stop after this many generations with no gain.")] = 40,
     budget: Annotated[
         float, Option(help="The most that the winner may cost, in estimated ms a view.")
@@ -64,9 +63,9 @@ def evolve(
     ] = (0.3, 0.95, 0.02),
 ) -> Output:
     """Evolve a descriptor for a data set, or resume doing so."""
-    dataset = listing.load(folder, computing)
+    is_gallery = data.suffix.lower() == ".h5"
     run = pcl_ga.evolve(
-        dataset,
+        data if is_gallery else listing.load(data, computing),
         family,
         out=out,
         test=test,
@@ -81,7 +80,10 @@ def evolve(
         mutation=mutation,
         **computing.options(),
     )
-    return _evolved(run, out)
+    document, text = _evolved(run, out)
+    if is_gallery:
+        text += f"\n{data} {'now uses the winner' if run.has_won else 'is unchanged'}."
+    return Output(document, text)
 
 
 def _evolved(run: pcl_ga.Run, out: Path) -> Output:
@@ -109,4 +111,9 @@ def _summary(result: pcl_ga.Run) -> str:
         if result.evaluations
         else "No test: nothing held out."
     )
+    for name, scores in result.frame_scores.items():
+        lines.append(
+            f"In {scores['frames']} held-out frames, {name} names {scores['named']} of "
+            f"{scores['objects']} objects, with {scores['false']} false names."
+        )
     return "\n".join(lines)

@@ -22,6 +22,8 @@ from pcl_ga.io.source import FormatError, content_of
 
 STRANGER = ""
 """The object of a view that shows nothing of the user's"""
+CUT = "-cut"
+"""Ends the name of the detector's own cut of a view. A frame's views are named FRAME#REMARK."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,17 @@ class Dataset:
     def category_labels(self) -> Indices:
         """For each view, its category's place in `categories`."""
         return _places(self.categories, (self.category_of[view.object] for view in self.views))
+
+    def add_extras(self, views: Iterable[View]) -> None:
+        """A cut goes with its view, and a stranger with one from its frame, or else with any."""
+        rows = {view.name.partition("#")[0]: row for row, view in enumerate(self.views)}
+        rows |= {view.name + CUT: row for row, view in enumerate(self.views)}
+        for number, view in enumerate(views):
+            if view.object == STRANGER:
+                row = rows.get(view.name.partition("#")[0], number % len(self))
+                self.extras.setdefault(row, []).append(view)
+            elif view.name in rows:
+                self.extras.setdefault(rows[view.name], []).append(view)
 
     def subset(self, indices: Iterable[int]) -> Dataset:
         """The views at these `indices`."""

@@ -42,11 +42,27 @@ class Split:
 def make_splits(dataset: Dataset, test: str | int | None = None) -> list[Split]:
     """`test` is a recording's name, "each", "none", or None for each object's middle recording.
 
-    Copies of views are in no split.
+    Copies of views are in no split. Real views and simulated ones never share a group.
     """
     rows = np.array(rows_without_copies(dataset))
-    splits = _splits(dataset if len(rows) == len(dataset) else dataset.subset(rows), test)
-    return [replace(split, train=rows[split.train], test=rows[split.test]) for split in splits]
+    is_taught = _only_taught(dataset)[rows]
+    asked, taught = rows[~is_taught], rows[is_taught]
+    return [
+        replace(
+            split,
+            train=np.concatenate([asked[split.train], taught]),
+            test=asked[split.test],
+            groups=np.concatenate([split.groups, np.full(len(taught), GALLERY_ONLY)]),
+        )
+        for split in _splits(dataset if len(asked) == len(dataset) else dataset.subset(asked), test)
+    ]
+
+
+def _only_taught(dataset: Dataset) -> np.ndarray:
+    """Of an object with both kinds of view, the real ones are asked, unless they are too few."""
+    is_real, labels = np.array([view.model is None for view in dataset]), dataset.object_labels
+    real, simulated = (np.bincount(labels, kind)[labels] for kind in (is_real, ~is_real))
+    return (simulated > 0) & (is_real != (real >= BLOCKS))
 
 
 def _splits(dataset: Dataset, test: str | int | None) -> list[Split]:

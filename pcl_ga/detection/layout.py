@@ -163,7 +163,7 @@ class Layout:
 
         def described(labels: tuple[int, ...]) -> Group | None:
             pixels = np.concatenate([own[label] for label in labels])
-            cloud = self.as_described(self.frame.cloud_in(pixels))
+            cloud = self.as_described(self.frame.cut(pixels))
             matches = targets.match(cloud, hidden=False)
             return matches and Group(labels, pixels, cloud, matches)
 

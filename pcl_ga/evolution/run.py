@@ -35,6 +35,10 @@ class Run:
     """Whether the winner is the preset that seeded the search"""
     front: Sequence[Record] = ()
     """For the open families: those that none beats in both loss and cost, cheapest first"""
+    has_won: bool = False
+    """Whether cross-validation shows that evolving beats that preset"""
+    frame_scores: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For labelled frames: what `score` gives in the held-out ones, by descriptor"""
     evaluations: list[Evaluation] = field(default_factory=list)
     """On the test views: the best recipe, then its references. Empty with nothing held out."""
     folds: tuple[Run, ...] = ()
@@ -63,6 +67,8 @@ class Run:
             "parameters": self.parameters,
             "verdict": self.verdict,
             "kept_preset": self.kept_preset,
+            "has_won": self.has_won,
+            "frame_scores": self.frame_scores,
             "split": self.evaluations[0].split if self.evaluations else self.split,
             "protocol": self.protocol,
             "object_error": self.object_error,

@@ -41,6 +41,7 @@ def search_of(family: Family) -> Any:
 def run_splits(
     dataset: Dataset,
     splits: list[Split],
+    family: Family,
     settings: Settings,
     goal: Goal,
     source: SignatureSource,
@@ -49,7 +50,7 @@ def run_splits(
     """Of several splits, one run each gives the error, and one on all views gives the recipe."""
 
     def run(split: Split, place: str = "") -> Run:
-        return _run(dataset, split, settings, goal, source, folder and folder / place)
+        return _run(dataset, split, family, settings, goal, source, folder and folder / place)
 
     if folder:
         recipes = [f"{place}{name}" for place in ("", "fold-*/") for name in ("best.toml", _FRONT)]
@@ -66,13 +67,14 @@ def run_splits(
 def _run(
     dataset: Dataset,
     split: Split,
+    family: Family,
     settings: Settings,
     goal: Goal,
     source: SignatureSource,
     folder: Path | None,
 ) -> Run:
     started = time.perf_counter()
-    family, training = family_named(settings.family), Training(dataset, split, settings, source)
+    training = Training(dataset, split, settings, source)
     search: Search = search_of(family)(family, settings, goal, training)
     file = folder and RunFile(folder / "run.h5", search, split.name, training.key)
     if file:

@@ -16,6 +16,7 @@ class Outcome(NamedTuple):
     """What was gained over the preset, in one sentence"""
     kept_preset: bool = False
     front: Sequence[Record] = ()
+    has_won: bool = False
 
 
 class Search(ABC):

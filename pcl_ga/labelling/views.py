@@ -3,13 +3,12 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices, Mask
-from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.dataset import CUT, Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, resized
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.detection.layout import LEAST_PIXELS, Layout
@@ -55,16 +54,9 @@ class LabelledDataset(Dataset):
         views = [view for example in examples for view in example.views]
         # A correction may consist of strangers alone.
         super().__init__([view for view in views if view.object != STRANGER] or views, name)
-        rows = {view.name: row for row, view in enumerate(self.views)}
-        for lesson in lessons:
-            own = [rows[view.name] for view in lesson.views if view.name in rows]
-            strangers = [view for view in lesson.views if view.name not in rows]
-            strangers += [view for view, _ in lesson.unlabelled]
-            for row, view in zip(cycle(own), strangers, strict=False):
-                self.extras.setdefault(row, []).append(view)
-            for view in lesson.cuts:
-                if (row := rows.get(view.name.removesuffix("-cut"))) is not None:
-                    self.extras.setdefault(row, []).append(view)
+        self.add_extras(view for view in views if view.object == STRANGER)
+        for example in examples:
+            self.add_extras([*example.cuts, *(view for view, _ in example.unlabelled)])
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}, labelled frames {len(self.examples):,}"
@@ -126,7 +118,7 @@ def _example(labelled: LabelledFrame) -> Example:
         else:
             example.skipped.append(f"{label.object or 'a stranger'} in {labelled.name}")
         if cut.any() and 0.5 < cut[mask].sum() / (mask | cut).sum() < 0.97:
-            example.cuts.extend(view(cut, label.object, f"{number}-cut"))
+            example.cuts.extend(view(cut, label.object, f"{number}{CUT}"))
 
     near = grown(taken, 3) | np.any([region for _, region in regions] or [taken], axis=0)
     is_free = np.bincount(segments[near], minlength=len(sizes)) < APART * sizes

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from pcl_ga.core.cloud import Cloud, Floats
 from pcl_ga.core.keywords import accepts_options
 from pcl_ga.core.transforms import as_pose
-from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.dataset import CUT, Dataset, View
 from pcl_ga.datasets.sources import Clouds, DatasetLike, as_dataset, labelled_views
 from pcl_ga.descriptors import Recipe
 from pcl_ga.descriptors.custom import Custom, DescriptorLike, Function, are_features
@@ -35,6 +35,7 @@ from pcl_ga.recognition.recognizer import (
     describe_stored,
     keys_for,
     recipe_under,
+    rows_for,
 )
 from pcl_ga.runtime.options import CacheLike, RunOptions, open_workers
 from pcl_ga.runtime.signatures import open_cache, signature_source
@@ -323,6 +324,15 @@ class Gallery:
         if recipe not in (self.recipe, self.recipe.model_copy(update={"appearance": ()})):
             self._refit(collection_under(recipe, views, options), options, recipe)
             self._threshold = None
+
+    def to_dataset(self) -> Dataset:
+        """The stored views that its descriptor can describe, with strangers and cuts as extras."""
+        stored = self._collection.views
+        views = [stored[row].load() for row in rows_for(self.recipe, stored)]
+        own = [view for view in views if view.object != STRANGER and not view.name.endswith(CUT)]
+        dataset = Dataset(own, "the gallery")
+        dataset.add_extras(v for v in views if v.object == STRANGER or v.name.endswith(CUT))
+        return dataset
 
     def holds_any(self, views: Iterable[View]) -> bool:
         """Whether it was taught one of these `views`, under any name."""

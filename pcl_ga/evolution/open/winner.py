@@ -33,4 +33,4 @@ def outcome_of(
         return Outcome(history.records[family.start], verdict, True, history.front())
     time = (best.score.cost - READING / 1e6) / (preset.cost - READING / 1e6)
     verdict = f"{errors} The winner describes a view in about {time:.0%} of the time."
-    return Outcome(best, verdict, False, history.front())
+    return Outcome(best, verdict, False, history.front(), has_won)
