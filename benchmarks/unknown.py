@@ -89,7 +89,7 @@ class World:
         own, asked = self.described.subset(trial.gallery), np.r_[trial.known, trial.strangers]
         rows = np.arange(len(labels))
         classifier = Classifier.fit(
-            self.recipe, list(own.signatures), own.appearances, labels, rows, self.background
+            self.recipe, list(own.signatures), labels, rows, own.appearances, self.background
         )
         found = self.described.subset(asked)
         distances, _, cues = classifier.cues(found.signatures[copy], found.appearances)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from pcl_ga.api.options import ModelOptions, SearchOptions, settings_of, trajectory_of
@@ -27,6 +26,7 @@ from pcl_ga.io.source import PathLike
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.runtime.options import RunOptions, open_workers
+from pcl_ga.store import is_gallery_file
 
 if TYPE_CHECKING:
     from pcl_ga.recognition.gallery import Gallery
@@ -105,10 +105,6 @@ def load_model(model: ModelLike, **options: Unpack[ReadOptions]) -> ObjectModel:
     if is_closed(cloud):
         return ObjectModel.from_mesh(Mesh.from_cloud(cloud))
     return ObjectModel.from_any_side(object_view(cloud))
-
-
-def is_gallery_file(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".h5", ".hdf5")
 
 
 def scene_or_none(scene: CloudLike, options: ReadOptions) -> Cloud | None:

@@ -1,7 +1,6 @@
 """Evolving a descriptor for a data set."""
 
 import math
-import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -18,12 +17,14 @@ from pcl_ga.evolution.open.genome import OpenFamily
 from pcl_ga.evolution.run import Run
 from pcl_ga.evolution.running import family_named, run_splits, search_of
 from pcl_ga.evolution.settings import Goal, Settings
+from pcl_ga.io.source import PathLike
 from pcl_ga.labelling.comparison import scores_in_frames
 from pcl_ga.labelling.views import LabelledDataset
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import RunOptions
 from pcl_ga.runtime.signatures import signature_source
+from pcl_ga.store import is_gallery_file
 from pcl_ga.store.locks import sole_writer
 
 
@@ -32,7 +33,7 @@ def evolve(
     data: DatasetLike | Gallery,
     family: str = "open",
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     test: str | int | None = None,
     protocol: str = "recordings",
     seed: int = 0,
@@ -48,8 +49,8 @@ def evolve(
 ) -> Run:
     """Search a family for the best recipe on the training views of `data`, then test it.
 
-    A gallery, or its file, evolves from its own descriptor on its stored views, and takes the winner
-    if that is better. Nothing of it is held out unless `test` says so.
+    A gallery, or its file, evolves from its own descriptor on its stored views, and takes the
+    winner if that is better. Nothing of it is held out unless `test` says so.
 
     - `family`: "open", "shape", or the thesis's "v1" to "v7".
     - `out`: a folder. The run is saved after every generation, and the same call resumes it.
@@ -65,10 +66,8 @@ def evolve(
     - `mutation`: for the thesis's families, the first rate, its decay and its floor.
     - `compare_with`: descriptors to test beside the winner.
     """
-    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
-    gallery = data if isinstance(data, Gallery) else None
-    if path and path.suffix.lower() == ".h5":
-        gallery = Gallery.load(path, **options)
+    path = cast(PathLike, data) if is_gallery_file(data) else None
+    gallery = Gallery.load(path, **options) if path else data if isinstance(data, Gallery) else None
     dataset = gallery.to_dataset() if gallery else dataset_of(cast(DatasetLike, data), **options)
     require_two_objects(dataset)
     splits = make_splits(dataset, "none" if gallery and test is None else test)

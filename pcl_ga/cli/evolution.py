@@ -18,6 +18,7 @@ from pcl_ga.cli.options import (
     Test,
     command,
 )
+from pcl_ga.store import is_gallery_file
 
 
 @command
@@ -63,7 +64,7 @@ def evolve(
     ] = (0.3, 0.95, 0.02),
 ) -> Output:
     """Evolve a descriptor for a data set, or resume doing so."""
-    is_gallery = data.suffix.lower() == ".h5"
+    is_gallery = is_gallery_file(data)
     run = pcl_ga.evolve(
         data if is_gallery else listing.load(data, computing),
         family,

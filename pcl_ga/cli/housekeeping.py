@@ -9,6 +9,7 @@ from typer import Argument, Option
 import pcl_ga
 from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, Listing, Output, Picture, command
+from pcl_ga.store import is_gallery_file
 
 
 @command
@@ -28,7 +29,7 @@ def info(
         return Output(document, printing.fields(document))
     if picture:
         raise typer.BadParameter("--picture shows one object of a gallery; name it with --object.")
-    if path.suffix.lower() in (".h5", ".hdf5"):
+    if is_gallery_file(path):
         return _gallery_info(pcl_ga.Gallery.load(path))
     if not path.is_dir():
         document = pcl_ga.info(path, **listing.reading())

@@ -14,6 +14,7 @@ import pcl_ga
 from pcl_ga.cli import printing
 from pcl_ga.cli.options import Computing, GalleryFile, Output, Picture, Reading, command, numeric
 from pcl_ga.cli.scenes import Bounding
+from pcl_ga.store import is_gallery_file
 
 STANDARD_INPUT = Path("-")
 POSE_COLUMNS = ("found", "score", "ambiguous", "pick_order", "transform")
@@ -60,7 +61,6 @@ def locate(
     explain: Explain = False,
 ) -> Output:
     """Find where a model, or a gallery's objects, lie in a scene."""
-    from pcl_ga.api.detecting import is_gallery_file
 
     options: dict[str, Any] = {"shape_only": shape_only, "method": method, "picture": picture}
     options |= vars(reading) | searching.options() | computing.options()

@@ -13,7 +13,7 @@ from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.settings import Length, Sampling, Settings
 from pcl_ga.errors import InputError, suggestion
 
-FORMAT_VERSION = 3  # format 1 has no joint histograms, and 2 no appearance
+FORMAT_VERSION = 3  # format 1 has no joint histograms, and 2 no appearance and no pixels
 MAX_SIGNATURE_LENGTH = 8192
 
 

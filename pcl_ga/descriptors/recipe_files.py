@@ -103,7 +103,8 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
 
 def recipe_text(recipe: Recipe) -> str:
     """TOML that parses to the same recipe, with the commonest sampling written once."""
-    head = {"format": 3 if recipe.appearance else 2 if recipe.joint else 1, "name": recipe.name}
+    is_third = recipe.appearance or any(block.over == "pixels" for block in recipe.joint)
+    head = {"format": 3 if is_third else 2 if recipe.joint else 1, "name": recipe.name}
     tables = {"metric": recipe.metric.model_dump()}
     samplings = Counter(block.sampling for block in recipe.histogram + recipe.baseline)
     if samplings:

@@ -50,7 +50,7 @@ def background_for(recipe: Recipe, workers: Workers, cache: Cache) -> Background
     # PCL's descriptors and users' own may be slow, and a fixed metric has nothing to learn.
     is_learnt = recipe.metric.distance == "learnt"
     views = 1 if not is_learnt else 4 if recipe.baseline or isinstance(recipe, Custom) else 12
-    key = key_of(features_key(recipe, 0), f"{BACKGROUND_VERSION} {views}")
+    key = key_of(features_key(recipe, 0), f"{BACKGROUND_VERSION} {OBJECTS} {views}")
     table = cache.table("backgrounds", key)
     if key not in _remembered:
         if (rows := table.get().get(key)) is None:

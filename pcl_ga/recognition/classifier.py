@@ -15,8 +15,7 @@ from pcl_ga.descriptors.appearance import CHROMA, EXTENTS, LIGHTNESS
 from pcl_ga.descriptors.recipe import Appearance
 from pcl_ga.recognition import verdict
 from pcl_ga.recognition.background import Background
-from pcl_ga.recognition.matching import Matcher
-from pcl_ga.recognition.metric import metric_type, padded
+from pcl_ga.recognition.metric import Metric, metric_type, padded
 from pcl_ga.recognition.verdict import TOLERANCES, WEIGHTS, Cues
 from pcl_ga.store.files import Arrays, StoredFile
 
@@ -34,7 +33,8 @@ class Matches(NamedTuple):
     @property
     def best(self) -> Indices:
         """Each query's nearest object. Ties go to the first view."""
-        return np.lexsort((self.views, self.distances))[:, 0]
+        is_nearest = self.distances == self.distances.min(axis=1, keepdims=True)
+        return np.where(is_nearest, self.views, np.iinfo(np.int32).max).argmin(axis=1)
 
     @property
     def confidences(self) -> Floats:
@@ -43,11 +43,16 @@ class Matches(NamedTuple):
 
 @dataclass(frozen=True)
 class Classifier:
-    matcher: Matcher
+    distance: str
+    metric: Metric
+    object_count: int
+    embedded: Floats
+    """The views that it was fitted on, under the metric"""
+    labels: NDArray[np.int32]
     rows: Indices
-    """The views that it was fitted on, among those offered"""
+    """Their places among the views that were offered"""
     appearances: Floats
-    """Of those, without colour where the recipe reads none"""
+    """Without colour where the recipe reads none"""
     cohort: Floats
     """The background's views under a learnt metric. A fixed one has long rows, so it keeps one
     number: the usual distance to them. Empty without a background."""
@@ -59,22 +64,32 @@ class Classifier:
         cls,
         recipe: Recipe,
         augmented: Sequence[Floats],
-        appearances: Floats,
         labels: Indices,
-        rows: Indices,
-        background: Background | None,
+        rows: Indices | None = None,
+        appearances: Floats | None = None,
+        background: Background | None = None,
     ) -> Classifier:
-        matcher = Matcher.fit(recipe, augmented, labels, rows, background)
-        cohort = np.empty(0, np.float32)
-        if background:
-            cohort = matcher.metric.embed(background.cohort)
-            if matcher.distance != "learnt":
-                some = matcher.embedded[:: 1 + len(rows) // 100].copy()
-                cohort = np.median(
-                    _cohort_distances(matcher.distance, some, cohort), keepdims=True
-                )[0]
-        seen = appearances[rows] if recipe.needs_color else appearances[rows, EXTENTS]
-        return cls(matcher, rows, seen, cohort, recipe.appearance)
+        """`augmented` holds the views' signatures, then their variations'. Only `rows` are used.
+
+        Without `appearances`, it can only tell what is `nearest`.
+        """
+        kind, rows = recipe.metric.distance, np.arange(len(labels)) if rows is None else rows
+        gallery = [signatures[rows] for signatures in augmented[: 1 + recipe.metric.copies]]
+        metric = metric_type(recipe).fit(recipe, gallery, labels[rows], background)
+        embedded = metric.embed(gallery[0])
+        cohort = metric.embed(background.cohort) if background else _NOTHING
+        if background and kind != "learnt":
+            some = embedded[:: 1 + len(rows) // 100].copy()
+            cohort = np.median(_cohort_distances(kind, some, cohort), keepdims=True)[0]
+        columns = slice(None) if recipe.needs_color else EXTENTS
+        seen = _NOTHING if appearances is None else appearances[rows, columns]
+        known = embedded, labels[rows].astype(np.int32), rows, seen, cohort
+        return cls(kind, metric, int(labels.max()) + 1, *known, recipe.appearance)
+
+    def nearest(self, signatures: Floats) -> Matches:
+        """By the metric alone, and so without odds."""
+        distances, views = self._nearest(self.metric.embed(signatures))
+        return Matches(distances, self.rows[views], np.full_like(distances, np.nan))
 
     def match(self, signatures: Floats, appearances: Floats, *, hidden: bool = False) -> Matches:
         """`hidden` says that the views may show only a part of their objects."""
@@ -84,17 +99,15 @@ class Classifier:
             distances = np.where(views < 0, np.inf, verdict.as_distances(odds))
         elif self.ranking:
             logarithms = verdict.appearance_odds(cues, self.ranking) / WEIGHTS.distance
-            distances = distances * np.exp(
-                np.minimum(logarithms, 30) * _power(self.matcher.distance)
-            )
+            distances = distances * np.exp(np.minimum(logarithms, 30) * _power(self.distance))
         return Matches(distances, self.rows[views], odds)
 
     def cues(
         self, signatures: Floats, appearances: Floats, *, hidden: bool = False
     ) -> tuple[Floats, Indices, Cues]:
         """With each object's distance under the metric, and its nearest row."""
-        kind, embedded = self.matcher.distance, self.matcher.metric.embed(signatures)
-        distances, views = self.matcher.nearest(embedded)
+        kind, embedded = self.distance, self.metric.embed(signatures)
+        distances, views = self._nearest(embedded)
         logarithms = _logarithm(kind, distances)
         if self.reports_odds:
             cohort: Floats | float = _cohort_distances(kind, embedded, self.cohort)
@@ -105,7 +118,7 @@ class Classifier:
             """To the object's view that comes nearest in that."""
             if self.appearances.shape[1] < columns.stop:
                 return np.zeros(1, np.float32)
-            labels, count = self._labels, self.matcher.object_count
+            labels, count = self.labels, self.object_count
             ours, theirs = padded(appearances[:, columns]), self._padded[part]
             return np.minimum(nearest_per_object("learnt", ours, theirs, labels, count)[0], 10)
 
@@ -140,28 +153,24 @@ class Classifier:
             return 1.0
         logarithm = (verdict.NAMING_LOG_ODDS - WEIGHTS.constant) / WEIGHTS.distance
         logarithm += self._fixed_unit
-        return float(np.exp(logarithm * _power(self.matcher.distance)))
+        return float(np.exp(logarithm * _power(self.distance)))
 
     def to_arrays(self, group: str) -> Arrays:
         return {
-            **{
-                f"{group}/metric/{name}": array for name, array in vars(self.matcher.metric).items()
-            },
-            f"{group}/rows": self.matcher.embedded,
-            f"{group}/object": self.matcher.labels,
-            f"{group}/view": self.rows,
-            f"{group}/appearance": self.appearances,
-            f"{group}/cohort": self.cohort,
+            **{f"{group}/metric/{name}": array for name, array in vars(self.metric).items()},
+            **{f"{group}/{name}": getattr(self, field) for field, name in _STORED.items()},
         }
 
     @classmethod
     def read(cls, file: StoredFile, group: str, recipe: Recipe, object_count: int) -> Classifier:
         kind = metric_type(recipe)
         metric = kind(*(file.read(f"{group}/metric/{field.name}") for field in fields(kind)))
-        names = ("rows", "object", "view", "appearance", "cohort")
-        embedded, labels, rows, seen, cohort = (file.read(f"{group}/{name}") for name in names)
-        matcher = Matcher(recipe.metric.distance, metric, embedded, labels, object_count)
-        return cls(matcher, rows, seen, cohort, recipe.appearance)
+        known = {field: file.read(f"{group}/{name}") for field, name in _STORED.items()}
+        return cls(recipe.metric.distance, metric, object_count, **known, ranking=recipe.appearance)
+
+    def _nearest(self, embedded: Floats) -> tuple[Floats, Indices]:
+        known = self.embedded, self.labels, self.object_count
+        return nearest_per_object(self.distance, embedded, *known)
 
     @property
     def _fixed_unit(self) -> float:
@@ -169,25 +178,29 @@ class Classifier:
         return float(self.cohort[0]) + verdict.FIXED_METRIC_SHIFT if self.cohort.size else np.nan
 
     @cached_property
-    def _labels(self) -> NDArray[np.int32]:
-        return self.matcher.labels.astype(np.int32)
-
-    @cached_property
     def _padded(self) -> dict[str, Floats]:
         return {part: padded(self.appearances[:, columns]) for part, columns in _PARTS.items()}
 
     @cached_property
     def _log_views(self) -> Floats:
-        counts = np.bincount(self._labels, minlength=self.matcher.object_count)
+        counts = np.bincount(self.labels, minlength=self.object_count)
         return np.log(counts.clip(1, verdict.MAX_VIEWS), dtype=np.float32)
 
     @cached_property
     def _largest(self) -> Floats:
-        largest = np.full(self.matcher.object_count, -10, np.float32)
-        np.maximum.at(largest, self._labels, _size(self.appearances))
+        largest = np.full(self.object_count, -10, np.float32)
+        np.maximum.at(largest, self.labels, _size(self.appearances))
         return largest
 
 
+_NOTHING = np.empty(0, np.float32)
+_STORED = {
+    "embedded": "rows",
+    "labels": "object",
+    "rows": "view",
+    "appearances": "appearance",
+    "cohort": "cohort",
+}
 _PARTS = {"extent": EXTENTS, "chroma": CHROMA, "lightness": LIGHTNESS}
 
 

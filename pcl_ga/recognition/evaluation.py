@@ -179,7 +179,7 @@ def evaluate_recipe(
     def ask(trial: Trial) -> Matches:
         """The nearest object's column, for each query."""
         known = Classifier.fit(
-            recipe, signatures, plain.appearances, labels, trial.gallery, background
+            recipe, signatures, labels, trial.gallery, plain.appearances, background
         )
 
         def best(rows: Sequence[int]) -> list[np.ndarray]:

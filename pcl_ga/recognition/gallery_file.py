@@ -38,9 +38,7 @@ def write_gallery(
         "categories": recognizer.categories,
         "threshold": None if threshold is None else str(threshold),  # JSON has no infinity
         "levels": levels,
-        "classifiers": {
-            key: one.matcher.object_count for key, one in recognizer.classifiers.items()
-        },
+        "classifiers": {key: one.object_count for key, one in recognizer.classifiers.items()},
         "views": recognizer.view_count,
         "has centred views": recognizer.has_centred_views,
         **models[0],

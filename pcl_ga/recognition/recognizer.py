@@ -43,7 +43,7 @@ class Recognizer:
                 background = background_for(own, workers, open_cache(options.get("cache", True)))
                 signatures = list(described.signatures.astype(np.float32))
                 classifiers[key] = Classifier.fit(
-                    own, signatures, described.appearances, labels, rows, background
+                    own, signatures, labels, rows, described.appearances, background
                 )
         centred = any(view.is_centred for view in collection.views)
         main, categories, looks = classifiers[MAIN], collection.categories, None
@@ -73,23 +73,23 @@ class Recognizer:
         if not (classifier := self.classifiers[MAIN]).reports_odds:
             return None
         signatures = np.array([self._extractors[MAIN](view) for view in (drawn, observed)])
-        first, second = classifier.matcher.metric.embed(signatures)
+        first, second = classifier.metric.embed(signatures)
         return float(first @ second), self.match(observed, hidden=True, signature=signatures[1])
 
     def leads(self, view: Cloud) -> Floats | None:
         """As `Looks.leads`, for a view with a picture and a mask."""
         if self.looks is None or (look := look_of(view)) is None:
             return None
-        matcher = self.classifiers[MAIN].matcher
-        offsets = matcher.embedded[self.looks.rows]
-        offsets -= matcher.metric.embed(self._extractors[MAIN](view)[None])
+        classifier = self.classifiers[MAIN]
+        offsets = classifier.embedded[self.looks.rows]
+        offsets -= classifier.metric.embed(self._extractors[MAIN](view)[None])
         return self.looks.leads(look, np.linalg.norm(offsets, axis=1), len(self.categories))
 
     @cached_property
     def labelled_shares(self) -> Floats | None:
         if self.looks is None:
             return None
-        count, own = len(self.categories), self.classifiers[MAIN].matcher.labels
+        count, own = len(self.categories), self.classifiers[MAIN].labels
         labelled = np.bincount(self.looks.labels, minlength=count)
         return (labelled[:count] / np.bincount(own, minlength=count)[:count].clip(1)).astype("f4")
 

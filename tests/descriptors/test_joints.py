@@ -122,7 +122,10 @@ def test_roughness_grows_with_noise(truth):
 
 
 def every_measure(**settings):
-    return [Joint(measures=(name, "distance"), bins=(4, 3), **settings) for name in JOINT_MEASURES]
+    return [
+        Joint(measures=(name, "distance"), bins=(4, 3), **settings)
+        for name in JOINT_MEASURES["pairs"]
+    ]
 
 
 def test_order_changes_nothing_and_turning_the_sensor_only_the_sample(dataset):

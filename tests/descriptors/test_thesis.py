@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from reference import PRESETS, Thesis, chi_squared, signature
 
 import pcl_ga
-from pcl_ga.recognition.matching import Matcher
+from pcl_ga.recognition.classifier import Classifier
 
 
 @cache
@@ -41,8 +41,8 @@ def test_distance_agrees_with_numpy(name):
     parts = zip(weighted_histograms(name, 0), weighted_histograms(name, 1), strict=True)
     expected = sum(w * chi_squared(signature(a), signature(b)) for (w, a), (_, b) in parts)
     signatures = pcl_ga.describe([awkward_cloud(0), awkward_cloud(1)], name)
-    matcher = Matcher.fit(pcl_ga.load_recipe(name), [signatures[:1]], np.array([0]))
-    assert matcher.match(signatures[1:]).distances[0] == pytest.approx(expected, rel=0.02)
+    known = Classifier.fit(pcl_ga.load_recipe(name), [signatures[:1]], np.array([0]))
+    assert known.nearest(signatures[1:]).distances[0, 0] == pytest.approx(expected, rel=0.02)
 
 
 def test_the_awkward_cloud_has_missing_normals_and_an_empty_disc():

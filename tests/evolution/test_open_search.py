@@ -1,3 +1,6 @@
+from contextlib import contextmanager
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
@@ -5,22 +8,39 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import pcl_ga
-from pcl_ga.datasets.splits import make_splits
+from pcl_ga import Dataset, InputError
+from pcl_ga.datasets.splits import GALLERY_ONLY, make_splits
 from pcl_ga.evolution.fitness import Training
-from pcl_ga.evolution.open.breeding import Breeder
+from pcl_ga.evolution.open.breeding import Breeder, random_blocks
+from pcl_ga.evolution.open.fitness import Fitness
+from pcl_ga.evolution.open.folds import Selection
 from pcl_ga.evolution.open.genome import MAX_LENGTH, Genes, block_of, code_of, length_of
 from pcl_ga.evolution.open.loss import query_losses
 from pcl_ga.evolution.open.paired_test import compare
-from pcl_ga.evolution.open.scorer import Answers, Scorer
-from pcl_ga.evolution.open.views import divided, problem_of
+from pcl_ga.evolution.open.scorer import Answers
 from pcl_ga.evolution.running import FAMILIES
 from pcl_ga.evolution.settings import Settings
 from pcl_ga.recognition.verdict import NAMING_LOG_ODDS
 from pcl_ga.runtime.signatures import signature_source
+from pcl_ga.simulation.random_objects import random_object
+
+pytestmark = pytest.mark.usefixtures("small_background")
 
 
-def breeder(name="open"):
-    return Breeder(FAMILIES[name], np.random.default_rng(0), MAX_LENGTH)
+def breeder(name="open", gains=None):
+    return Breeder(FAMILIES[name], np.random.default_rng(0), MAX_LENGTH, gains or {})
+
+
+@contextmanager
+def training_on(data, test="none", protocol="recordings"):
+    settings = Settings("open", protocol, 0, 6, False, (0, 0, 0))
+    with signature_source(data.views, {}) as source:
+        yield Training(data, make_splits(data, test)[0], settings, source)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return pcl_ga.simulate_dataset(objects=20, frames=3, seed=3, plain=True)
 
 
 @pytest.mark.parametrize(("name", "preset"), [("open", "default"), ("shape", "shape")])
@@ -44,7 +64,7 @@ def test_children_are_new_valid_and_of_many_lengths(name):
 
 @pytest.mark.parametrize(
     ("operator", "gained", "lost"),
-    [("add", 1, 0), ("branch", 1, 0), ("drop", 0, 1), ("swap", 1, 1), ("tune", 1, 1)],
+    [("add", 1, 0), ("drop", 0, 1), ("swap", 1, 1), ("tune", 1, 1)],
 )
 def test_an_operator_changes_one_block(operator, gained, lost):
     maker = breeder()
@@ -60,18 +80,26 @@ def test_crossing_keeps_what_parents_share_and_invents_nothing():
     assert child - set(mother) and child - set(father)
 
 
+def test_mutation_adds_blocks_that_screened_well_and_drops_those_that_did_not():
+    codes = random_blocks(FAMILIES["open"], np.random.default_rng(1), 300)
+    maker, parent = breeder(gains={code: place for place, code in enumerate(codes)}), codes[::6]
+    blocks = list(parent)
+    for _ in range(10):
+        maker.swap(blocks)
+    added, dropped = set(blocks) - set(parent), set(parent) - set(blocks)
+    assert np.mean([*map(codes.index, added)]) > 260 > 100 > np.mean([*map(codes.index, dropped)])
+
+
 def test_the_loss_counts_wrong_names_and_views_that_would_be_refused():
     odds = NAMING_LOG_ODDS + np.float32([[9, -9], [18, 9], [-9, -18], [-9, 9], [-9, -9]])
-    losses, wrong = query_losses(odds, np.zeros(5, int), refusing=True)
-    assert_allclose(losses, [0, 0.2, 0.1, 1.3, 0.6], atol=0.001)
-    assert wrong.tolist() == [False, False, False, True, True]
+    losses = query_losses(odds[:, 0] - odds[:, 1], odds, np.zeros(5, int))
+    assert_allclose(losses, [0, 0.2, 0.2, 1.4, 0.7], atol=0.001)
 
 
 def test_a_true_stranger_counts_only_if_it_is_named():
     odds = NAMING_LOG_ODDS + np.float32([[9, -9], [-9, -9], [9, -9]])
-    losses, wrong = query_losses(odds, np.array([-1, -1, 0]), refusing=True)
+    losses = query_losses(np.array([np.inf, np.inf, 18]), odds, np.array([-1, -1, 0]))
     assert_allclose(losses, [0.6, 0, 0], atol=0.001)
-    assert not wrong.any()
 
 
 @pytest.mark.parametrize("gain", [-0.02, 0.002, 0.004, 0.006, 0.008, 0.02])
@@ -80,7 +108,7 @@ def test_the_paired_test_agrees_with_scipy(gain):
     preset = random.uniform(0.1, 0.3, 60)
     ours = preset - gain + random.normal(0, 0.02, 60)
     answers = (
-        Answers(np.tile(losses, (2, 1)), np.arange(120) < errors, 0)
+        Answers(np.tile(losses, (2, 1)), np.arange(120) < errors, None, None, None)
         for losses, errors in ((ours, 1), (preset, 2))
     )
     by_cluster = (losses.reshape(12, 5).sum(axis=1) for losses in (ours, preset))
@@ -88,20 +116,50 @@ def test_the_paired_test_agrees_with_scipy(gain):
     assert compare(*answers, clusters).is_better == expected
 
 
-@pytest.mark.parametrize("protocol", ["recordings", "thesis"])
-def test_the_paired_test_asks_views_that_the_search_never_meets(dataset, protocol):
-    settings = Settings("open", protocol, 0, 6, False, (0, 0, 0))
-    with signature_source(dataset.views, {}) as source:
-        training = Training(dataset, make_splits(dataset)[0], settings, source)
-    steering, testing = divided(training)
-    met = {view for trial in steering for part in trial for view in part}
-    asked = {view for trial in testing for view in trial.queries}
-    assert len(asked) == len(training.rows) / 4
-    assert met == set(range(len(training.rows))) - asked
+@pytest.mark.parametrize(
+    ("test", "protocol", "share"),
+    [("none", "recordings", 1), ("2", "recordings", 1), ("2", "thesis", 1 / 4)],
+)
+def test_each_fold_is_tested_on_views_that_its_search_never_meets(dataset, test, protocol, share):
+    with training_on(dataset, test, protocol) as training:
+        asked = []
+        for steering, testing in Selection(training).folds:
+            met = {view for trial in steering for part in trial for view in part}
+            own = [view for trial in testing for view in trial.queries]
+            assert met == set(range(len(training.rows))) - set(own)
+            asked += own
+    assert len(set(asked)) == len(asked) == share * len(training.rows)
+
+
+def test_cuts_stay_with_their_views_and_strangers_are_only_asked(dataset):
+    def renamed(view, name, **labels):
+        return replace(view, source=replace(view.load(), name=name), **labels)
+
+    data = Dataset(renamed(view, f"frame{row}#1") for row, view in enumerate(dataset))
+    data.add_extras(renamed(view, f"{view.name}-cut") for view in data)
+    data.add_extras(renamed(data[row], f"frame{row}#2", object="") for row in range(0, 72, 3))
+    with training_on(data, "2") as training:
+        selection = Selection(training)
+        names = np.array([cloud.name for cloud in selection.clouds()])
+    frames = np.array([name.partition("#")[0] for name in names])
+    assert set(frames) == {f"frame{row}" for row, view in enumerate(data) if view.recording != "2"}
+    for queries, gallery in selection.trials:
+        assert not set(frames[queries]) & set(frames[gallery])
+        assert {name.partition("#")[2] for name in names[queries]} == {"1", "1-cut", "2"}
+        assert {name.partition("#")[2] for name in names[gallery]} == {"1", "1-cut"}
+
+
+def test_real_views_never_share_a_group_with_simulated_ones(dataset):
+    mesh = random_object(0)
+    rendered = pcl_ga.render_dataset([mesh, random_object(1)], views=6)
+    real = [replace(view, object=mesh.object) for view in dataset.views[:12]]
+    (split,) = make_splits(Dataset([*rendered, *real]), "2")
+    assert split.test.tolist() == [8, 9, 16, 17, 18, 19]
+    assert sorted(split.train[split.groups == GALLERY_ONLY]) == list(range(6))
 
 
 def test_the_front_trades_cost_for_loss_and_a_budget_picks_from_it(dataset, tmp_path):
-    options = {"out": tmp_path, "generations": 3, "population": 12}
+    options = {"out": tmp_path, "generations": 2, "population": 6}
     run = pcl_ga.evolve(dataset, **options)
     costs, losses = np.array([(one.score.cost, one.score.loss) for one in run.front]).T
     assert (np.diff(costs) > 0).all() and (np.diff(losses) < 0).all()
@@ -124,16 +182,46 @@ def test_the_preset_is_kept_where_no_view_can_show_a_gain():
     assert run.best.blocks == pcl_ga.load_recipe("default").blocks
 
 
-def test_fitness_predicts_what_a_gallery_answers():
-    data = pcl_ga.simulate_dataset(objects=12, frames=4, plain=True)
-    settings = Settings("open", "recordings", 0, 6, False, (0, 0, 0))
-    chromosomes = breeder().children([], 5, ())
-    with signature_source(data.views, {}) as source:
-        training = Training(data, make_splits(data, "none")[0], settings, source)
-        problem = problem_of(training, training.trials, FAMILIES["open"])
-    answers = Scorer(problem, 0, 2).answers(chromosomes)
-    predicted = [100 * answers[one].wrong[0].mean() for one in chromosomes]
+def test_fitness_counts_the_errors_that_a_gallery_makes(plain):
+    chromosomes = breeder().children([], 3, ())
+    with training_on(plain) as training:
+        fitness = Fitness(FAMILIES["open"], training)
+        predicted = [score.error for score in fitness.over(fitness.selection.trials, chromosomes)]
     recipes = map(FAMILIES["open"].recipe, chromosomes)
-    found = [one.object_error for one in pcl_ga.compare(data, recipes, test="none")]
+    found = [one.object_error for one in pcl_ga.compare(plain, recipes, test="none")]
     assert max(found) > 5
-    assert_allclose(predicted, found, atol=3)
+    assert_allclose(predicted, found, atol=1e-3)
+
+
+def test_screening_prefers_colour_where_only_colour_differs(plain):
+    family = FAMILIES["open"]
+    codes = random_blocks(family, np.random.default_rng(0), 60)
+    with training_on(plain) as training:
+        fitness = Fitness(family, training)
+        gains = fitness.gains(family.start, fitness.selection.trials, codes)
+    assert all(block_of(code).needs_color for code in sorted(codes, key=gains.get)[-8:])
+    assert all(
+        abs(gains[code]) < max(gains.values()) / 2
+        for code in codes
+        if not block_of(code).needs_color
+    )
+
+
+def test_a_gallery_takes_a_better_winner_and_is_otherwise_unchanged(plain, tmp_path):
+    def wrong(gallery):
+        return sum(gallery.recognize(view.load()).object != view.object for view in fresh)
+
+    fresh = pcl_ga.simulate_dataset(objects=20, frames=2, recordings=2, seed=3, plain=True)
+    before = pcl_ga.index(plain, path := tmp_path / "gallery.h5", "fast")
+    run = pcl_ga.evolve(path, generations=2, population=4)
+    after = pcl_ga.Gallery.load(path)
+    assert run.has_won and after.recipe == run.best and len(after) == len(before)
+    assert wrong(after) < wrong(before)
+
+    easy = pcl_ga.index(pcl_ga.simulate_dataset(objects=3, frames=1), path := tmp_path / "easy.h5")
+    stored = path.read_bytes()
+    assert not pcl_ga.evolve(path, generations=1, population=2, random_start=True).has_won
+    assert path.read_bytes() == stored
+    easy.switch_to("v4a")
+    with pytest.raises(InputError, match="v4a is not of the open family"):
+        pcl_ga.evolve(easy)

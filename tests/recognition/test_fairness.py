@@ -25,7 +25,7 @@ def test_objects_are_ranked_by_their_nearest_view_under_the_metric(dataset):
     recipe = pcl_ga.load_recipe("v1a").with_distance("learnt")
     known = Dataset(view for view in dataset if view.recording != "2")
     gallery = Gallery.build(known, recipe)
-    embed = gallery._recognizer.classifiers["search"].matcher.metric.embed
+    embed = gallery._recognizer.classifiers["search"].metric.embed
     rows = embed(pcl_ga.describe(known, recipe))
     for cloud in (view.load() for view in dataset if view.recording == "2"):
         distances = np.linalg.norm(rows - embed(pcl_ga.describe(cloud, recipe)[None]), axis=1)

@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import pcl_ga
 from pcl_ga.descriptors.recipe import Histogram, MetricSettings
-from pcl_ga.recognition.matching import Matcher
+from pcl_ga.recognition.classifier import Classifier
 
 
 def recipe(length, distance, **metric):
@@ -40,21 +40,22 @@ def test_fixed_distances_agree_with_numpy(seed, length, distance):
         random.random((2, 5, length)) * (random.random((2, 5, length)) < 0.3)
     )
     plain = chi_squared if distance == "chi2" else lambda a, b: abs(a - b).sum()
-    matches = Matcher.fit(recipe(length, distance), [gallery], np.arange(5)).match(queries)
+    matches = Classifier.fit(recipe(length, distance), [gallery], np.arange(5)).nearest(queries)
     expected = [[0.5 * plain(query, view) for view in gallery] for query in queries]
-    assert_allclose(matches.object_distances, expected, rtol=1e-4, atol=1e-7)
+    assert_allclose(matches.distances, expected, rtol=1e-4, atol=1e-7)
 
 
 def test_ties_go_to_the_first_view():
     gallery = np.ones((3, 4), np.float32)
     assert (
-        Matcher.fit(recipe(4, "chi2"), [gallery], np.array([1, 0, 1])).match(gallery).rows[0] == 0
+        Classifier.fit(recipe(4, "chi2"), [gallery], np.array([1, 0, 1])).nearest(gallery).best[0]
+        == 1
     )
 
 
 def test_the_learnt_directions_solve_fishers_eigenproblem():
     (gallery, labels), _ = clusters(5, 200)
-    ours = Matcher.fit(recipe(40, "learnt", shrinkage=0.01), [gallery], labels).metric.projection
+    ours = Classifier.fit(recipe(40, "learnt", shrinkage=0.01), [gallery], labels).metric.projection
     lda = LinearDiscriminantAnalysis(store_covariance=True).fit(np.sqrt(gallery), labels)
     variances = lda.covariance_.diagonal()
     shrunk = lda.covariance_ + 0.01 * np.diag(variances + 0.1 * variances.mean())
@@ -66,22 +67,24 @@ def test_the_learnt_directions_solve_fishers_eigenproblem():
 @pytest.mark.parametrize(("objects", "views"), [(2, 20), (300, 3)])
 def test_the_learnt_metric_ignores_what_varies_within_objects(objects, views):
     (gallery, labels), (queries, truth) = clusters(objects, views)
-    found = Matcher.fit(recipe(40, "learnt"), [gallery], labels).match(queries)
-    assert (labels[found.rows] == truth).mean() > 0.99
+    found = Classifier.fit(recipe(40, "learnt"), [gallery], labels).nearest(queries)
+    assert (found.best == truth).mean() > 0.99
 
 
 @pytest.mark.parametrize("objects", [1, 2, 300])
 def test_one_view_per_object_finds_itself(objects):
     (gallery, labels), _ = clusters(objects, 1)
-    found = Matcher.fit(recipe(40, "learnt"), [gallery], labels).match(gallery)
-    assert found.rows.tolist() == labels.tolist()
+    found = Classifier.fit(recipe(40, "learnt"), [gallery], labels).nearest(gallery)
+    assert found.best.tolist() == labels.tolist()
     assert np.isfinite(found.distances).all()
 
 
 def test_identical_objects_give_finite_distances():
     gallery = np.ones((4, 8), np.float32)
-    found = Matcher.fit(recipe(8, "learnt"), [gallery], np.array([0, 0, 1, 1])).match(gallery * 2)
-    assert np.isfinite(found.object_distances).all()
+    found = Classifier.fit(recipe(8, "learnt"), [gallery], np.array([0, 0, 1, 1])).nearest(
+        gallery * 2
+    )
+    assert np.isfinite(found.distances).all()
 
 
 @pytest.mark.parametrize("name", ["shot", "pce"])

@@ -129,7 +129,7 @@ class Scorer:
         others = Background(self._background.signatures(recipe.joint), self._background_labels)
         *taught, varied = self._versions(recipe.joint)
         for queries, gallery in trials:
-            known = Classifier.fit(recipe, taught, self._appearances[0], labels, gallery, others)
+            known = Classifier.fit(recipe, taught, labels, gallery, self._appearances[0], others)
             truth = np.where(np.isin(labels[queries], labels[gallery]), labels[queries], -1)
             plain = _ask(known, taught[0][queries], self._appearances[0, queries], truth, False)
             harder = _ask(known, varied[queries], self._appearances[1, queries], truth, True)

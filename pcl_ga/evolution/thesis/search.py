@@ -14,7 +14,7 @@ from pcl_ga.evolution.search import Outcome, Search
 from pcl_ga.evolution.settings import Goal, Settings
 from pcl_ga.evolution.thesis.families import INNER_RADII, OUTER_RADII, ThesisFamily
 from pcl_ga.evolution.thesis.workbench import Workbench
-from pcl_ga.recognition.matching import Matcher
+from pcl_ga.recognition.classifier import Classifier
 
 FITNESS_VERSION = 1  # raise it when any score changes
 _VALIDATION_ROSE = "the validation error rose"
@@ -89,9 +89,8 @@ class ThesisSearch(Search):
         def wrong(task: tuple[Recipe, Trial]) -> np.ndarray:
             recipe, trial = task
             signatures = workbench.signatures(recipe)
-            matcher = Matcher.fit(recipe, [signatures], labels, trial.gallery)
-            nearest = matcher.match(signatures[trial.queries]).rows
-            return matcher.labels[nearest] != labels[trial.queries]
+            known = Classifier.fit(recipe, [signatures], labels, trial.gallery)
+            return known.nearest(signatures[trial.queries]).best != labels[trial.queries]
 
         workbench.prepare(recipes)
         trials = [*training.trials, *filter(None, [training.validation])]
