@@ -81,7 +81,7 @@ def evolve(
         generations = usual.GENERATIONS if generations is None else generations
         settings = Settings(chosen.name, protocol, seed, population, random_start, mutation)
         goal = Goal(generations, patience, budget, fastest)
-        preset = gallery.recipe if gallery else chosen.preset
+        preset = chosen.seed if isinstance(chosen, OpenFamily) else chosen.preset
         references = [source.recipe_for(name) for name in (preset, *compare_with)]
 
         with lock:

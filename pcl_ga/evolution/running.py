@@ -80,7 +80,7 @@ def _run(
     if file:
         search.history = file.load()
 
-    done = len(search.history.populations)
+    done, stored = len(search.history.populations), len(search.history.chromosomes)
     with source.workers.progress("evolving", goal.generations, "generation", done) as bar:
         for leader in search.generations():
             if file:
@@ -88,7 +88,8 @@ def _run(
             bar.set_postfix_str(f"best error {leader.score.error:.1f}%", refresh=False)
             bar.update()
 
-    evaluated = len(search.scores.evaluated)
+    tried = len(search.history.chromosomes)
+    evaluated = min(len(search.scores.evaluated), tried - stored)  # stored ones may meet new trials
     run = Run(
         data=dataset,
         family=family,
@@ -98,7 +99,7 @@ def _run(
         seed=settings.seed,
         stopped_because=search.stopped_because(),
         evaluated=evaluated,
-        reused=max(len(search.history.chromosomes) - evaluated, 0),
+        reused=tried - evaluated,
         seconds_per_evaluation=search.scores.seconds / max(evaluated, 1),
         **search.outcome()._asdict(),
         seconds=time.perf_counter() - started,

@@ -29,7 +29,7 @@ def augmented(cloud: Cloud, copy: int) -> Cloud:
     if len(cloud) >= MIN_POINTS_TO_LOSE_SOME:
         cloud = partly_hidden(cloud, random.uniform(0, MAX_HIDDEN), random)
         cloud = sparser(cloud, random.uniform(MIN_KEPT, 1), random)
-    if cloud.mask is not None:
+    if cloud.mask is not None and cloud.source_index is not None:
         cloud = recut(cloud, int(random.integers(-MAX_FRINGE, MAX_FRINGE, endpoint=True)))
     return relit(noisier(cloud, random.uniform(0, MAX_DEPTH_NOISE), random), random)
 
@@ -82,13 +82,15 @@ def trimmed(cloud: Cloud, kept: NDArray[np.bool_]) -> Cloud:
 
 
 def recut(cloud: Cloud, fringe: int) -> Cloud:
-    """With its mask so many pixels wider, or narrower if half of it is left then."""
+    """With its mask so many pixels wider or narrower, unless that changes it by half."""
     import cv2
 
-    assert cloud.mask is not None
+    assert cloud.mask is not None and cloud.source_index is not None
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(fringe) + 1,) * 2)
     mask = (cv2.dilate if fringe > 0 else cv2.erode)(cloud.mask.astype(np.uint8), disc) > 0
-    return replace(cloud, mask=mask) if 1 / 2 < mask.sum() / cloud.mask.sum() < 3 / 2 else cloud
+    inside = mask.take(cloud.source_index)
+    is_mild = inside.mean() > 1 / 2 and mask.sum() < 3 / 2 * cloud.mask.sum()
+    return replace(cloud.select(inside), mask=mask) if is_mild else cloud
 
 
 def sparser(cloud: Cloud, kept: float, random: Generator) -> Cloud:

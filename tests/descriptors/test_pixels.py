@@ -51,7 +51,7 @@ def expected_values(view):
         return np.stack([(red + green + blue) / 3, red - green, blue - (red + green) / 2], axis=-1)
 
     def beside(down, right):
-        rows, columns = (places + (down, right)).T
+        rows, columns = np.add(places, (down, right)).T
         return np.where(mask[rows, columns, None], image[rows, columns], own)
 
     def gradients(reach):
@@ -141,7 +141,8 @@ def test_most_of_a_long_outline_runs_along_it():
 
 @pytest.mark.parametrize("degrees", [35, 90, 200])
 def test_the_sensors_roll_changes_little(degrees):
-    assert abs(histograms(wedge(degrees), MEASURES) - histograms(wedge(10), MEASURES)).max() < 0.06
+    changes = abs(histograms(wedge(degrees), MEASURES) - histograms(wedge(10), MEASURES))
+    assert changes.mean() < 0.01 and changes.max() < 0.1
 
 
 def test_a_bare_cloud_may_be_turned_and_shuffled():
@@ -202,7 +203,7 @@ def test_a_variation_changes_mask_picture_and_points_alike():
     view = wedge(20)
     for varied in (augmented(view, copy) for copy in range(1, 6)):
         assert_array_equal(varied.picture.reshape(-1, 3)[varied.source_index], varied.colors)
-        assert ndimage.binary_dilation(varied.mask, iterations=4).take(varied.source_index).all()
+        assert varied.mask.take(varied.source_index).all()
         assert (varied.mask != view.mask).any()
 
 

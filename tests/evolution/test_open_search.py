@@ -9,6 +9,7 @@ from scipy import stats
 
 import pcl_ga
 from pcl_ga import Dataset, InputError
+from pcl_ga.datasets.rendered import render_dataset
 from pcl_ga.datasets.splits import GALLERY_ONLY, make_splits
 from pcl_ga.evolution.fitness import Training
 from pcl_ga.evolution.open.breeding import Breeder, random_blocks
@@ -151,13 +152,14 @@ def test_cuts_stay_with_their_views_and_strangers_are_only_asked(dataset):
 
 def test_real_views_never_share_a_group_with_simulated_ones(dataset):
     mesh = random_object(0)
-    rendered = pcl_ga.render_dataset([mesh, random_object(1)], views=6)
+    rendered = render_dataset([mesh, random_object(1)], views=6)
     real = [replace(view, object=mesh.object) for view in dataset.views[:12]]
     (split,) = make_splits(Dataset([*rendered, *real]), "2")
     assert split.test.tolist() == [8, 9, 16, 17, 18, 19]
     assert sorted(split.train[split.groups == GALLERY_ONLY]) == list(range(6))
 
 
+@pytest.mark.usefixtures("small_preset")
 def test_the_front_trades_cost_for_loss_and_a_budget_picks_from_it(dataset, tmp_path):
     options = {"out": tmp_path, "generations": 2, "population": 6}
     run = pcl_ga.evolve(dataset, **options)
@@ -183,7 +185,7 @@ def test_the_preset_is_kept_where_no_view_can_show_a_gain():
 
 
 def test_fitness_counts_the_errors_that_a_gallery_makes(plain):
-    chromosomes = breeder().children([], 3, ())
+    chromosomes = [one[::5] for one in breeder().children([], 3, ())]
     with training_on(plain) as training:
         fitness = Fitness(FAMILIES["open"], training)
         predicted = [score.error for score in fitness.over(fitness.selection.trials, chromosomes)]
@@ -209,14 +211,16 @@ def test_screening_prefers_colour_where_only_colour_differs(plain):
 
 def test_a_gallery_takes_a_better_winner_and_is_otherwise_unchanged(plain, tmp_path):
     def wrong(gallery):
-        return sum(gallery.recognize(view.load()).object != view.object for view in fresh)
+        return sum(gallery.recognize(view.load()).object != view.object for view in plain.views[::3])
 
-    fresh = pcl_ga.simulate_dataset(objects=20, frames=2, recordings=2, seed=3, plain=True)
-    before = pcl_ga.index(plain, path := tmp_path / "gallery.h5", "fast")
-    run = pcl_ga.evolve(path, generations=2, population=4)
+    shape = pcl_ga.load_recipe("shape")
+    nearly_blind = shape.model_copy(update={"joint": shape.joint[::4]})
+    taught = plain.subset(row for row in range(len(plain)) if row % 3)
+    before = pcl_ga.index(taught, path := tmp_path / "gallery.h5", nearly_blind)
+    run = pcl_ga.evolve(path, generations=2, population=3)
     after = pcl_ga.Gallery.load(path)
     assert run.has_won and after.recipe == run.best and len(after) == len(before)
-    assert wrong(after) < wrong(before)
+    assert wrong(after) < wrong(before) / 2
 
     easy = pcl_ga.index(pcl_ga.simulate_dataset(objects=3, frames=1), path := tmp_path / "easy.h5")
     stored = path.read_bytes()

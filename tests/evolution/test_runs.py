@@ -15,7 +15,7 @@ from pcl_ga.evolution.run_file import read_run
 from pcl_ga.store.locks import sole_writer
 
 RELEASE = Path(__file__).parents[1] / "release"
-pytestmark = pytest.mark.usefixtures("small_background")
+pytestmark = pytest.mark.usefixtures("small_background", "small_preset")
 SMALL = {"generations": 3, "population": 6}
 
 
