@@ -4,9 +4,11 @@ import json
 import subprocess
 import sys
 
+PROGRAM = ("-m", "pcl_ga")
+
 
 def start(*arguments, **options):
-    command = [sys.executable, "-m", "pcl_ga", *map(str, arguments)]
+    command = [sys.executable, *PROGRAM, *map(str, arguments)]
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )

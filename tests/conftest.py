@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import small_background as small
 from hypothesis import HealthCheck, settings
 
 import pcl_ga
@@ -30,22 +31,29 @@ def real_data():
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch, session_cache):
-    """Only the backgrounds, which take seconds, are shared between tests."""
-    cache = tmp_path_factory.mktemp("cache")
-    (cache / "backgrounds").symlink_to(session_cache / "backgrounds")
-    monkeypatch.setenv("PCL_GA_CACHE", str(cache))
+def private_cache(tmp_path_factory, monkeypatch, session_cache, request):
+    """Tests share only what takes seconds: the backgrounds, and the real views' signatures."""
+    if "real_data" not in request.fixturenames:
+        cache = tmp_path_factory.mktemp("cache")
+        (cache / "backgrounds").symlink_to(session_cache / "backgrounds")
+        monkeypatch.setenv("PCL_GA_CACHE", str(cache))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def session_cache(tmp_path_factory):
-    cache = tmp_path_factory.mktemp("cache")
+    """One for all of pytest's workers."""
     run = tmp_path_factory.getbasetemp()
-    shared = (run.parent if "PYTEST_XDIST_WORKER" in os.environ else run) / "backgrounds"
-    shared.mkdir(exist_ok=True)
-    (cache / "backgrounds").symlink_to(shared)
+    cache = (run.parent if "PYTEST_XDIST_WORKER" in os.environ else run) / "shared-cache"
+    (cache / "backgrounds").mkdir(parents=True, exist_ok=True)
     os.environ["PCL_GA_CACHE"] = str(cache)
     return cache
+
+
+@pytest.fixture
+def small_background(monkeypatch):
+    """In this process, and in those that `commands` starts."""
+    small.shrink(monkeypatch.setattr)
+    monkeypatch.setattr("commands.PROGRAM", ("-P", small.__file__))
 
 
 @pytest.fixture(scope="session")

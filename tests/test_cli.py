@@ -48,7 +48,7 @@ def test_describe_writes_rows_and_pictures(shared_folder, tmp_path):
     assert len(list(tmp_path.glob("*.png"))) == 2
 
 
-def test_evaluate_and_compare_agree(shared_folder, tmp_path):
+def test_evaluate_and_compare_agree(shared_folder, small_background, tmp_path):
     one = document("evaluate", shared_folder, "-d", "v1a", "--test", "each", "--jobs", 1)
     both = document(
         "compare", shared_folder, "-d", "v1a", "-d", "vfh", "--test", "each", "--out", tmp_path
@@ -59,7 +59,7 @@ def test_evaluate_and_compare_agree(shared_folder, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"report.html", "results.csv"}
 
 
-def test_evolve_index_and_recognize(shared_folder, tmp_path):
+def test_evolve_index_and_recognize(shared_folder, small_background, tmp_path):
     arguments = ("evolve", shared_folder, "--family", "v4", "--generations", 2, "--out", tmp_path)
     assert "divisions=" in output_of(start(*arguments))
     again = document(*arguments)
@@ -71,7 +71,7 @@ def test_evolve_index_and_recognize(shared_folder, tmp_path):
     assert len(answer["candidates"]) == 3
 
 
-def test_cache_and_doctor(shared_folder, tmp_path, monkeypatch):
+def test_cache_and_doctor(shared_folder, small_background, tmp_path, monkeypatch):
     monkeypatch.setenv("PCL_GA_CACHE", str(tmp_path))
     document("evaluate", shared_folder, "-d", "v2a", "--no-cache")
     assert document("cache")["bytes"] == 0

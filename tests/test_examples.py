@@ -20,6 +20,7 @@ EXPECTED = {
     "scene_to_grasp": "sure: open to",
     "thesis_table": "29.1 / 15.4",
 }
+OF_MANY_DESCRIPTORS = ("compare_with_pcl", "image_network", "reuse_cache", "thesis_table")
 SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
 RELEASED = (ROOT / "tests/release/snippets.md").read_text().split("## ")[1:]
 PAGES = {f"released {page.split()[0]}": page for page in RELEASED} | {
@@ -30,7 +31,9 @@ PAGES = {f"released {page.split()[0]}": page for page in RELEASED} | {
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
-def test_example(example, tmp_path, monkeypatch, capsys):
+def test_example(example, tmp_path, monkeypatch, capsys, request):
+    if example.stem in OF_MANY_DESCRIPTORS:
+        request.getfixturevalue("small_background")
     if example.stem == "image_network":
         pytest.importorskip("transformers")
     monkeypatch.chdir(tmp_path)
@@ -40,7 +43,7 @@ def test_example(example, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_snippets(page, dataset, folder, tmp_path, monkeypatch):
+def test_snippets(page, dataset, folder, small_background, tmp_path, monkeypatch):
     """Snippets may use the files made here, and the names that earlier ones on the page set."""
     monkeypatch.chdir(tmp_path)
     folder.rename("objects")

@@ -11,11 +11,14 @@ import time
 
 import h5py
 import pytest
+import small_background as small
 from commands import document, failure, output_of, start
 
 import pcl_ga
+from pcl_ga.runtime.batch import BATCH_SIZE
 from pcl_ga.runtime.options import open_workers
 
+pytestmark = pytest.mark.usefixtures("small_background")
 KILLS = int(os.environ.get("PCL_GA_KILLS", 6))
 SEARCH = ("--generations", 6, "--population", 6, "--random-start")
 
@@ -42,7 +45,7 @@ def wait_for(condition):
 
 @pytest.fixture
 def cache_in(session_cache):
-    """A folder's own cache. It shares the backgrounds, which would take most of each run."""
+    """A folder's own cache. It shares only the backgrounds."""
 
     def made(folder):
         if not (cache := folder / "cache").exists():
@@ -134,7 +137,7 @@ def cluster(tmp_path):
     try:
         launch("scheduler", "--port", "0")
         for _ in range(2):
-            launch("worker", "--nthreads", "1", "--no-nanny")
+            launch("worker", "--nthreads", "1", "--no-nanny", "--preload", small.__file__)
         with distributed.Client(scheduler_file=contact, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
             address = client.scheduler.address
@@ -149,7 +152,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(
     cluster, shared_folder, cache_in, tmp_path
 ):
     address, (_, *workers) = cluster
-    data = pcl_ga.load_dataset(shared_folder)
+    data = pcl_ga.Dataset(pcl_ga.load_dataset(shared_folder).views[: BATCH_SIZE + 2])
     remote = pcl_ga.describe(data, "shot", scheduler=address, cache=False, memory=0)
     assert (remote == pcl_ga.describe(data, "shot", cache=False)).all()
 
