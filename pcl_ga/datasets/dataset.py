@@ -16,9 +16,12 @@ from pcl_ga.core.cloud import Cloud, Indices
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses
 from pcl_ga.datasets.shelf import Shelved
-from pcl_ga.errors import InputError
+from pcl_ga.errors import InputError, require_step
 from pcl_ga.io.calibration import calibration_file
 from pcl_ga.io.source import FormatError, content_of
+
+STRANGER = ""
+"""The object of a view that shows nothing of the user's"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +53,16 @@ class View:
             cloud = self.source if isinstance(self.source, Cloud) else self.source.load()
             for array in (cloud.points, cloud.colors, cloud.viewpoint):
                 hashed.update(b"none" if array is None else array.tobytes())
+            if cloud.mask is not None and cloud.picture is not None:
+                hashed.update(cloud.mask.tobytes() + cloud.picture.tobytes())
         else:
             given: dict[str, Any] = {k: v for k, v in self.reading.items() if v is not None}
             unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)
             hashed.update(f"{unit} {intrinsics}{sorted(given.items()) or ''}".encode())
             cameras = intrinsics, given.get("depth_intrinsics"), given.get("extrinsics")
+            calibrations = filter(None, map(calibration_file, cameras))
             try:
-                for path in [
-                    *io.files_of(self.source),
-                    *filter(None, map(calibration_file, cameras)),
-                ]:
+                for path in [*io.files_of(self.source), *calibrations]:
                     hashed.update(content_of(path))
             except OSError, InputError, FormatError:
                 hashed.update(b"unreadable")  # never cached, so loading it will name the cause
@@ -72,6 +75,8 @@ class Dataset:
     def __init__(self, views: Iterable[View], name: str = "the data set") -> None:
         self.views = tuple(views)
         self.name = name
+        self.extras: dict[int, list[View]] = {}
+        """By row, what goes with a view into a search: the detector's cut of it, and strangers"""
         if not self.views:
             raise InputError(f"{name} has no views")
         self.category_of = {view.object: view.category or view.object for view in self.views}
@@ -129,8 +134,7 @@ class Dataset:
 
     def every(self, step: int) -> Dataset:
         """Every `step`-th frame of each recording."""
-        if step < 1:
-            raise InputError(f"`every=` must be 1 or more, not {step}")
+        require_step(step)
         recordings = (frames for owned in self.frames().values() for frames in owned.values())
         return self.subset(sorted(index for frames in recordings for index in frames[::step]))
 

@@ -1,7 +1,7 @@
 """Whole simulated camera frames, with the truth about them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.core.camera import Camera
-from pcl_ga.core.cloud import Cloud, Colors
+from pcl_ga.core.cloud import Cloud, Colors, Doubles
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, inverse, transform_points
 from pcl_ga.simulation.camera import Canvas
-from pcl_ga.simulation.conditions import Conditions
+from pcl_ga.simulation.conditions import Conditions, Rng
 
 FURNITURE = 1  # the label of all that is no object
 
@@ -44,7 +44,7 @@ class SimulatedFrame:
     """As `labels`, for a camera that reads every pixel exactly"""
     camera: Camera
     """Its pose is from the camera to the world, where z is up and the support is at z = 0"""
-    box: NDArray[np.float64] | None = None
+    box: Doubles | None = None
     """(2, 3): of a pile, the lowest and the highest corner of its bin's inside, in the world"""
 
     @cached_property
@@ -75,7 +75,7 @@ def photograph(
     objects: Sequence[tuple[Mesh, Poses]],
     camera: Camera,
     conditions: Conditions,
-    rng: np.random.Generator,
+    rng: Rng,
     *,
     smooth: bool = True,
 ) -> SimulatedFrame:
@@ -108,7 +108,7 @@ def outline_area(mesh: Mesh, pose: Poses, camera: Camera) -> int:
     pixels = lens.project(corners)
     left, top = np.clip(pixels.min(axis=0) - 2, -size, 2 * size).astype(int)
     right, bottom = np.clip(pixels.max(axis=0) + 2, -size, 2 * size).astype(int) + 1
-    window = replace(lens, cx=lens.cx - left, cy=lens.cy - top)
+    window = lens.cropped(left, top)
     return int(np.count_nonzero(mesh.depth_image(pose, window, (bottom - top, right - left))))
 
 

@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga._native import scene as native
-from pcl_ga.core.cloud import Cloud, Indices
+from pcl_ga.core.cloud import Cloud, Doubles, Indices, as_floats
 from pcl_ga.core.voxels import Contacts, Edges, Voxels
-from pcl_ga.scene.settings import SETTLING
+
+SEARCH_RADIUS = 3  # leaves: across the voxels whose normals a crease has spoilt
+# These cost the same: leaves from a voxel, leaves over its tangent plane, and colour levels.
+GAP_SCALE, HEIGHT_SCALE, COLOR_SCALE = 1.2, 0.3, 30
 
 
 class Borders:
@@ -24,7 +27,7 @@ class Borders:
         )
         self.pairs = np.column_stack(np.divmod(keys, count))
 
-    def mean(self, per_edge: NDArray[Any]) -> NDArray[np.float64]:
+    def mean(self, per_edge: NDArray[Any]) -> Doubles:
         return np.bincount(self._border_of_edge, per_edge[self._across]) / self.lengths
 
     def hollowness(self, contacts: Contacts) -> NDArray[np.floating]:
@@ -44,22 +47,15 @@ def settle_borders(
     unsettled[edges[labels[edges[:, 0]] != labels[edges[:, 1]]]] = True
 
     rows = np.flatnonzero(unsettled[voxel_of_point])
-    points = np.ascontiguousarray(cloud.points.take(rows, axis=0), np.float32)
+    points = as_floats(cloud.points.take(rows, axis=0))
     colors = np.zeros(points.shape, np.uint8)
     if cloud.colors is not None:
         colors[:] = cloud.colors.take(rows, axis=0)
     candidates = np.flatnonzero(labels)
     surface, leaf = voxels.select(candidates), voxels.leaf
-    scales = {"gap": SETTLING.gap * leaf, "height": SETTLING.height * leaf, "color": SETTLING.color}
-    best = native.best_fitting(
-        surface.points,
-        surface.normals,
-        surface.colors,
-        points,
-        colors,
-        SETTLING.reach * leaf,
-        scales,
-    )
+    scales = {"gap": GAP_SCALE * leaf, "height": HEIGHT_SCALE * leaf, "color": COLOR_SCALE}
+    surfels = surface.points, surface.normals, surface.colors
+    best = native.best_fitting(*surfels, points, colors, SEARCH_RADIUS * leaf, scales)
     settled = voxel_of_point.copy()
     settled[rows[best >= 0]] = candidates[best[best >= 0]]
     return settled
