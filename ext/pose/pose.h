@@ -96,11 +96,18 @@ void align(Surface model, DepthImage image, Tolerance tolerance, Schedule schedu
 // The first `keep` poses that each put the surfels over `gap` from where an earlier one does.
 std::vector<int> distinct(Surface model, const double* poses, int count, int keep, float gap);
 
+// For each orientation a layer of `count` pixels: the gradient across it less that along it, from 0
+// to `strongest`. `tensors` is the layers xx, xy and yy. Gradients under `full` count less.
+constexpr int kOrientations = 8;
+void orient_edges(const float* tensors, const float* weights, int count, float full, int strongest,
+                  uint8_t* layers);
+
 // For each of `count` places of the flat `maps`, the greatest sum under any template, and which one
-// that is. A template is `points` offsets. Sums and templates must fit in a byte.
+// that is; zeros where it is under `least`. A template is `points` offsets. No value of the maps
+// exceeds 255 / `points`, and there are at most 256 templates.
 constexpr int kTemplateRun = 128;  // `count` is a multiple of it
 void match_templates(const uint8_t* maps, const int* offsets, int templates, int points, int count,
-                     uint8_t* best, uint8_t* winners);
+                     int least, uint8_t* best, uint8_t* winners);
 
 // A model as the frame's camera would see it, through a window whose pixels join `stride` × `stride`
 // of the frame's.

@@ -52,9 +52,10 @@ cdef extern from "pose/pose.h" namespace "pcl_ga" nogil:
     void c_align "pcl_ga::align"(
         Surface, DepthImage, Tolerance, Schedule, int, double*, Overlap*, double*) except +
     vector[int] c_distinct "pcl_ga::distinct"(Surface, const double*, int, int, float) except +
-    const int kTemplateRun
+    const int kOrientations, kTemplateRun
+    void c_orient_edges "pcl_ga::orient_edges"(const float*, const float*, int, float, int, uint8_t*)
     void c_match_templates "pcl_ga::match_templates"(
-        const uint8_t*, const int*, int, int, int, uint8_t*, uint8_t*)
+        const uint8_t*, const int*, int, int, int, int, uint8_t*, uint8_t*)
     Evidence c_compare "pcl_ga::compare"(
         Drawing, Vec3, Frame, DepthImage, Tolerance, Observation) except +
     cppclass CPairTable "pcl_ga::PairTable":
@@ -145,7 +146,18 @@ def distinct(const float[:, ::1] surfels, const double[:, :, ::1] poses, int kee
     return as_array(rows)
 
 
-def match_templates(const uint8_t[::1] maps, const int[:, ::1] offsets, int count):
+def orient_edges(const float[:, :, ::1] tensors, const float[:, ::1] weights, float full, int strongest):
+    if np.shape(tensors) != (3, *np.shape(weights)):
+        raise ValueError("the tensors are not three layers of the weights' shape")
+    layers = np.empty((kOrientations, *np.shape(weights)), np.uint8)
+    cdef uint8_t[:, :, ::1] out = layers
+    with nogil:
+        c_orient_edges(&tensors[0, 0, 0], &weights[0, 0], weights.shape[0] * weights.shape[1], full,
+                       strongest, &out[0, 0, 0])
+    return layers
+
+
+def match_templates(const uint8_t[::1] maps, const int[:, ::1] offsets, int count, uint8_t least):
     cdef int whole = count + -count % kTemplateRun
     if np.min(offsets) < 0 or np.max(offsets) + whole > maps.shape[0]:
         raise ValueError("a template reaches beyond the maps")
@@ -153,7 +165,7 @@ def match_templates(const uint8_t[::1] maps, const int[:, ::1] offsets, int coun
     cdef uint8_t[:, ::1] out = found
     with nogil:
         c_match_templates(&maps[0], &offsets[0, 0], offsets.shape[0], offsets.shape[1], whole,
-                          &out[0, 0], &out[1, 0])
+                          least, &out[0, 0], &out[1, 0])
     return found[:, :count]
 
 

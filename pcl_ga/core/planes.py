@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -36,7 +37,7 @@ class Outline:
     def of(cls, footprints: Floats) -> Outline:
         return cls((cls.directions @ footprints.T).max(axis=1))
 
-    @property
+    @cached_property
     def area(self) -> float:
         step = _TURNS[1]
         sides = np.roll(self.reach, 1) + np.roll(self.reach, -1) - 2 * np.cos(step) * self.reach

@@ -1,6 +1,6 @@
 """Why each place in a frame got its answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,7 +104,7 @@ def _weighed(one: Hypothesis, search: Search) -> Hypothesis:
     """What the search dropped undrawn is drawn now, to say where it lies and what it lacks."""
     if isinstance(one, PoseHypothesis) and one.comparison is None:
         one = drawn(one, search.layout.frame)
-        vars(one)["log_odds"] = search.targets.verdict.name(one.cues)
+        return replace(one, log_odds=search.targets.verdict.name(one.cues))
     return one
 
 

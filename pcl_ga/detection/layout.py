@@ -48,8 +48,11 @@ class Layout:
     groups: list[Group]
     first_flat: int = 1
     """The labels from here on are of what only the picture shows"""
-    _images: dict[object, DepthImage] = field(default_factory=dict, init=False)
-    _samples: dict[float, Surfels] = field(default_factory=dict, init=False)
+    least_labels: int = 1
+    """That `sizes` counts, so that labels keep their rows when segments are explained away"""
+    # Its copies share these two caches.
+    _images: dict[object, DepthImage] = field(default_factory=dict)
+    _samples: dict[float, Surfels] = field(default_factory=dict)
 
     @classmethod
     def of(cls, frame: Frame, targets: Targets, workspace: Workspace, workers: Workers) -> Layout:
@@ -91,7 +94,7 @@ class Layout:
     @cached_property
     def sizes(self) -> Indices:
         """Each segment's pixels."""
-        return np.bincount(self.segments[self.segments > 0], minlength=1)
+        return np.bincount(self.segments[self.segments > 0], minlength=self.least_labels)
 
     @cached_property
     def supports(self) -> list[Plane]:
@@ -144,15 +147,14 @@ class Layout:
             return self
         from pcl_ga.scene.cutouts import grown
 
-        left = replace(self, segments=np.where(grown(explained, 3), 0, self.segments))
-        vars(left).update(_images=self._images, _samples=self._samples)
-        sizes = np.pad(left.sizes, (0, len(self.sizes) - len(left.sizes)))
+        segments = np.where(grown(explained, 3), 0, self.segments)
+        left = replace(self, segments=segments, least_labels=len(self.sizes))
+        sizes = left.sizes
         is_whole = sizes > 0.85 * self.sizes
         kept = [group for group in self.groups if is_whole[list(group.labels)].all()]
         labels = np.flatnonzero(~is_whole & (sizes > 0.1 * self.sizes) & (sizes > 3 * LEAST_PIXELS))
         groups = left._described([(label,) for label in labels.tolist()], targets, workers)
-        vars(left).update(groups=kept + groups, sizes=sizes)
-        return left
+        return replace(left, groups=kept + groups)
 
     def _described(
         self, groups: list[tuple[int, ...]], targets: Targets, workers: Workers

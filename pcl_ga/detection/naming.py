@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,24 @@ TWIN = 1.0  # log-odds within which the descriptor can't tell two objects apart
 LEAST_REMAINDER = 0.4  # with less of a segment left by found objects, it is their rim
 
 
+class _Site(NamedTuple):
+    """A hypothesis, and what else was weighed in its place."""
+
+    hypothesis: Hypothesis
+    odds: dict[str, float]
+    """The log-odds of each name"""
+    pixels: Indices
+    """Of its object"""
+    posed: list[PoseHypothesis]
+    """The poses tried for its object"""
+
+
 def detections(search: Search, workers: Workers, preferred: Poses | None = None) -> list[Detection]:
     """The named objects, surest first, and then the segments that stay unknown."""
-    named = workers.each(detection_of, search.accepted, search, preferred)
+    sites = workers.each(_site_of, search.accepted, search)
+    named = workers.each(_detection_at, sites, search, preferred)
     order = sorted(range(len(named)), key=lambda i: (named[i].object is None, -named[i].confidence))
-    everything = [named[row] for row in order] + _unknown(search)
+    everything = [named[row] for row in order] + _unknown(search, sites)
     # Two objects that were one segment can't both have its label.
     labels, spare = {0}, count(len(search.layout.sizes))
     for row, one in enumerate(everything):
@@ -41,8 +55,12 @@ def detections(search: Search, workers: Workers, preferred: Poses | None = None)
 
 
 def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None) -> Detection:
+    return _detection_at(_site_of(one, search), search, preferred)
+
+
+def _detection_at(site: _Site, search: Search, preferred: Poses | None) -> Detection:
     layout, targets, settings = search.layout, search.targets, search.settings
-    odds, pixels, posed = _in_place(one, search)
+    one, odds, pixels, posed = site
     result = _part(layout.frame, pixels, layout.segments)
     assert result.cloud is not None
     if matches := targets.match(layout.as_described(result.cloud), hidden=True):
@@ -74,10 +92,7 @@ def detection_of(one: Hypothesis, search: Search, preferred: Poses | None = None
     )
 
 
-def _in_place(
-    one: Hypothesis, search: Search
-) -> tuple[dict[str, float], Indices, list[PoseHypothesis]]:
-    """The log-odds of each name there, its object's pixels, and the poses tried for it."""
+def _site_of(one: Hypothesis, search: Search) -> _Site:
     weighed = [other for other in search.hypotheses if not other.dropped_by and other.is_near(one)]
     shares = shared_with(one.pixels, weighed, search.layout.segments.size)
     odds, pixels, posed = {one.object: one.log_odds}, one.pixels, []
@@ -89,7 +104,7 @@ def _in_place(
                 posed.append(other)
             elif other.cues.get("poor model"):
                 pixels = max(pixels, other.pixels, key=len)  # such a model explains only a part
-    return odds, pixels, posed
+    return _Site(one, odds, pixels, posed)
 
 
 def placed(
@@ -128,11 +143,11 @@ def _part(frame: Frame, pixels: Indices, segments: Indices) -> Detection:
     return Detection(label=int(counts.argmax()), cloud=cloud, runs=mask_of(frame, pixels))
 
 
-def _unknown(search: Search) -> list[Detection]:
+def _unknown(search: Search, sites: list[_Site]) -> list[Detection]:
     layout, targets = search.layout, search.targets
     taken, results = np.zeros(layout.segments.size, bool), []
-    for one in search.accepted if layout.groups else ():
-        taken[_in_place(one, search)[1]] = True
+    for site in sites:
+        taken[site.pixels] = True
     for group in layout.groups:
         pixels = group.pixels[~taken[group.pixels]]
         is_left = len(pixels) > LEAST_REMAINDER * len(group.pixels)

@@ -7,16 +7,13 @@ import numpy as np
 from pcl_ga.core.transforms import (
     Poses,
     inverse,
-    rigid_transforms,
     rotation_degrees,
-    rotations_from_vectors,
 )
 from pcl_ga.detection.cues import cues_of_drawing
 from pcl_ga.detection.hypothesis import PoseHypothesis, Turn
 from pcl_ga.detection.verdict import Verdict
 from pcl_ga.pose.alignment import FINAL, FINE, align, plausible_turns, shows_print
 from pcl_ga.pose.frame import Frame
-from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.outline import FAR, align_outline
 from pcl_ga.pose.surfels import distinct
 from pcl_ga.pose.verification import compare
@@ -49,8 +46,6 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
         put_back, _ = align_outline(model, frame, one.pose, 1, FAR[2:])
         tried.append(drawn(replace(one, pose=put_back, by_outline=True), frame))
     scores = np.array([verdict.turn(turn.cues) for turn in tried])
-    if model.is_one_sided and len(model.symmetry.axes) and not shows_print(model, image):
-        scores /= 3  # a rolled view of a round thing overlaps less, but is no less likely
     order = np.argsort(-scores, kind="stable")
     best_first = np.array([tried[row].pose for row in order])
     order = order[distinct(best_first, model.surfels, model.diameter / 2, len(order))]
@@ -91,8 +86,6 @@ def settled(one: PoseHypothesis, frame: Frame, preferred: Poses | None) -> tuple
         if preferred is None and not model.is_one_sided:
             tied = best @ model.shape_turns[1]
         best = tied[rotation_degrees(tied @ inverse(wanted)).argmin()]
-    if len(symmetry.axes) == 1 and not is_open and "print" in one.cues:
-        best = _rolled(model, frame, best)
     if not one.by_outline:
         best = align(model, frame.image(model.diameter), best[None], FINAL).poses[0]
     if not is_open:
@@ -102,15 +95,3 @@ def settled(one: PoseHypothesis, frame: Frame, preferred: Poses | None) -> tuple
         best = best if model.are_apart(unrolled, best, SAME_POSE) else unrolled
     poses = np.concatenate([best[None], poses[merits > UNLIKELY]])
     return best, poses[distinct(poses, model.surfels, model.diameter / 2, len(poses))[1:]]
-
-
-def _rolled(model: ObjectModel, frame: Frame, pose: Poses) -> Poses:
-    """About its round axis, to where the print correlates best. ICP sees too little of a print."""
-    centre, axis = model.symmetry.centre, model.symmetry.axes[0]
-    best = compare(model, frame, pose).evidence.texture
-    for degrees in (8, 8):
-        turns = rotations_from_vectors(np.radians([[degrees], [-degrees]]) * axis)
-        for other in pose @ rigid_transforms(centre, centre, turns):
-            if (texture := compare(model, frame, other).evidence.texture) > best + 0.03:
-                pose, best = other, texture
-    return pose

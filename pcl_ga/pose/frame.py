@@ -140,7 +140,7 @@ class Frame:
     def pixels_for(self, metres: float) -> int:
         """So many pixels cover about that much, on the nearer things."""
         focal = self.camera.intrinsics.fx
-        return math.ceil(np.clip(metres * focal / self.distance - 0.4, 1, max(focal // 2, 1)))
+        return math.ceil(max(min(metres * focal / self.distance - 0.4, focal // 2), 1))
 
     def image(self, diameter: float = 0.15) -> DepthImage:
         """At a resolution that suits objects of that size. Most sizes share one."""

@@ -27,10 +27,10 @@ from pcl_ga.scene.cutouts import tones_of
 
 CELLS_ACROSS, MAX_CELLS = 32, 320  # over a model, and along a plane
 BORDER = CELLS_ACROSS * 5 // 4  # blank cells, as far as an outline can reach
-ORIENTATIONS, TURNS, POINTS = 8, 60, 48
+TURNS, POINTS = 60, 48
 STRONGEST = 255 // POINTS  # an edge's response, so that a template's sum is a byte
 FAINTEST_EDGE = 0.035  # in tones a half cell
-LEAST_MATCH = 0.8
+LEAST_SUM = int(0.8 * POINTS * STRONGEST) + 1
 
 
 class Rest(NamedTuple):
@@ -75,7 +75,8 @@ def _rest(model: ObjectModel, up: Vectors) -> Rest:
     mask[*(np.rint(points[:, 1::-1] / cell).astype(int) + middle).T] = 1
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 5)))
     rim = np.concatenate(cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0])
-    x, y = rim.reshape(-1, 2)[np.arange(POINTS) * len(rim) // POINTS].T
+    scattered = 19 * np.arange(POINTS) % POINTS  # so that the first few can refuse a place
+    x, y = rim.reshape(-1, 2)[scattered * len(rim) // POINTS].T
     down, right = np.gradient(cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 2))
     outline = [cell * (x - middle), cell * (y - middle), np.arctan2(down[y, x], right[y, x])]
     return Rest(pose, np.column_stack(outline))
@@ -91,7 +92,7 @@ class EdgeMaps:
     """The edges of picture and depth, as seen from right above a plane."""
 
     responses: NDArray[np.uint8]
-    """(ORIENTATIONS, rows, columns), with a blank border"""
+    """(orientations, rows, columns), with a blank border"""
     cell: float
     to_scene: Poses
     """From the middle of its first cell, with z up"""
@@ -128,18 +129,18 @@ class EdgeMaps:
     def match(self, model: ObjectModel) -> tuple[Poses, Floats]:
         """Where it may rest, in the scene's frame, and the share of its outline that is there."""
         rests, angles = rests_of(model), np.arange(TURNS) * 2 * np.pi / TURNS
-        _, height, width = self.responses.shape
+        orientations, height, width = self.responses.shape
         x, y, normals = np.array([rest.outline for rest in rests]).transpose(2, 0, 1)[:, :, None]
         places = np.round((x + 1j * y) * np.exp(1j * angles[:, None]) / self.cell)
-        layers = np.rint((normals + angles[:, None]) * ORIENTATIONS / np.pi) % ORIENTATIONS
+        layers = np.rint((normals + angles[:, None]) * orientations / np.pi) % orientations
         offsets = (layers * height + places.imag + BORDER) * width + places.real + BORDER
         count = (height - 2 * BORDER - 4) * width
         sums, winners = native.match_templates(
-            self.responses.ravel(), offsets.reshape(-1, POINTS).astype(np.int32), count
+            self.responses.ravel(), offsets.reshape(-1, POINTS).astype(np.int32), count, LEAST_SUM
         )
         sums = sums.reshape(-1, width)
         is_peak = sums == cv2.dilate(sums, np.ones((7, 7)))
-        peaks = np.flatnonzero(is_peak & (sums > LEAST_MATCH * POINTS * STRONGEST))
+        peaks = np.flatnonzero(is_peak & (sums > 0))
         (rows, columns), (sides, turns) = np.divmod(peaks, width), np.divmod(winners[peaks], TURNS)
         middles = self.cell * np.column_stack([columns + 0.25, rows + 0.25, 0 * rows])
         middles[:, 2] = -self.plane.heights(transform_points(self.to_scene, middles))
@@ -158,14 +159,8 @@ def _responses(tones: Floats, depth: Floats, cell: float) -> NDArray[np.uint8]:
         of_tones = cv2.transform(slopes[a] * slopes[b], np.ones((1, 3)))
         return cv2.blur(of_tones + steps[a] * steps[b], (2, 2))
 
-    xx, xy, yy = structure_tensor(0, 0), structure_tensor(0, 1), structure_tensor(1, 1)
-    mean, half_gap = np.abs(xx + yy) / 2, (xx - yy) / 2
-    full = max(3 * float(np.sqrt(2 * np.median(mean[::5, ::5]))), FAINTEST_EDGE)
-    doubled = np.arange(ORIENTATIONS, dtype=np.float32) * (2 * np.pi / ORIENTATIONS)
-    across = np.array(
-        [np.sqrt(np.abs(mean + half_gap * np.cos(a) + xy * np.sin(a))) for a in doubled]
-    )
-    scale = STRONGEST * (depth > 0) / np.maximum(0.6 * np.sqrt(2 * mean), full)
-    edges = (across - 1.5 * np.roll(across, ORIENTATIONS // 2, axis=0)) * scale + 0.5
-    layers = edges.clip(0, STRONGEST).astype(np.uint8)
+    tensors = np.array([structure_tensor(0, 0), structure_tensor(0, 1), structure_tensor(1, 1)])
+    squares = np.abs(tensors[::2, ::5, ::5].sum(axis=0))
+    full = max(3 * float(np.sqrt(np.median(squares))), FAINTEST_EDGE)
+    layers = native.orient_edges(tensors, np.sign(depth), full, STRONGEST)
     return np.array([cv2.dilate(one, np.ones((4, 4)))[1::2, 1::2] for one in layers])

@@ -114,8 +114,8 @@ class Comparison:
         (left, top), (height, width) = self.corner, self.frame.camera.shape
         shown = mask.repeat(self.stride, axis=0).repeat(self.stride, axis=1)
         shown = shown[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
-        rows, columns = np.nonzero(shown)
-        return (rows + max(top, 0)) * width + (columns + max(left, 0))
+        rows, columns = np.indices(shown.shape, sparse=True)
+        return ((rows + max(top, 0)) * width + (columns + max(left, 0)))[shown]
 
     def clouds(self) -> tuple[Cloud, Cloud]:
         """The model's points and the frame's, in the pixels where they meet."""

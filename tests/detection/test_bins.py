@@ -5,7 +5,7 @@ import pytest
 from things import on_table, standing
 
 import pcl_ga
-from pcl_ga._native.pose import match_templates
+from pcl_ga._native.pose import match_templates, orient_edges
 from pcl_ga.core.mesh import merged
 from pcl_ga.datasets.bop import read_bop
 from pcl_ga.detection.hypothesis import PoseHypothesis
@@ -33,18 +33,27 @@ def placed_rows(part, found, poses, within=0.005):
     return [int(np.argmin(row)) if min(row, default=1) < within else None for row in errors]
 
 
-def test_templates_sum_as_numpy_does():
+@pytest.mark.parametrize("least", [0, 150])
+def test_templates_sum_as_numpy_does(least):
     rng = np.random.default_rng(0)
     maps, offsets = (
         rng.integers(6, size=2000, dtype=np.uint8),
         rng.integers(900, size=(30, 48), dtype=np.int32),
     )
     sums = maps[offsets[..., None] + np.arange(700)].sum(axis=1)
-    assert np.array_equal(
-        match_templates(maps, offsets, 700), [sums.max(axis=0), sums.argmax(axis=0)]
-    )
+    expected = np.array([sums.max(axis=0), sums.argmax(axis=0)]) * (sums.max(axis=0) >= least)
+    assert expected.any() and np.array_equal(match_templates(maps, offsets, 700, least), expected)
     with pytest.raises(ValueError, match="beyond"):
-        match_templates(maps, offsets, 1500)
+        match_templates(maps, offsets, 1500, least)
+
+
+def test_an_edge_answers_in_the_layer_of_its_orientation():
+    angles = np.arange(8) * np.pi / 8
+    x, y = np.cos(angles), np.sin(angles)
+    tensors, weights = np.float32([[x * x], [x * y], [y * y]]), np.ones((1, 8), np.float32)
+    layers = orient_edges(tensors, weights, 1, 5)[:, 0]
+    assert np.array_equal(layers, [np.roll([5, 2, 0, 0, 0, 0, 0, 2], shift) for shift in range(8)])
+    assert not orient_edges(tensors, 0 * weights, 1, 5).any()
 
 
 def test_a_sheet_that_depth_hardly_shows_is_placed_by_its_outline():
