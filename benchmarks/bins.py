@@ -11,7 +11,7 @@ from pathlib import Path
 import machined
 import numpy as np
 import trials
-from common import print_table, run_part, seconds_of
+from common import print_table, processor_seconds, run_part
 from pose import by_peers
 
 import pcl_ga
@@ -72,7 +72,7 @@ def piles(data: Path) -> None:
             total["wrong"] += not rows and not any(map(pile.placed_by, one.alternatives))
             total["first"] += one.pick_order == 1 and (pile.visible[rows] >= FREE).any()
         if len(pile.poses) == 30:
-            times[name].append(seconds_of(pcl_ga.locate_all, model, pile.cloud))
+            times[name].append(processor_seconds(pcl_ga.locate_all, model, pile.cloud))
     print_table(
         "Simulated piles | Parts | Placed | Poses | Wrong | In empty bins | First pick right"
         " | Seconds for 30",
@@ -93,7 +93,7 @@ def peers(data: Path) -> None:
             continue
         model, cloud = pcl_ga.load_model(pile.part.mesh), pile.cloud
         ours = [one.transform for one in pcl_ga.locate_all(model, cloud)]
-        results = [("pcl_ga", ours, seconds_of(pcl_ga.locate_all, model, cloud, jobs=1))]
+        results = [("pcl_ga", ours, processor_seconds(pcl_ga.locate_all, model, cloud))]
         surface = transform_points(pile.poses, model.extremes).reshape(-1, 3)
         low, high = surface.min(axis=0) + 0.002, surface.max(axis=0) - 0.002
         inside = cloud.select(((cloud.points > low) & (cloud.points < high)).all(axis=1))
@@ -152,7 +152,7 @@ def copies(_: Path) -> None:
     for side in (5, 7, 10):
         cloud = tray(part, side)
         found = len(pcl_ga.locate_all(model, cloud))
-        seconds = seconds_of(pcl_ga.locate_all, model, cloud)
+        seconds = processor_seconds(pcl_ga.locate_all, model, cloud)
         rows.append((side**2, found, f"{seconds:.2f}", 1000 * seconds / side**2))
     print_table("Separate copies | Found | Seconds | ms a copy", rows)
 

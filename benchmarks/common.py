@@ -37,6 +37,13 @@ def seconds_of(call: Callable[..., object], *arguments: Any, **options: Any) -> 
     return time.perf_counter() - started
 
 
+def processor_seconds(call: Callable[..., object], *arguments: Any, **options: Any) -> float:
+    """Of a call on one thread. Other work on the machine hardly changes them."""
+    started = time.process_time()
+    call(*arguments, **options, jobs=1)
+    return time.process_time() - started
+
+
 class Finished(NamedTuple):
     seconds: float
     gigabytes: float

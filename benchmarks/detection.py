@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import trials
-from common import print_table, run_part, seconds_of
+from common import print_table, processor_seconds, run_part
 from trials import detected, held_out
 
 import pcl_ga
@@ -166,7 +166,7 @@ def speed(data: Path, others: int = 0) -> None:
         if others
         else gallery
     )
-    passes = [[seconds_of(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)]
+    passes = [[processor_seconds(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)]
     rows = [(len(known.objects), f"{np.median(passes[1]):.2f}", f"{max(passes[1]):.2f}")]
     print_table("Objects in the gallery | Median seconds a RealSense frame | Most", rows)
 

@@ -10,14 +10,16 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import trials
-from common import print_table, run_part, seconds_of
+from common import print_table, processor_seconds, run_part
 
 import pcl_ga
 from pcl_ga.core.transforms import Poses, inverse, norms, rotation_degrees, transform_points
+from pcl_ga.datasets.bop import read_bop
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.targets import Targets
 from pcl_ga.pose.frame import Frame
@@ -46,20 +48,31 @@ def real(data: Path) -> None:
     totals, times = defaultdict(Counter), defaultdict(list)
     for trial in trials.with_one_model(data):
         (scene, truths), model, total = trial.load(), trial.known, totals[trial.source]
-        found = [
-            one for one in trials.detected(model, scene, trials.held_out(trial.camera)) if one.found
-        ]
+        model.pair_table, model.turns  # noqa: B018 - preparing it is not timed
+        started = time.process_time()
+        found = [o for o in trials.detected(model, scene, trials.held_out(trial.camera)) if o.found]
+        times[trial.source].append(time.process_time() - started)
         by_add, by_add_s = marks(model, found[0].transform, truths) if found and truths else (0, 0)
         total.update(present=len(truths), add=by_add, add_s=by_add_s, absent=not truths)
         total["false"] += len(found) > len(truths)
-        times[trial.source].append(seconds_of(pcl_ga.locate, model, scene))
     keys = ("present", "add", "add_s", "absent", "false")
     print_table(
-        "Real frames | Present | Found: by ADD | by ADD-S | Absent | With a false find | ms",
+        "Real frames | Present | Found: by ADD | by ADD-S | Absent | With a false find | Seconds",
         (
-            (source, *(total[key] for key in keys), round(1000 * np.median(times[source])))
+            (source, *(total[key] for key in keys), f"{np.median(times[source]):.2f}")
             for source, total in totals.items()
         ),
+    )
+    frames, total = read_bop(data / "linemod").frames, Counter()
+    gallery = pcl_ga.Gallery.build([frames[0].instances[0].model.mesh])
+    for trial in islice(trials.with_one_model(data), len(frames)):
+        scene, truths = trial.load()
+        for one in trials.detected(gallery, scene, trials.held_out(trial.camera)):
+            if one.object:
+                total[one.found and marks(trial.known, one.transform, truths)[0]] += 1
+    print(
+        f"Through a gallery of its mesh, LINEMOD's drill is placed in {total[True]} of",
+        f"{len(frames)} frames, with {total[False]} other names.",
     )
 
 
@@ -94,7 +107,7 @@ def peers(data: Path) -> None:
     present = [(one.known, *one.load()) for one in trials.with_one_model(data, absent=0)]
     for model, scene, truths in [one for one in present if one[2]][::3]:
         pose = pcl_ga.locate(model, scene).transform  # and the model's table is built
-        seconds = min(seconds_of(pcl_ga.locate, model, scene, jobs=1) for _ in range(3))
+        seconds = min(processor_seconds(pcl_ga.locate, model, scene) for _ in range(3))
         results["pcl_ga"].append((*marks(model, pose, truths), seconds))
         for name, poses, seconds in by_peers(model, scene):
             results[name].append((*marks(model, [*poses, np.eye(4)][0], truths), seconds))

@@ -21,6 +21,7 @@ from pcl_ga.pose.verification import compare
 DRAWN_TURNS = 4  # beside its own
 SAME_POSE = 0.2  # diameters by which a right pose may misplace a point, as BOP's MSSD allows
 SLID = 0.03  # seen through by so much, it may have slid along a face; its outline can tell
+ROLLED_VIEW = 1 / 3  # the trust in a round view's cues: rolled, it overlaps less but is as likely
 SETTLED = 0.9  # the chance from which a turn is not ambiguous
 UNLIKELY = -4.5  # the merit under which a turn is no alternative
 
@@ -45,7 +46,9 @@ def best_turn(alike: list[PoseHypothesis], frame: Frame, verdict: Verdict) -> Po
     if has_outline and not one.by_outline and one.cues["violating"] > SLID:
         put_back, _ = align_outline(model, frame, one.pose, 1, FAR[2:])
         tried.append(drawn(replace(one, pose=put_back, by_outline=True), frame))
-    scores = np.array([verdict.turn(turn.cues) for turn in tried])
+    is_round_view = model.is_one_sided and len(model.symmetry.axes) > 0
+    trust = ROLLED_VIEW if is_round_view and not shows_print(model, image) else 1
+    scores = trust * np.array([verdict.turn(turn.cues) for turn in tried])
     order = np.argsort(-scores, kind="stable")
     best_first = np.array([tried[row].pose for row in order])
     order = order[distinct(best_first, model.surfels, model.diameter / 2, len(order))]
