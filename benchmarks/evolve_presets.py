@@ -14,7 +14,7 @@ from pcl_ga.evolution.fitness import Training
 from pcl_ga.evolution.history import Chromosome, Score
 from pcl_ga.evolution.open.fitness import Fitness
 from pcl_ga.evolution.open.folds import Selection
-from pcl_ga.evolution.open.genome import MAX_FRESH_LENGTH, OpenFamily
+from pcl_ga.evolution.open.genome import MAX_FRESH_LENGTH, OpenFamily, length_of
 from pcl_ga.evolution.open.search import OpenSearch, Pressure
 from pcl_ga.evolution.running import family_named
 from pcl_ga.evolution.settings import Goal, Settings
@@ -22,7 +22,7 @@ from pcl_ga.runtime.signatures import signature_source
 
 PRESETS = Path(pcl_ga.__file__).parent / "descriptors" / "presets"
 # The family, and the budget in milliseconds.
-SEARCHES = {"default": ("open", 0.64), "fast": ("open", 0.4), "shape": ("shape", 0.5)}
+SEARCHES = {"default": ("open", 0.66), "fast": ("open", 0.36), "shape": ("shape", 0.45)}
 POPULATION, SMALL_GALLERIES = 9, 2
 
 
@@ -60,6 +60,20 @@ def trials(dataset: pcl_ga.Dataset) -> Iterator[Trial]:
         yield Trial(np.flatnonzero((asked & (chosen | strangers)) | is_clutter), gallery)
 
 
+def pruned(search: OpenSearch, length: int) -> Chromosome:
+    """The start without the blocks that are missed least, for their length, when left out."""
+    start = search.family.start
+    whole, *without = search.score([start, *(tuple(x for x in start if x != y) for y in start)])
+    worth = {
+        code: (score.loss - whole.loss) / length_of([code])
+        for code, score in zip(start, without, strict=True)
+    }
+    kept = sorted(start, key=worth.get)
+    while length_of(kept) > length:
+        del kept[0]
+    return tuple(sorted(kept))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real data; see docs/benchmarks.md")
@@ -67,6 +81,7 @@ def main() -> None:
     parser.add_argument("--generations", type=int, default=16)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", help="a recipe to go on from, in place of the family's preset")
+    parser.add_argument("--prune", type=int, help="only cut the start down to so many values")
     parser.add_argument("--out", type=Path, default=PRESETS, help="the folder for the result")
     arguments = parser.parse_args()
     name, budget = SEARCHES[arguments.preset]
@@ -80,11 +95,15 @@ def main() -> None:
         search.fitness, search.folds = EvenFitness(family, training), []
         search.trials = list(trials(dataset.subset(training.rows)))
         search.pressure = Pressure(cost=0.05)  # the budget bounds the time
-        search.max_length = MAX_FRESH_LENGTH
-        for leader in search.generations():
-            print(len(search.history.populations), leader.score, flush=True)
-            recipe = family.recipe(leader.chromosome).model_copy(update={"name": arguments.preset})
-            pcl_ga.save_recipe(recipe, arguments.out / f"{arguments.preset}.toml")
+        search.max_length = max(MAX_FRESH_LENGTH, length_of(family.start))
+        if arguments.prune:
+            best = pruned(search, arguments.prune)
+        else:
+            for leader in search.generations():
+                print(len(search.history.populations), leader.score, flush=True)
+            best = leader.chromosome
+    recipe = family.recipe(best).model_copy(update={"name": arguments.preset})
+    pcl_ga.save_recipe(recipe, arguments.out / f"{arguments.preset}.toml")
 
 
 if __name__ == "__main__":

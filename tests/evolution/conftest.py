@@ -5,12 +5,6 @@ from pcl_ga.evolution.running import FAMILIES
 
 
 @pytest.fixture
-def small_background(monkeypatch):
-    """Each recipe has its own background, which takes seconds at its full size."""
-    monkeypatch.setattr("pcl_ga.recognition.background.OBJECTS", 16)
-
-
-@pytest.fixture
 def small_preset(monkeypatch):
     """Fitting a metric takes the cube of a signature's length."""
     default = pcl_ga.load_recipe("default")

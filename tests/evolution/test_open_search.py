@@ -211,7 +211,9 @@ def test_screening_prefers_colour_where_only_colour_differs(plain):
 
 def test_a_gallery_takes_a_better_winner_and_is_otherwise_unchanged(plain, tmp_path):
     def wrong(gallery):
-        return sum(gallery.recognize(view.load()).object != view.object for view in plain.views[::3])
+        return sum(
+            gallery.recognize(view.load()).object != view.object for view in plain.views[::3]
+        )
 
     shape = pcl_ga.load_recipe("shape")
     nearly_blind = shape.model_copy(update={"joint": shape.joint[::4]})
