@@ -96,8 +96,11 @@ def peers(data: Path) -> None:
         results = [("pcl_ga", ours, processor_seconds(pcl_ga.locate_all, model, cloud))]
         surface = transform_points(pile.poses, model.extremes).reshape(-1, 3)
         low, high = surface.min(axis=0) + 0.002, surface.max(axis=0) - 0.002
-        inside = cloud.select(((cloud.points > low) & (cloud.points < high)).all(axis=1))
-        for name, poses, seconds in (*results, *by_peers(model, inside, 30, steps)):
+
+        def holds(points: np.ndarray, low=low, high=high) -> np.ndarray:
+            return ((points > low) & (points < high)).all(axis=1)
+
+        for name, poses, seconds in (*results, *by_peers(model, cloud, holds, 30, steps)):
             totals[name] += pile.counted(list(poses)) + Counter(seconds=seconds / 3)
     print_table(
         "Three bins of 30 | Parts | Missed | Seconds a bin, one core",

@@ -166,7 +166,9 @@ def speed(data: Path, others: int = 0) -> None:
         if others
         else gallery
     )
-    passes = [[processor_seconds(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)]
+    passes = [
+        [processor_seconds(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)
+    ]
     rows = [(len(known.objects), f"{np.median(passes[1]):.2f}", f"{max(passes[1]):.2f}")]
     print_table("Objects in the gallery | Median seconds a RealSense frame | Most", rows)
 

@@ -21,17 +21,16 @@ import pcl_ga
 from pcl_ga.core.transforms import Poses, inverse, norms, rotation_degrees, transform_points
 from pcl_ga.datasets.bop import read_bop
 from pcl_ga.detection.layout import Layout
-from pcl_ga.detection.targets import Targets
 from pcl_ga.pose.frame import Frame
 from pcl_ga.pose.registration import register
 from pcl_ga.pose.surfels import transform_surfels
-from pcl_ga.runtime.workers import Workers
 from pcl_ga.scene.workspace import EVERYWHERE
 from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation import camera
 from pcl_ga.simulation.conditions import Conditions
 
 PEERS = {"OpenCV": (0.05,), "Open3D": (0.03,)}  # sampling steps, in diameters
+CROP = 1.5  # diameters round the true place. OpenCV takes minutes over a whole room.
 ASYMMETRIC_SCANS = (
     "003", "004", "005", "006", "009", "010", "019", "022", "025", "027",
     "033", "035", "037", "042", "048", "051", "072-b", "073-g",
@@ -76,28 +75,22 @@ def real(data: Path) -> None:
     )
 
 
-def by_peers(model: pcl_ga.ObjectModel, scene: pcl_ga.Cloud, copies: int = 1, steps=PEERS):
-    """Each one's name, poses and seconds on one core. They get our normals, and no planes."""
-    image = Layout.of(Frame.of(scene), Targets.of(model), EVERYWHERE, Workers(1)).image(
-        model.diameter
-    )
+def by_peers(model: pcl_ga.ObjectModel, scene: pcl_ga.Cloud, holds, copies: int = 1, steps=PEERS):
+    """Each one's name, poses and processor time on one thread. They get our normals, no planes,
+    and only the points that the function `holds`."""
+    layout = Layout.bare(Frame.of(scene), EVERYWHERE, with_segments=False)
+    image = layout.image(model.diameter)
     things = transform_surfels(image.camera.pose, image.surfels[image.surfels[:, 5] != 0])
+    things = things[holds(things[:, :3])]
     script = Path(__file__).parent / "plain" / "pose_peers.py"
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         arrays = {"model": model.surfels.astype(float), "scene": things.astype(float)}
         np.savez(file.name, diameter=model.diameter, **arrays)
         for peer, step in ((name, step) for name in steps for step in steps[name]):
-            command = [
-                "taskset",
-                1,
-                os.environ["PEERS_PYTHON"],
-                script,
-                file.name,
-                peer,
-                step,
-                copies,
-            ]
-            output = subprocess.check_output(list(map(str, command)), timeout=900)
+            command = os.environ["PEERS_PYTHON"], script, file.name, peer, step, copies
+            output = subprocess.check_output(
+                list(map(str, command)), timeout=900, env=os.environ | {"OMP_NUM_THREADS": "1"}
+            )
             poses, seconds = json.loads(output.splitlines()[-1])
             yield f"{peer}, step {step}", np.reshape(poses, (-1, 4, 4)), seconds
 
@@ -105,12 +98,19 @@ def by_peers(model: pcl_ga.ObjectModel, scene: pcl_ga.Cloud, copies: int = 1, st
 def peers(data: Path) -> None:
     results = defaultdict(list)
     present = [(one.known, *one.load()) for one in trials.with_one_model(data, absent=0)]
-    for model, scene, truths in [one for one in present if one[2]][::3]:
+    for model, scene, truths in [one for one in present if one[2]][::5]:
         pose = pcl_ga.locate(model, scene).transform  # and the model's table is built
-        seconds = min(processor_seconds(pcl_ga.locate, model, scene) for _ in range(3))
-        results["pcl_ga"].append((*marks(model, pose, truths), seconds))
-        for name, poses, seconds in by_peers(model, scene):
-            results[name].append((*marks(model, [*poses, np.eye(4)][0], truths), seconds))
+        seconds = processor_seconds(pcl_ga.locate, model, scene)
+        results["pcl_ga, whole frame"].append((*marks(model, pose, truths), seconds))
+        centre = model.centres(truths[0].pose)
+
+        def holds(points: np.ndarray, centre=centre, reach=CROP * model.diameter) -> np.ndarray:
+            return norms(points - centre) < reach
+
+        for name, poses, seconds in by_peers(model, scene, holds):
+            results[f"{name}, cropped"].append(
+                (*marks(model, [*poses, np.eye(4)][0], truths), seconds)
+            )
     print_table(
         "Method | Trials | Misses by ADD | Misses by ADD-S | Median seconds",
         (
@@ -118,7 +118,7 @@ def peers(data: Path) -> None:
                 name,
                 len(rows),
                 *(len(rows) - np.sum(rows, axis=0)[:2].astype(int)),
-                f"{np.median(rows, axis=0)[2]:.3f}",
+                f"{np.median(rows, axis=0)[2]:.2f}",
             )
             for name, rows in results.items()
         ),

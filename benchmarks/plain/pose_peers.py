@@ -1,6 +1,7 @@
 """OpenCV's surface matching and Open3D's FPFH with RANSAC, for benchmarks/pose.py.
 
-Usage: python pose_peers.py TRIAL.npz PEER STEP COPIES. Prints that many poses, and their seconds.
+Usage: python pose_peers.py TRIAL.npz PEER STEP COPIES. Prints that many poses, and their
+processor time.
 """
 
 import json
@@ -80,6 +81,6 @@ if __name__ == "__main__":
     size, step, copies = float(trial["diameter"]), float(sys.argv[3]), int(sys.argv[4])
     stages = peer(trial["model"], trial["scene"], size, step, copies)
     next(stages)  # preparing the model is not timed
-    started = time.perf_counter()
+    started = time.process_time()
     poses = next(stages)
-    print(json.dumps([np.asarray(poses).tolist(), time.perf_counter() - started]))
+    print(json.dumps([np.asarray(poses).tolist(), time.process_time() - started]))

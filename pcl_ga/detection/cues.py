@@ -16,6 +16,7 @@ from pcl_ga.pose.verification import Comparison
 LEAST_POINTS = 20  # that a descriptor needs
 PLAIN, PRINTED = 6, 25  # contrasts of a drawing: from which it has a texture, and a print
 CLEAR = 0.3  # the correlation of a texture that is surely there
+CUT_RIM = 0.06  # of a view's outline, where the sensor lost a surface that goes on
 COLOR, PAINT = ("color", "tint gap"), ("paint", "paint gap")
 PALETTE_VIEWS = 24
 LEAST_LEAD = -0.3  # with less, a look is not worth weighing
@@ -33,7 +34,7 @@ def cues_of_drawing(model: ObjectModel, comparison: Comparison) -> Cues:
         "residual": math.log(seen.misfit * comparison.slack / model.diameter + 0.001),
         "steps": seen.steps,
         "relief": math.sqrt(min(max(seen.relief, 0), 0.3)),
-        "seamless": math.sqrt(seen.seamless),
+        "seamless": math.sqrt(max(seen.seamless - CUT_RIM * model.is_one_sided, 0)),
         "poor model": float(model.is_poor),
     }
     if frame.picture is not None:
