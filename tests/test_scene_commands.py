@@ -1,6 +1,9 @@
 """From simulated camera frames to names, poses and sizes, as a user would go."""
 
 import json
+import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,3 +158,13 @@ def test_the_real_cap_is_found_among_strangers(real_data):
         (cap,) = (one for one in found if one.answer.object is not None)
         assert cap.answer.object == "cap_1"
         assert_allclose(cap.to_dict()["pixel_box"], box, atol=25)
+
+
+def test_a_scene_is_recognized_with_the_cache_that_is_named(table, tmp_path):
+    """A gallery of an earlier release is upgraded as it opens, and that is cached."""
+    gallery = shutil.copy(Path(__file__).with_name("release") / "fixed.h5", tmp_path)
+    usual, named = Path(os.environ["PCL_GA_CACHE"]), tmp_path / "cache"
+    named.mkdir()
+    (named / "backgrounds").symlink_to(usual / "backgrounds")
+    document("recognize", gallery, save(table, tmp_path / "table"), "--scene", "--cache", named)
+    assert (named / "galleries").exists() and not (usual / "galleries").exists()

@@ -77,8 +77,7 @@ def _answers(
     for number, line in enumerate(lines):
         scene, tag = "", None
         try:
-            text = os.fsdecode(line).removeprefix("\ufeff").strip()
-            fields = json.loads(text) if text.startswith("{") else {"scene": text}
+            fields = _fields(line)
             tag = fields.get("request") if isinstance(fields.get("request"), int | str) else None
             given = {key: value for key, value in kind(**fields) if value is not None}
             scene, _ = given.pop("scene"), given.pop("request", None)
@@ -93,11 +92,20 @@ def _answers(
         yield text
 
 
+def _fields(line: bytes) -> dict[str, Any]:
+    text = os.fsdecode(line).removeprefix("\ufeff").strip()
+    try:
+        return json.loads(text) if text.startswith("{") else {"scene": text}
+    except (ValueError, RecursionError) as problem:
+        raise InputError(
+            f"the request is no JSON: {problem}; send a path or one object on each line"
+        ) from None
+
+
 def _cause(problem: Exception, kind: type[Request]) -> str:
     if isinstance(problem, ValidationError):
         first = problem.errors()[0]
         keys = ", ".join(kind.model_fields)
-        return f"{first['loc'][0]}: {first['msg'].lower()}; a request's keys are {keys}"
-    if isinstance(problem, json.JSONDecodeError):
-        return f"the request is no JSON: {problem}; send a path or one object on each line"
+        place = first["loc"][0] if first["loc"] else "a key"
+        return f"{place}: {first['msg'].lower()}; a request's keys are {keys}"
     return str(problem) if isinstance(problem, InputError) else repr(problem)

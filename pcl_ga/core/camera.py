@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pcl_ga.core.transforms import Poses
 from pcl_ga.errors import InputError
 
+MAX_FOCAL = 1e9  # pixels
 MAX_SKEW = 0.005  # of the focal length; a metre away, that shifts an image's edge by 2 mm
 WIDEST_COSINE = 0.45  # no depth camera sees further than 63° from its axis
 
@@ -27,7 +28,7 @@ class Intrinsics:
     cy: float
 
     def __post_init__(self) -> None:
-        if not (1 < self.fx < math.inf and 1 < self.fy < math.inf):
+        if not (1 < self.fx < MAX_FOCAL and 1 < self.fy < MAX_FOCAL):
             raise InputError(f"focal lengths must be in pixels, not {self.fx:g} and {self.fy:g}")
         if not 1 / 4 < self.fx / self.fy < 4:
             raise InputError(f"no camera has focal lengths as unlike as {self.fx:g}, {self.fy:g}")

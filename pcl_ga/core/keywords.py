@@ -1,7 +1,7 @@
 """Keywords that many functions share: typed, documented and checked in one place."""
 
 import inspect
-from annotationlib import Format
+from annotationlib import ForwardRef
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from typing import Any, cast, get_args, is_typeddict
@@ -12,9 +12,11 @@ from pcl_ga.errors import suggestion
 def accepts_options[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function whose ** parameter unpacks a TypedDict. It refuses other keywords, as Python
     does for named ones, and its docstring gains those of the TypedDict and its bases."""
-    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
-    *named, rest = signature.parameters.values()
-    (group,) = get_args(rest.annotation)
+    *named, rest = inspect.signature(function).parameters.values()
+    unpacked = rest.annotation
+    if isinstance(unpacked, str):  # its module postpones annotations
+        unpacked = ForwardRef(unpacked, owner=function).evaluate()
+    (group,) = get_args(unpacked)
     known = [*(one.name for one in named), *group.__annotations__]
 
     @wraps(function)

@@ -93,18 +93,25 @@ def inverse(poses: Poses) -> Poses:
     return rigid_transforms(poses[..., :3, 3], np.zeros(3), poses[..., :3, :3].swapaxes(-1, -2))
 
 
+def as_numbers(given: ArrayLike, shape: tuple[int, ...], rule: str) -> Vectors:
+    """A copy of a user's numbers in that `shape`, none of them NaN; else the `rule` is raised."""
+    try:
+        numbers = np.array(given, np.float64).reshape(shape)
+    except ValueError, TypeError, OverflowError:
+        raise InputError(rule) from None
+    if numbers.size == 0 or np.isnan(numbers).any():
+        raise InputError(rule)
+    return numbers
+
+
 def as_pose(matrix: ArrayLike, what: str) -> Poses:
     """A user's 4 × 4 matrix, checked."""
-    try:
-        pose = np.array(matrix, np.float64).reshape(4, 4)
-    except ValueError, TypeError:
-        raise InputError(f"{what} must be a 4 × 4 matrix of numbers") from None
+    rule = f"{what} must be a 4 × 4 matrix: a rotation, a shift in metres, and a last row 0 0 0 1"
+    pose = as_numbers(matrix, (4, 4), rule)
     rotation = pose[:3, :3]
     is_rigid = np.abs(pose).max() < 1e5 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)
     if not (is_rigid and np.linalg.det(rotation) > 0 and np.allclose(pose[3], [0, 0, 0, 1])):
-        raise InputError(
-            f"{what} must be a rotation and a shift in metres, with a last row 0 0 0 1"
-        )
+        raise InputError(rule)
     left, _, right = np.linalg.svd(rotation)
     pose[:3, :3] = left @ right
     return pose

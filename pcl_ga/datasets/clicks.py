@@ -73,7 +73,7 @@ def _rows(content: bytes) -> Iterator[tuple[int, list[str]]]:
     except UnicodeDecodeError, csv.Error:
         raise FormatError("it is not UTF-8 text; save it as CSV UTF-8") from None
     for table in tables:
-        rows = [[cell.strip() for cell in row] for row in table]
+        rows = [[cell.replace("\0", " ").strip() for cell in row] for row in table]
         for start, header in enumerate(rows):
             if places := _places(header):
                 for line, row in enumerate(rows[start + 1 :], start + 2):

@@ -27,8 +27,9 @@ def coco_labels(file: Path) -> list[tuple[str, list[Label]]]:
 
 
 def _labels(coco: dict[str, Any]) -> Iterator[tuple[str, list[Label]]]:
-    names = {str(one["id"]): object_named(one["name"]) for one in coco["categories"]}
-    images = {str(one["id"]): (one, list[Label]()) for one in coco["images"]}
+    categories, listed = _by_id(coco["categories"], "name"), _by_id(coco["images"], "file_name")
+    names = {key: object_named(one["name"]) for key, one in categories.items()}
+    images = {key: (one, list[Label]()) for key, one in listed.items()}
     for one in coco["annotations"]:
         image_id, category_id = str(one["image_id"]), str(one["category_id"])
         if image_id not in images or category_id not in names:
@@ -39,13 +40,22 @@ def _labels(coco: dict[str, Any]) -> Iterator[tuple[str, list[Label]]]:
         yield str(image["file_name"]), labels
 
 
+def _by_id(entries: list[dict[str, Any]], name: str) -> dict[str, dict[str, Any]]:
+    """Files that were joined by hand may give two things one id."""
+    found: dict[str, dict[str, Any]] = {}
+    for one in entries:
+        if (first := found.setdefault(str(one["id"]), one))[name] != one[name]:
+            raise ValueError(f"id {one['id']} is both {first[name]} and {one[name]}")
+    return found
+
+
 def _label(annotation: dict[str, Any], name: str, size: Shape) -> Label:
     """`iscrowd` is passed over, as CVAT sets it on every painted mask."""
     outline = annotation.get("segmentation")
     if isinstance(outline, dict):
         size, counts = _size(*outline["size"]), outline["counts"]
         runs = np.array(_unpacked(counts) if isinstance(counts, str) else counts, int)
-        if runs.min() < 0 or runs.sum() != size[0] * size[1]:
+        if runs.ndim != 1 or runs.min() < 0 or sum(runs.tolist()) != size[0] * size[1]:
             raise ValueError(f"a mask of {name} does not fill its image")
         return Label(name, "mask", partial(_run_mask, runs, size))
     rings = [outline] if outline and not isinstance(outline[0], list) else outline or ()

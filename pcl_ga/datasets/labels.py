@@ -47,8 +47,9 @@ class LabelledFrame:
 
 def object_named(text: object) -> str:
     """Empty for a stranger."""
-    if text is None or not (name := " ".join(str(text).split())):
+    if text is None or not (name := " ".join(str(text).replace("\0", " ").split())):
         raise ValueError("a name is empty")
+    name.encode()  # JSON can spell half a character, which no gallery could store
     return "" if name.lower() in STRANGER_NAMES else name
 
 

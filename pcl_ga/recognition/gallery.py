@@ -1,5 +1,7 @@
 """Known objects, and the answer to "what is this?"."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress

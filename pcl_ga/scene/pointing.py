@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import Cloud, Indices, Mask
 from pcl_ga.core.geometry import KdTree, voxel_grid
-from pcl_ga.core.transforms import Vectors, norms
+from pcl_ga.core.transforms import Vectors, as_numbers, norms
 from pcl_ga.errors import InputError
 from pcl_ga.scene.segmentation.convex_parts import PART_LEAF
 
@@ -28,10 +28,10 @@ class Pointer:
         if pixel is not None and pixel_box is not None:
             raise InputError("give `pixel=` or `pixel_box=`, not both")
         if pixel is not None:
-            return cls(_pairs(pixel, -1, "`pixel=` must be a column and a row"), False)
+            return cls(as_numbers(pixel, (-1, 2), "`pixel=` must be a column and a row"), False)
         if pixel_box is not None:
             rule = "`pixel_box=` must be four numbers: left, top, right and bottom"
-            return cls(np.sort(_pairs(pixel_box, 2, rule), axis=0), True)
+            return cls(np.sort(as_numbers(pixel_box, (2, 2), rule), axis=0), True)
         return None
 
     def pick(self, cloud: Cloud, objects: Indices) -> Mask:
@@ -64,16 +64,6 @@ class Pointer:
                 f"{cloud.name}: `pixel=` is outside its {width} × {height}; give column, then row"
             )
         return cloud.pixels
-
-
-def _pairs(given: ArrayLike, count: int, rule: str) -> Vectors:
-    try:
-        pairs = np.asarray(given, np.float64).reshape(count, 2)
-    except TypeError, ValueError:
-        raise InputError(rule) from None
-    if not (pairs.size and np.isfinite(pairs).all()):
-        raise InputError(rule)
-    return pairs
 
 
 def _within(places: Vectors, corners: Vectors) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcl_ga.core.cloud import MAX_RANGE, Cloud, Floats, Mask
-from pcl_ga.core.transforms import Poses, Vectors, inverse, norms
+from pcl_ga.core.transforms import Poses, Vectors, as_numbers, inverse, norms
 from pcl_ga.errors import InputError
 from pcl_ga.io.poses import PoseLike, Trajectory
 
@@ -90,10 +90,5 @@ EVERYWHERE = Workspace()
 def _limits(given: ArrayLike | None, shape: tuple[int, ...], rule: str) -> Floats | None:
     if given is None:
         return None
-    try:
-        limits = np.sort(np.asarray(given, np.float32).reshape(shape), axis=0)
-    except TypeError, ValueError:
-        raise InputError(rule) from None
-    if np.isnan(limits).any():
-        raise InputError(rule)
-    return limits
+    with np.errstate(over="ignore"):  # what is vast is as good as infinite
+        return np.sort(as_numbers(given, shape, rule), axis=0).astype(np.float32)

@@ -120,3 +120,16 @@ def test_what_is_no_cloud_file_is_refused_without_waiting(tmp_path, saved, refus
     assert "No such file" in refusal(tmp_path / "missing.pcd")
     assert "the limit" in refusal(tmp_path / "huge.pcd")
     assert "unknown kind" in refusal(saved(b"1 2 3", "points.las"))
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("first", [0.5, np.nan, 0, 60])
+def test_the_shortcut_for_usual_files_gives_what_the_long_way_does(tmp_path, encoding, first):
+    points = POINTS.astype(np.float32)
+    points[0] = first
+    fields = [*zip("xyz", points.T, strict=True), ("rgb", PACKED)]
+    (path := tmp_path / "a.pcd").write_bytes(pcd(fields, encoding))
+    short, long = read(path), read(path, viewpoint=(0, 0, 0))
+    assert len(short) == 3 + (first > 0)
+    for name, value in vars(long).items():
+        np.testing.assert_array_equal(getattr(short, name), value, strict=True)

@@ -69,6 +69,11 @@ def test_several_go_by_order_or_by_time(count, tmp_path):
             lookup()
 
 
+def test_a_frame_that_is_named_by_its_time_goes_by_that_and_not_by_order():
+    timed = Trajectory.of([[10 + step, step, *SEVEN[1:]] for step in range(3)])
+    assert timed.at("rgb/12.004.png", 0)[0, 3] == timed.at("rgb/12.004.png")[0, 3] == 2
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [

@@ -131,6 +131,9 @@ def test_faulty_clicks_are_refused(tmp_path, rows, cause):
         ({"bbox": [0.1, 0.2, 0.3, 0.3]}, "shares of the image"),
         ({"bbox": [1, 2, float("nan"), 4]}, "NaN"),
         ({"segmentation": {"size": SHAPE, "counts": [5, 5]}}, "does not fill"),
+        ({"segmentation": {"size": SHAPE, "counts": [2**62] * 4 + [4800]}}, "does not fill"),
+        ({"segmentation": {"size": SHAPE, "counts": [[100, 4700]]}}, "does not fill"),
+        ({"segmentation": {"size": SHAPE, "counts": [10**30]}}, "too large"),
         ({"segmentation": {"size": [10**6] * 2, "counts": [10**12]}}, "pixels"),
     ],
 )
@@ -139,3 +142,27 @@ def test_faulty_coco_files_are_refused(tmp_path, fault, cause):
     save_coco(tmp_path / "annotations.json", **fault)
     with pytest.raises(InputError, match=f"annotations.json.*{cause}"):
         pcl_ga.load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "entry", "cause"),
+    [
+        ("images", {"id": 7, "file_name": "b.png", "height": 60, "width": 80}, "a.png and b.png"),
+        ("categories", {"id": 1, "name": "cup"}, "mug and cup"),
+        ("categories", {"id": 2, "name": "\ud800"}, "encode"),
+    ],
+)
+def test_faulty_lists_of_a_coco_file_are_refused(tmp_path, kind, entry, cause):
+    for name in "ab":
+        save_frame(tmp_path, name)
+    save_coco(file := tmp_path / "annotations.json")
+    coco = json.loads(file.read_text())
+    file.write_text(json.dumps(coco | {kind: [*coco[kind], entry]}))
+    with pytest.raises(InputError, match=cause):
+        read_labelled(tmp_path, {})
+
+
+def test_a_name_that_is_padded_with_zeros_is_the_same_name(tmp_path):
+    save_frame(tmp_path)
+    (tmp_path / "labels.csv").write_text("file,object,column,row\na.png,mug\0\0,40,30\n")
+    assert only_label(tmp_path)[0] == "mug"
