@@ -20,6 +20,11 @@ from pcl_ga.errors import InputError, require_step
 from pcl_ga.io.calibration import calibration_file
 from pcl_ga.io.source import FormatError, content_of
 
+STRANGER = ""
+"""The object of a view that shows nothing of the user's"""
+CUT = "-cut"
+"""Ends the name of the detector's own cut of a view. A frame's views are named FRAME#REMARK."""
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -50,6 +55,8 @@ class View:
             cloud = self.source if isinstance(self.source, Cloud) else self.source.load()
             for array in (cloud.points, cloud.colors, cloud.viewpoint):
                 hashed.update(b"none" if array is None else array.tobytes())
+            if cloud.mask is not None and cloud.picture is not None:
+                hashed.update(cloud.mask.tobytes() + cloud.picture.tobytes())
         else:
             given: dict[str, Any] = {k: v for k, v in self.reading.items() if v is not None}
             unit, intrinsics = given.pop("unit", "m"), given.pop("intrinsics", None)
@@ -70,6 +77,8 @@ class Dataset:
     def __init__(self, views: Iterable[View], name: str = "the data set") -> None:
         self.views = tuple(views)
         self.name = name
+        self.extras: dict[int, list[View]] = {}
+        """By row, what goes with a view into a search: the detector's cut of it, and strangers"""
         if not self.views:
             raise InputError(f"{name} has no views")
         self.category_of = {view.object: view.category or view.object for view in self.views}
@@ -110,6 +119,17 @@ class Dataset:
     def category_labels(self) -> Indices:
         """For each view, its category's place in `categories`."""
         return _places(self.categories, (self.category_of[view.object] for view in self.views))
+
+    def add_extras(self, views: Iterable[View]) -> None:
+        """A cut goes with its view, and a stranger with one from its frame, or else with any."""
+        rows = {view.name.partition("#")[0]: row for row, view in enumerate(self.views)}
+        rows |= {view.name + CUT: row for row, view in enumerate(self.views)}
+        for number, view in enumerate(views):
+            if view.object == STRANGER:
+                row = rows.get(view.name.partition("#")[0], number % len(self))
+                self.extras.setdefault(row, []).append(view)
+            elif view.name in rows:
+                self.extras.setdefault(rows[view.name], []).append(view)
 
     def subset(self, indices: Iterable[int]) -> Dataset:
         """The views at these `indices`."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices, Mask
-from pcl_ga.datasets.dataset import Dataset, View
+from pcl_ga.datasets.dataset import CUT, Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, resized
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.detection.layout import LEAST_PIXELS, Layout
@@ -54,6 +54,9 @@ class LabelledDataset(Dataset):
         views = [view for example in examples for view in example.views]
         # A correction may consist of strangers alone.
         super().__init__([view for view in views if view.object != STRANGER] or views, name)
+        self.add_extras(view for view in views if view.object == STRANGER)
+        for example in examples:
+            self.add_extras([*example.cuts, *(view for view, _ in example.unlabelled)])
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}, labelled frames {len(self.examples):,}"
@@ -115,7 +118,7 @@ def _example(labelled: LabelledFrame) -> Example:
         else:
             example.skipped.append(f"{label.object or 'a stranger'} in {labelled.name}")
         if cut.any() and 0.5 < cut[mask].sum() / (mask | cut).sum() < 0.97:
-            example.cuts.extend(view(cut, label.object, f"{number}-cut"))
+            example.cuts.extend(view(cut, label.object, f"{number}{CUT}"))
 
     near = grown(taken, 3) | np.any([region for _, region in regions] or [taken], axis=0)
     is_free = np.bincount(segments[near], minlength=len(sizes)) < APART * sizes
