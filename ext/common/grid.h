@@ -32,7 +32,7 @@ class Grid {
   // The same, for inner <= distance < outer. `outer` is at most the grid's radius.
   void search_shell(const float* query, double inner, double outer, Neighbours& found) const;
 
-  // About how many neighbours these queries have in all, judged by a few of them.
+  // About how many neighbours these queries have in all, estimated from a few of them.
   int64_t expected_pairs(const float* queries, int count) const;
 
  private:

@@ -1,3 +1,4 @@
+#include "common/vec3.h"
 #include "render/render.h"
 
 namespace pcl_ga {
@@ -6,19 +7,10 @@ namespace {
 // A vertex's normal that departs further from its face's lies on a crease.
 constexpr float kSmoothCosine = 0.94f;
 
-struct Vec {
-  float x, y, z;
-  template <typename Value>
-  static Vec of(const Value* values) {
-    return {float(values[0]), float(values[1]), float(values[2])};
-  }
-  Vec operator+(Vec other) const { return {x + other.x, y + other.y, z + other.z}; }
-  Vec operator-(Vec other) const { return {x - other.x, y - other.y, z - other.z}; }
-  Vec operator*(float factor) const { return {x * factor, y * factor, z * factor}; }
-  float dot(Vec other) const { return x * other.x + y * other.y + z * other.z; }
-  Vec cross(Vec o) const { return {y * o.z - z * o.y, z * o.x - x * o.z, x * o.y - y * o.x}; }
-  Vec unit() const { return *this * (1 / std::sqrt(dot(*this) + 1e-36f)); }
-};
+template <typename Value>
+Vec3 vec3(const Value* values) {
+  return {float(values[0]), float(values[1]), float(values[2])};
+}
 
 // One face in the camera's axes, ready to be met by many rays.
 class Facet {
@@ -26,51 +18,50 @@ class Facet {
   Facet() = default;
   Facet(const Raster& raster, const int32_t* rows, const Paint& paint, const float* pose)
       : rows_(rows) {
-    const Vec a = Vec::of(raster.vertex(rows[0]));
-    const Vec ab = Vec::of(raster.vertex(rows[1])) - a, ac = Vec::of(raster.vertex(rows[2])) - a;
-    across_ = ac.cross(ab), to_b_ = a.cross(ac), to_c_ = ab.cross(a);
-    const Vec flat = across_.unit() * (across_.dot(a) > 0 ? -1 : 1);
+    const Vec3 a = vec3(raster.vertex(rows[0]));
+    const Vec3 ab = vec3(raster.vertex(rows[1])) - a, ac = vec3(raster.vertex(rows[2])) - a;
+    across_ = cross(ac, ab), to_b_ = cross(a, ac), to_c_ = cross(ab, a);
+    const Vec3 flat = (dot(across_, a) > 0 ? -1 : 1) * unit(across_);
     normals_[0] = flat;
     for (int i = 0; i < 3 && paint.vertex_normals; ++i) {
-      const Vec own = Vec::of(paint.vertex_normals + 3 * rows[i]);
-      const Vec turned{own.dot(Vec::of(pose)), own.dot(Vec::of(pose + 4)),
-                       own.dot(Vec::of(pose + 8))};
-      const float cosine = turned.dot(flat);
-      normals_[i] = std::abs(cosine) < kSmoothCosine ? flat : turned * (cosine < 0 ? -1 : 1);
+      const Vec3 own = vec3(paint.vertex_normals + 3 * rows[i]);
+      const Vec3 turned{dot(own, vec3(pose)), dot(own, vec3(pose + 4)), dot(own, vec3(pose + 8))};
+      const float cosine = dot(turned, flat);
+      normals_[i] = std::abs(cosine) < kSmoothCosine ? flat : (cosine < 0 ? -1 : 1) * turned;
     }
   }
 
   // Each corner's share in the point of the face that is nearest to the ray.
-  Vec shares(Vec ray) const {
-    const float scale = 1 / across_.dot(ray);
-    const float b = std::min(1.f, std::max(0.f, to_b_.dot(ray) * scale));
-    const float c = std::min(1 - b, std::max(0.f, to_c_.dot(ray) * scale));
+  Vec3 shares(Vec3 ray) const {
+    const float scale = 1 / dot(across_, ray);
+    const float b = std::min(1.f, std::max(0.f, dot(to_b_, ray) * scale));
+    const float c = std::min(1 - b, std::max(0.f, dot(to_c_, ray) * scale));
     return {1 - b - c, b, c};
   }
 
-  Vec normal(const Paint& paint, Vec shares) const {
+  Vec3 normal(const Paint& paint, Vec3 shares) const {
     if (!paint.vertex_normals) return normals_[0];
-    return (normals_[0] * shares.x + normals_[1] * shares.y + normals_[2] * shares.z).unit();
+    return unit(shares.x * normals_[0] + shares.y * normals_[1] + shares.z * normals_[2]);
   }
 
-  Vec vertex_color(const Paint& paint, Vec shares) const {
-    const auto of = [&](int i) { return Vec::of(paint.vertex_colors + 3 * rows_[i]); };
-    return of(0) * shares.x + of(1) * shares.y + of(2) * shares.z;
+  Vec3 vertex_color(const Paint& paint, Vec3 shares) const {
+    const auto of = [&](int i) { return vec3(paint.vertex_colors + 3 * rows_[i]); };
+    return shares.x * of(0) + shares.y * of(1) + shares.z * of(2);
   }
 
-  Vec texel(const Paint& paint, Vec shares) const {
+  Vec3 texel(const Paint& paint, Vec3 shares) const {
     const auto along = [&](int axis, int size) {
       const float* uv = paint.uv + axis;
-      const float place = shares.dot({uv[2 * rows_[0]], uv[2 * rows_[1]], uv[2 * rows_[2]]});
+      const float place = dot(shares, {uv[2 * rows_[0]], uv[2 * rows_[1]], uv[2 * rows_[2]]});
       return size_t(std::min(size - 1.f, std::max(0.f, place * size)));
     };
     const size_t column = along(0, paint.texture_width), row = along(1, paint.texture_height);
-    return Vec::of(paint.texture + 3 * (row * paint.texture_width + column));
+    return vec3(paint.texture + 3 * (row * paint.texture_width + column));
   }
 
  private:
   const int32_t* rows_ = nullptr;
-  Vec across_{}, to_b_{}, to_c_{}, normals_[3]{};
+  Vec3 across_{}, to_b_{}, to_c_{}, normals_[3]{};
 };
 
 VECTORISED const Raster& rasterise(const Triangles& mesh, const float* pose, const Pinhole& camera) {
@@ -107,17 +98,17 @@ int draw(const Triangles& mesh, const Paint& paint, const float* pose, const Pin
       if (const int face = raster.face(column, row); face != last_face) {
         facet = Facet(raster, mesh.faces + 3 * face, paint, pose), last_face = face;
       }
-      const Vec ray{(column - camera.cx) * pitch_x, (row - camera.cy) * pitch_y, 1};
-      const Vec shares = facet.shares(ray), normal = facet.normal(paint, shares);
-      Vec color = paint.vertex_colors ? facet.vertex_color(paint, shares) : Vec{255, 255, 255};
+      const Vec3 ray{(column - camera.cx) * pitch_x, (row - camera.cy) * pitch_y, 1};
+      const Vec3 shares = facet.shares(ray), normal = facet.normal(paint, shares);
+      Vec3 color = paint.vertex_colors ? facet.vertex_color(paint, shares) : Vec3{255, 255, 255};
       if (paint.texture) {
         // A pixel gathers light from an area, so fine print must not sparkle.
-        const Vec aside{0.3f * pitch_x, 0.3f * pitch_y, 0};
-        const Vec own = facet.texel(paint, shares);
-        const Vec sum = !paint.vertex_normals ? own * 3
-                                              : own + facet.texel(paint, facet.shares(ray + aside)) +
-                                                    facet.texel(paint, facet.shares(ray - aside));
-        color = Vec{color.x * sum.x, color.y * sum.y, color.z * sum.z} * (1.f / (3 * 255));
+        const Vec3 aside{0.3f * pitch_x, 0.3f * pitch_y, 0};
+        const auto texel = [&](Vec3 at) { return facet.texel(paint, facet.shares(at)); };
+        const Vec3 own = facet.texel(paint, shares);
+        const Vec3 sum =
+            paint.vertex_normals ? own + texel(ray + aside) + texel(ray - aside) : 3 * own;
+        color = 1.f / (3 * 255) * Vec3{color.x * sum.x, color.y * sum.y, color.z * sum.z};
       }
       layers.depth[pixel] = 1 / inverse, layers.labels[pixel] = label;
       std::memcpy(layers.normals + 3 * pixel, &normal, sizeof normal);

@@ -7,6 +7,8 @@
 namespace pcl_ga {
 
 // Writes each point's voxel, numbered in order of appearance, and returns the number of voxels.
+// PCL's VoxelGrid tells no point's voxel, and on a frame takes four times as long as this with
+// group_means.
 int number_voxels(const float* points, int count, double leaf, int* voxels);
 
 // Writes the mean row of each group. Rows have three values. An empty group gets NaN.

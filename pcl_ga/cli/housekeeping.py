@@ -93,7 +93,7 @@ def cache(
         for kind, used in document.items()
         if isinstance(used, dict)
     ]
-    freed = f"\nFreed {document['freed_bytes'] / 1e6:.1f} MB." * (action != "show")
+    freed = "" if action == "show" else f"\nFreed {document['freed_bytes'] / 1e6:.1f} MB."
     return Output(document, f"{document['folder']}\n{printing.table(rows)}{freed}")
 
 

@@ -26,7 +26,7 @@ Explain = Annotated[
 class Searching(Bounding):
     effort: Annotated[float | None, Option(help="From 0.1 to 10.", show_default="1")] = None
     acceptance: Annotated[
-        float | None, Option(help="The chance that names and finds.", show_default="0.5")
+        float | None, Option(help="The least probability of a detection.", show_default="0.5")
     ] = None
 
     def options(self) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Intrinsics:
         try:
             return intrinsics_from_numbers(re.findall(r"[^\s,;]+", plain))
         except ValueError as error:
-            cause = f": {error}" * isinstance(error, InputError)
+            cause = f": {error}" if isinstance(error, InputError) else ""
             raise InputError(
                 f"intrinsics must be fx,fy,cx,cy or f,cx,cy in pixels, not {text[:60]!r}{cause}"
             ) from None

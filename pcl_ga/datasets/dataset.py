@@ -97,13 +97,12 @@ class Dataset:
 
     def __repr__(self) -> str:
         counts = Counter(view.object for view in self.views).values()
-        fewest, most = min(counts), max(counts)
+        each = " to ".join(map(str, sorted({min(counts), max(counts)})))
         named = [name for name in self.recordings if name]
         listed = ", ".join(named[:6]) + (", ..." if len(named) > 6 else "")
         return (
-            f"{self.name}: views {len(self):,} ({fewest}{f' to {most}' * (most > fewest)} an "
-            f"object), objects {len(self.objects)}, categories {len(self.categories)}, "
-            f"recordings {listed or 'not named'}"
+            f"{self.name}: views {len(self):,} ({each} an object), objects {len(self.objects)}, "
+            f"categories {len(self.categories)}, recordings {listed or 'not named'}"
         )
 
     @property

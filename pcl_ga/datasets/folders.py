@@ -55,7 +55,7 @@ def _name_unused(root: Path, files: list[Path], views: list[View]) -> None:
     if unused:
         names = listed([str(file.relative_to(root)) for file in unused], limit=100)
         has_step = any(file.suffix.lower() in (".step", ".stp") for file in unused)
-        cure = "; a STEP file needs the `step` extra, and a name of its own" * has_step
+        cure = "; a STEP file needs the `step` extra, and a name of its own" if has_step else ""
         warnings.warn(f"not used, in {root}: {names}{cure}", stacklevel=1)
 
 

@@ -69,7 +69,7 @@ def read_annotated(path: Path, reading: io.ReadOptions) -> list[LabelledFrame]:
 def _label_files(path: Path) -> list[Path]:
     """The files at or a little under `path` that may label frames, going by their names."""
     if not path.is_dir():
-        return [path] * (path.suffix.lower() in (".json", ".csv") and path.is_file())
+        return [path] if path.suffix.lower() in (".json", ".csv") and path.is_file() else []
     files = (file for depth in range(3) for file in path.glob("[!._]*/" * depth + "[!.]*.[jJcC]*"))
     return sorted(
         file

@@ -47,7 +47,7 @@ def first_frame(path: Path, reading: ReadOptions) -> Cloud:
             earliest.append(next(frames, earliest[0]))
     number = next((n for n, one in enumerate(earliest) if not one.lacks_color), 0)
     if len(earliest) > 1:
-        lack = ", which has no colour" * earliest[number].lacks_color
+        lack = ", which has no colour" if earliest[number].lacks_color else ""
         warnings.warn(f"{path}: used frame {number}{lack}; `track` reads them all", stacklevel=1)
     return replace(earliest[number].load(), name=f"{path}, frame {number}")
 

@@ -105,7 +105,8 @@ def as_extrinsics(given: Any) -> Poses:
         if len(numbers := np.array(words, float).ravel()) == 3:
             pose[:3, 3] = numbers
         else:
-            pose[: max(len(numbers) // 4, 3)] = numbers.reshape(-1, 4)[: 4 * (len(numbers) > 8)]
+            rows = 3 if len(numbers) == 12 else 4
+            pose[:rows] = numbers.reshape(rows, 4)
     except InputError:
         raise
     except MALFORMED:

@@ -67,7 +67,7 @@ def image_pixels(image: Any) -> NDArray[Any]:
         elif "compresseddepth" in encoding:
             return _compressed_depth(content, encoding)
         else:  # The transport's codec takes whatever it is given for BGR.
-            pixels, conversion = decoded(content), "BGR2RGB" * ("compressed rgb" in encoding)
+            pixels, conversion = decoded(content), "BGR2RGB" if "compressed rgb" in encoding else ""
             if encoding.startswith("bayer") and pixels.ndim == 2:
                 conversion = ENCODINGS[encoding.partition(";")[0]][2]
     except FormatError, LookupError, TypeError, ValueError, struct.error:

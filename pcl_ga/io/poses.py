@@ -34,7 +34,7 @@ class Trajectory:
     @classmethod
     def of(cls, given: PoseLike, keyword: str = "camera_pose") -> Trajectory:
         path = None if isinstance(given, Mapping) else calibration_file(given)
-        what = f"`{keyword}=`" + f" ({path})" * bool(path)
+        what = f"`{keyword}=` ({path})" if path else f"`{keyword}=`"
         try:
             return cls._of_document(_read(path) if path else given, what)
         except InputError:
@@ -105,7 +105,7 @@ def _matrix(given: Any, what: str) -> NDArray[Any]:
     if (fields := _fields(given)) is None:
         numbers = np.array(given, float).ravel()
         if len(numbers) != 7:
-            return np.append(numbers, [0, 0, 0, 1] * (len(numbers) == 12)).reshape(4, 4)
+            return np.append(numbers, [0, 0, 0, 1] if len(numbers) == 12 else []).reshape(4, 4)
         if not abs(norms(numbers[3:]) - 1) < 0.01:
             raise InputError(f"{what} must be x,y,z and then a quaternion x,y,z,w of length 1")
         return quaternion_pose(numbers[3:], numbers[:3])

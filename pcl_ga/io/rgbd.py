@@ -23,7 +23,7 @@ from pcl_ga.io.calibration import (
     as_extrinsics,
 )
 from pcl_ga.io.images import ImageLike, color_pixels, depth_pixels, mask_pixels, name_of
-from pcl_ga.io.naming import calibration_beside, is_timestamp
+from pcl_ga.io.naming import calibration_beside, timestamp_of
 from pcl_ga.io.options import ReadOptions
 from pcl_ga.io.source import FormatError, PathLike, blaming, content_of
 
@@ -115,7 +115,7 @@ def _calibration(given: IntrinsicsLike | None, depth: ImageLike) -> Calibration:
     path = os.fspath(depth) if isinstance(depth, str | os.PathLike) else ""
     beside = path and calibration_beside(path)
     if given is None and not beside:
-        scale = ", with `depth_scale=0.0002` if it is TUM's" * is_timestamp(Path(path).stem)
+        scale = ", with `depth_scale=0.0002` if it is TUM's" if timestamp_of(path) else ""
         raise InputError(
             f"the camera of {name_of(depth, 'depth')} is unknown; pass `intrinsics='fx,fy,cx,cy'` "
             f"or a calibration file{scale}, or put those numbers in an intrinsics.txt beside it"

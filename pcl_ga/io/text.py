@@ -48,7 +48,8 @@ def _without_text_columns(content: bytes) -> bytes:
     """Such as names and dates. The last rows tell, and one stray word stays an error."""
     tail = content[-20_000:].rstrip(b"\n\t ,;").decode("latin-1").split("\n")[1:][-20:] or [""]
     has_decimal_commas = "." not in tail[-1] and re.search("[0-9] +[-+0-9]", tail[-1])
-    mark = next((one for one in ";\t" + "," * (not has_decimal_commas) if one in tail[-1]), " ")
+    marks = ";\t" if has_decimal_commas else ";\t,"
+    mark = next((one for one in marks if one in tail[-1]), " ")
     rows = list(csv.reader(tail, delimiter=mark, skipinitialspace=True))
     rows = [row for row in rows if len(row) >= len(rows[-1]) and any(row)]
     numeric = [[bool(_NUMBER.fullmatch(cell)) for cell in row] for row in rows]

@@ -95,8 +95,9 @@ class Bag:
             if given is not None:
                 return as_calibration(given, topic)
             # Its own; or that of the image it is aligned to; or that of a namespace above it.
-            homes = [_home(topic), *[_home(other)] * bool(is_aligned and other)]
-            homes += [str(above).rstrip("/") for above in Path(homes[0]).parents] * is_aligned
+            homes = [_home(topic), _home(other)] if is_aligned and other else [_home(topic)]
+            if is_aligned:
+                homes += [str(above).rstrip("/") for above in Path(homes[0]).parents]
             for name in (f"{home}/camera_info" for home in homes):
                 info = self.first(name) or self.first(name.lstrip("/"))
                 if info and any(info.K if hasattr(info, "K") else info.k):  # or it is uncalibrated
@@ -107,7 +108,8 @@ class Bag:
         of_color, of_depth = reading.get("intrinsics"), reading.get("depth_intrinsics")
         if of_depth is None and is_aligned:
             of_depth = of_color
-        lens = calibration(depth, color, "depth_" * (not is_aligned) + "intrinsics", of_depth)
+        keyword = "intrinsics" if is_aligned else "depth_intrinsics"
+        lens = calibration(depth, color, keyword, of_depth)
         if viewer := VIEWER.fullmatch(depth):
             units = self.first(f"{viewer[1]}/option/Depth Units/value")
             scale = getattr(self.first(depth), "depth_units", 0) or (units and units.data)

@@ -98,12 +98,14 @@ def adjusted(placed: ViewPoses, fixed: set[PreparedView]) -> ViewPoses:
     views, poses = list(placed), np.array(list(placed.values()))
     is_free = np.array([view not in fixed for view in views])
     is_free[0] &= bool(fixed)
+    if not is_free.any():
+        return placed
     priors = [
         prior(row, row + 1, motion, view.patch.centre)
         for row, (before, view) in enumerate(pairwise(views))
         if (motion := view.motion_from(before)) is not None
     ]
-    for _ in range(2 * bool(is_free.any())):  # the second time with the loops closed
+    for _ in range(2):  # the second time with the loops closed
         links = priors.copy()
         for source, target in _neighbours(views, poses, is_free):
             patch, image = views[source].patch, views[target].image

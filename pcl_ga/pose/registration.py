@@ -105,7 +105,8 @@ def _joined(placed: ViewPoses, chains: list[ViewPoses], name: str) -> ViewPoses:
             if model is None or len(placed) > 1.2 * fused_from:
                 model, fused_from = fused_model(placed, name), len(placed)
             placed = placed | (attached := _attached(chain, model, base))
-            left += [] if attached else [chain]
+            if not attached:
+                left.append(chain)
         chains = left if len(placed) > before else []
     return placed
 

@@ -24,7 +24,8 @@ def transform_surfels(pose: Poses, surfels: Surfels) -> Surfels:
 
 
 def down_sample(surfels: Surfels, spacing: float) -> Surfels:
-    """The means of those within `spacing` that face alike, so edges and thin walls survive."""
+    """The means of those within `spacing` that face alike, so edges and thin walls survive.
+    A voxel grid would join the two sides of a wall."""
     return native.thin(as_floats(surfels), spacing)[0] if len(surfels) else surfels
 
 

@@ -74,7 +74,7 @@ def find_symmetry(surfels: Surfels, spacing: float, diameter: float, one_sided: 
     elif len(axes) == 1:
         motions = _about(centre, rotations_from_vectors(turns * axes[0]))
         flips = _about(centre, rotations_from_vectors(np.pi * _across(axes[0], 1)))
-        flips = itself.step(flips) @ flips
+        flips = itself.refined(flips, steps=1)
         if itself.overlaps(flips)[0] >= 0.7 * NEAR:
             motions = np.concatenate([motions, motions @ flips])
     else:
@@ -98,8 +98,8 @@ def partial_overlays(surfels: Surfels, spacing: float, diameter: float, rough: P
         rows = np.argsort(-shares, kind="stable")
         motions = motions[rows[(shares[rows] >= least) & (shares[rows] < EXACT)]]
         motions = motions[distinct(motions, surfels, 2 * diameter, MAX_MOTIONS // 3)]
-        for _ in range(2 * (least < PARTIAL and len(motions) > 0)):
-            motions = itself.step(motions) @ motions
+        if least < PARTIAL:
+            motions = itself.refined(motions)
     return motions
 
 
@@ -123,12 +123,16 @@ class _SelfIcp:
         shares = self.overlaps(motions, SAMPLES // 4)
         motions = motions[np.argsort(-shares, kind="stable")[: np.sum(shares >= 0.8 * NEAR)]]
         motions = motions[distinct(motions, self.surfels, self.diameter, MAX_MOTIONS)]
-        for _ in range(2 * (len(motions) > 1)):
-            motions[1:] = self.step(motions[1:]) @ motions[1:]
+        motions[1:] = self.refined(motions[1:])
         motions = motions[self.overlaps(motions) >= NEAR]
         return motions[distinct(motions, self.surfels, self.diameter, MAX_MOTIONS)]
 
-    def step(self, motions: Poses) -> Poses:
+    def refined(self, motions: Poses, steps: int = 2) -> Poses:
+        for _ in range(steps if len(motions) else 0):
+            motions = self._step(motions) @ motions
+        return motions
+
+    def _step(self, motions: Poses) -> Poses:
         places, normals, heights, is_paired = self._pairs(motions, SAMPLES)
         pivot = self.points.mean(axis=0)
         slopes = np.concatenate([np.cross(places - pivot, normals) / self.diameter, normals], -1)

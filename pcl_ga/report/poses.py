@@ -48,7 +48,8 @@ def plot_poses(
     ]
     unknown = sum(one.object is None and one.answer is not None for one in detections)
     caption = f"{title_of(frame.cloud)}: {len(tags) or 'nothing'} found"
-    caption += f", {unknown} unknown" * bool(unknown) + f". {LEGEND}" * bool(places)
+    caption += f", {unknown} unknown" if unknown else ""
+    caption += f". {LEGEND}" if places else ""
     top, places = len(image) + 8, places[:MAX_PLACES]
     if places:
         sheet = np.full((top + ROW * len(places), max(image.shape[1], 8 * TILE), 3), 255, np.uint8)

@@ -12,7 +12,7 @@ from pcl_ga.errors import InputError
 from pcl_ga.simulation.conditions import Rng
 
 MAX_PARTS = 200
-MAX_HULLS = 16  # convex pieces of one part, which is all that MuJoCo can collide
+MAX_HULLS = 16  # convex hulls of one part, which is all that MuJoCo can collide
 # Lengths are in diameters of the largest part, so that screws and engine blocks settle alike.
 TIME_STEP, MAX_SPEED, AT_REST = 0.008, 2.5, 0.03
 THINNEST = 0.015
@@ -58,11 +58,11 @@ def pour(parts: Sequence[Mesh], width: float, depth: float, rng: Rng) -> list[Po
 
 
 @lru_cache(maxsize=64)
-def convex_pieces(part: Mesh) -> list[Vectors]:
-    """The corners of convex pieces that make it up, about its centre and in its diameters."""
+def convex_hulls(part: Mesh) -> list[Vectors]:
+    """The corners of convex hulls that make it up, about its centre and in its diameters."""
     import vhacdx
 
-    pieces = vhacdx.compute_vhacd(
+    hulls = vhacdx.compute_vhacd(
         (part.vertices - part.centre) / (2 * part.radius),
         np.insert(part.faces, 0, 3, axis=1).ravel(),
         maxConvexHulls=MAX_HULLS,
@@ -71,7 +71,7 @@ def convex_pieces(part: Mesh) -> list[Vectors]:
         maxNumVerticesPerCH=64,
         asyncACD=False,
     )
-    return [_thickened(corners) for corners, _ in pieces]
+    return [_thickened(corners) for corners, _ in hulls]
 
 
 def _thickened(corners: Vectors) -> Vectors:
@@ -110,7 +110,7 @@ def _model(parts: Sequence[Mesh], size: float, reach: Vectors) -> Any:
         wall.alt.type, wall.alt.zaxis = mujoco.mjtOrientation.mjORIENTATION_ZAXIS, inward
     names: dict[Mesh, list[str]] = {part: [] for part in parts}
     for part, own in names.items():
-        for corners in convex_pieces(part):
+        for corners in convex_hulls(part):
             own.append(str(len(spec.meshes)))
             spec.add_mesh(name=own[-1], uservert=(corners * 2 * part.radius / size).ravel())
     for part in parts:

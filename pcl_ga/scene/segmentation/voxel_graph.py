@@ -45,7 +45,7 @@ class VoxelGraph:
         parts, voxel_of_point = convex_parts(cloud, voxels, voxel_of_point, survey.planes)
         edges = voxels.touching()
         weights = edge_weights(voxels, edges)
-        # One edge is a noisy witness: walks leak through creases, and noise walls a seed in.
+        # Single edges are noisy: walks leak through creases, and noise walls a seed in.
         first, second = parts[edges.T]
         weights = np.where(
             first == second,
