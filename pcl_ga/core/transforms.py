@@ -106,7 +106,7 @@ def as_numbers(given: ArrayLike, shape: tuple[int, ...], rule: str) -> Vectors:
 
 def as_pose(matrix: ArrayLike, what: str) -> Poses:
     """A user's 4 × 4 matrix, checked."""
-    rule = f"{what} must be a 4 × 4 matrix: a rotation, a shift in metres, and a last row 0 0 0 1"
+    rule = f"{what} must be a 4 × 4 matrix: a rotation and a shift in metres, last row 0 0 0 1"
     pose = as_numbers(matrix, (4, 4), rule)
     rotation = pose[:3, :3]
     is_rigid = np.abs(pose).max() < 1e5 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)
