@@ -84,17 +84,12 @@ class CloudClassifier(ClassifierMixin, _CloudEstimator):
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         with signature_source(views, self._options()) as source:
-            self.recipe_ = source.recipe_for(self.descriptor)
-            found, rows = (
-                Described.of(self.recipe_, source, range(len(views))),
-                np.arange(len(views)),
-            )
-            is_learnt = self.recipe_.metric.distance == "learnt"
-            background = (
-                background_for(self.recipe_, source.workers, source.cache) if is_learnt else None
-            )
+            self.recipe_ = recipe = source.recipe_for(self.descriptor)
+            found, background = Described.of(recipe, source, range(len(views))), None
+            if recipe.metric.distance == "learnt":
+                background = background_for(recipe, source.workers, source.cache)
             self.classifier_ = Classifier.fit(
-                self.recipe_, list(found.signatures), found.appearances, labels, rows, background
+                recipe, list(found.signatures), labels, None, found.appearances, background
             )
         return self
 

@@ -120,7 +120,8 @@ class Dataset:
         return _places(self.categories, (self.category_of[view.object] for view in self.views))
 
     def add_extras(self, views: Iterable[View]) -> None:
-        """A cut goes with its view, and a stranger with one from its frame, or else with any."""
+        """Of these `views`, a cut goes with its own view, and a stranger with one from its frame,
+        or else with any."""
         rows = {view.name.partition("#")[0]: row for row, view in enumerate(self.views)}
         rows |= {view.name + CUT: row for row, view in enumerate(self.views)}
         for number, view in enumerate(views):
