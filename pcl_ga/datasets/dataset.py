@@ -97,13 +97,12 @@ class Dataset:
 
     def __repr__(self) -> str:
         counts = Counter(view.object for view in self.views).values()
-        fewest, most = min(counts), max(counts)
+        each = " to ".join(map(str, sorted({min(counts), max(counts)})))
         named = [name for name in self.recordings if name]
         listed = ", ".join(named[:6]) + (", ..." if len(named) > 6 else "")
         return (
-            f"{self.name}: views {len(self):,} ({fewest}{f' to {most}' * (most > fewest)} an "
-            f"object), objects {len(self.objects)}, categories {len(self.categories)}, "
-            f"recordings {listed or 'not named'}"
+            f"{self.name}: views {len(self):,} ({each} an object), objects {len(self.objects)}, "
+            f"categories {len(self.categories)}, recordings {listed or 'not named'}"
         )
 
     @property
@@ -121,7 +120,8 @@ class Dataset:
         return _places(self.categories, (self.category_of[view.object] for view in self.views))
 
     def add_extras(self, views: Iterable[View]) -> None:
-        """A cut goes with its view, and a stranger with one from its frame, or else with any."""
+        """Of these `views`, a cut goes with its own view, and a stranger with one from its frame,
+        or else with any."""
         rows = {view.name.partition("#")[0]: row for row, view in enumerate(self.views)}
         rows |= {view.name + CUT: row for row, view in enumerate(self.views)}
         for number, view in enumerate(views):
