@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import search_sets
 from common import print_table, run_part
+from ray_cast import ray_cast_scans
 
 import pcl_ga
-from pcl_ga.evolution.open.search import OpenSearch
 
-EARLIER = Path(__file__).parents[1] / "tests" / "release" / "presets"
-RUNS = int(os.environ.get("RUNS", 2))  # up to 9: every seed of three with every recording
+RELEASES = Path(__file__).parents[1] / "tests" / "release"
+RUNS = int(os.environ.get("RUNS", 5))  # up to 9: every seed of three with every recording
 
 
 def runs(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:
@@ -26,28 +26,64 @@ def runs(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:
 
 
 def errors(dataset: pcl_ga.Dataset, descriptor) -> str:
-    """Of all objects, and of those that were kept out."""
+    """Of the objects that were held out, and of all."""
     evaluation = pcl_ga.evaluate(dataset, descriptor, test="each")
     counts = evaluation.confusion()
     rows = [dataset.objects.index(name) for name in search_sets.kept_out(dataset)]
     kept_out = 100 * (1 - counts[rows, rows].sum() / counts[rows].sum())
-    return f"{evaluation.object_error:.2f} ({kept_out:.2f})"
+    return f"{kept_out:.1f} ({evaluation.object_error:.1f})"
 
 
 def presets(data: Path) -> None:
-    sets = [search_sets.scans(data), pcl_ga.load_dataset(data / "objects20")]
-    plain, queries = search_sets.plain_colors(), pcl_ga.load_dataset(data / "tuw/queries")
-    rows = []
-    for name in ("default", "fast", "shape"):
-        for what, descriptor in (f"`{name}`", name), ("of 0.1.0", EARLIER / f"{name}.toml"):
-            gallery = pcl_ga.Gallery.build(data / "tuw/gallery", descriptor)
-            answers = [gallery.recognize(view.load(), threshold=np.inf) for view in queries]
-            wrong = sum(a.object != view.object for a, view in zip(answers, queries, strict=True))
-            colors = pcl_ga.evaluate(plain, descriptor, test="each").object_error
-            rows.append((what, *(errors(one, descriptor) for one in sets), wrong, colors))
+    sets = [pcl_ga.load_dataset(data / "objects20"), search_sets.scans(data), ray_cast_scans(data)]
+    hots, tuw, plain = search_sets.hots(data), search_sets.tuw(data), search_sets.plain_colors()
+    descriptors = {
+        "`default`": "default",
+        "That of 0.2.0": RELEASES / "0.2.0" / "presets" / "default.toml",
+        "That of 0.1.0": RELEASES / "presets" / "default.toml",
+        "`fast`": "fast",
+        "`shape`": "shape",
+    }
     print_table(
-        f"Preset | Scans, simulated | objects20 | tuw, errors of {len(queries)} "
+        "Preset | HOTS | tuw | objects20 | Scans, simulated | Scans, by trimesh's ray caster "
         "| Plain colours, simulated",
+        (
+            (
+                name,
+                pcl_ga.evaluate(hots, descriptor, test="each").object_error,
+                pcl_ga.evaluate(tuw, descriptor).object_error,
+                *(errors(one, descriptor) for one in sets),
+                pcl_ga.evaluate(plain, descriptor, test="each").object_error,
+            )
+            for name, descriptor in descriptors.items()
+        ),
+    )
+
+
+def hots(data: Path) -> None:
+    """A run for each seed, in either direction by turns."""
+    dataset, rows = pcl_ga.load_dataset(data / "hots"), []
+    released = RELEASES / "0.2.0" / "presets" / "default.toml"
+    for seed in range(RUNS):
+        test = ("test", "train")[seed % 2]
+        run = pcl_ga.evolve(dataset, test=test, seed=seed, compare_with=[released])
+        frames = [
+            run.frame_scores[name]
+            for name in ("default" if run.kept_preset else "evolved", "default")
+        ]
+        rows.append(
+            (
+                f"{seed}, `{test}`",
+                " / ".join(f"{one.object_error:.1f}" for one in run.evaluations),
+                " / ".join(f"{one.named_rightly:.0f}" for one in run.evaluations),
+                " / ".join(f"{one.strangers_named:.0f}" for one in run.evaluations),
+                " / ".join(str(one["named"]) for one in frames) + f" of {frames[0]['objects']}",
+                " / ".join(str(one["false"]) for one in frames),
+            )
+        )
+    print_table(
+        "Seed, held out | Error, % | Named rightly, % | Left-out objects named, % "
+        "| Named in whole frames | False names there",
         rows,
     )
 
@@ -75,12 +111,7 @@ def gains(data: Path) -> None:
         "objects20": pcl_ga.load_dataset(data / "objects20"),
     }
     searches = [(what, dataset, {}) for what, dataset in sets.items()]
-    drawn = {"generations": 1, "population": OpenSearch.POPULATION * OpenSearch.GENERATIONS}
-    searches += [
-        ("The scans, `--fastest`", scans, {"fastest": True}),
-        ("The scans, `--random-start`", scans, {"random_start": True}),
-        ("The scans, as many random recipes", scans, {"random_start": True, **drawn}),
-    ]
+    searches.append(("The scans, `--fastest`", scans, {"fastest": True}))
     print_table(
         "Data set and search | The preset's error, % | The winner's | Worst run's change "
         "| Time over the preset's | Preset kept",
@@ -89,4 +120,4 @@ def gains(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_part(__doc__, presets, gains)
+    run_part(__doc__, presets, hots, gains)

@@ -30,6 +30,21 @@ def scans(data: Path, views: int = 36, seed: int = TEST_SEED) -> Dataset:
     return render_dataset(meshes, views=views, seed=seed)
 
 
+def hots(data: Path) -> Dataset:
+    """The views of the objects that both of its parts show."""
+    views = pcl_ga.load_dataset(data / "hots")
+    shared = {name for name, recordings in views.frames().items() if len(recordings) == 2}
+    return Dataset((view for view in views if view.object in shared), "HOTS")
+
+
+def tuw(data: Path) -> Dataset:
+    return Dataset(
+        replace(view, recording=recording)
+        for part, recording in (("gallery", "train"), ("queries", "test"))
+        for view in pcl_ga.load_dataset(data / "tuw" / part)
+    )
+
+
 def parts(count: int, seed: int) -> list[Mesh]:
     """Tools and gadgets of blocks and barrels, all grey."""
     made = (random_object(number, seed) for number in range(5 * count))
