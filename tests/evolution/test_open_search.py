@@ -11,6 +11,7 @@ import pcl_ga
 from pcl_ga import Dataset, InputError
 from pcl_ga.datasets.rendered import render_dataset
 from pcl_ga.datasets.splits import GALLERY_ONLY, make_splits
+from pcl_ga.evolution.cost import estimated_milliseconds
 from pcl_ga.evolution.fitness import Training
 from pcl_ga.evolution.open.breeding import Breeder, random_blocks
 from pcl_ga.evolution.open.fitness import Fitness
@@ -72,6 +73,16 @@ def test_an_operator_changes_one_block(operator, gained, lost):
     (parent,) = maker.children([], 1, ())
     getattr(maker, operator)(blocks := list(parent))
     assert (len(set(blocks) - set(parent)), len(set(parent) - set(blocks))) == (gained, lost)
+
+
+@pytest.mark.parametrize("budget", [0.36, 0.5])
+def test_children_fit_their_budget(budget):
+    family = FAMILIES["open"]
+    children = breeder().children([family.start], 20, (), [budget])
+    assert all(
+        estimated_milliseconds(family.recipe(one)) <= budget or len(one) <= 4 for one in children
+    )
+    assert max(map(len, children)) > 10
 
 
 def test_crossing_keeps_what_parents_share_and_invents_nothing():

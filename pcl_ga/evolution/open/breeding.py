@@ -1,10 +1,12 @@
 """The operators on chromosomes of any length. All work on whole blocks."""
 
+import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from pcl_ga.evolution.cost import estimated_milliseconds
 from pcl_ga.evolution.history import Chromosome
 from pcl_ga.evolution.open.genome import GENES, Genes, OpenFamily, length_of
 from pcl_ga.evolution.open.screening import Gains
@@ -22,6 +24,9 @@ class Rates:
     """The mean number of blocks that an operator changes. One of fifty is lost in the noise."""
     choosiness: float = 8
     """A block to add or drop is on average so many places from the best or the worst"""
+    retiring: float = 0.3
+    """The chance that a child which costs too much next loses a whole sample"""
+    fewest_blocks: int = 4
     first_blocks: tuple[int, int] = (15, 40)
     """The fewest and the most in a random chromosome"""
 
@@ -58,12 +63,22 @@ class Breeder:
         self._gains = gains
 
     def children(
-        self, parents: Sequence[Chromosome], count: int, tried: Container[Chromosome]
+        self,
+        parents: Sequence[Chromosome],
+        count: int,
+        tried: Container[Chromosome],
+        budgets: Sequence[float] = (math.inf,),
     ) -> list[Chromosome]:
-        """New chromosomes, from parents that come best first; random ones if there are none."""
+        """New chromosomes, from parents that come best first; random ones if there are none.
+
+        They are cut down to the `budgets` in turn, as far as a few blocks can be.
+        """
         children: dict[Chromosome, None] = {}
         while len(children) < count:
             blocks = self._child(parents) if parents else self._newcomer()
+            budget = budgets[len(children) % len(budgets)]
+            while len(blocks) > RATES.fewest_blocks and self._cost(blocks) > budget:
+                (self.retire if self._random.random() < RATES.retiring else self.drop)(blocks)
             while length_of(blocks) > self._max_length:
                 self.drop(blocks)
             if (child := tuple(sorted(set(blocks)))) and child not in tried:
@@ -90,6 +105,12 @@ class Breeder:
         if len(blocks) > 1:
             blocks.remove(self._early(sorted(blocks, key=lambda code: self._gains.get(code, 1))))
 
+    def retire(self, blocks: list[int]) -> None:
+        """Drops all the blocks of one sample, which is the only way to save its cost."""
+        samples = sorted({Genes.of(code).sample for code in blocks})
+        chosen = samples[self._place(samples)]
+        blocks[:] = [code for code in blocks if Genes.of(code).sample != chosen] or blocks
+
     def swap(self, blocks: list[int]) -> None:
         self.drop(blocks)
         self.add(blocks)
@@ -99,7 +120,7 @@ class Breeder:
         blocks[place] = self._tuned(Genes.of(blocks[place]))
 
     def resample(self, blocks: list[int]) -> None:
-        """Changes all the blocks of one sample alike: it costs as long as any of them needs it."""
+        """Moves all the blocks of one sample to another."""
         chosen = Genes.of(blocks[self._place(blocks)])
         target = Genes.of(self._tuned(chosen, ("sample", "share")))
         for place, genes in enumerate(map(Genes.of, blocks)):
@@ -123,6 +144,9 @@ class Breeder:
         for _ in range(steps):
             operator(blocks)
         return blocks
+
+    def _cost(self, blocks: list[int]) -> float:
+        return estimated_milliseconds(self._family.recipe(tuple(blocks)))
 
     def _newcomer(self) -> list[int]:
         count = int(self._random.integers(*RATES.first_blocks, endpoint=True))

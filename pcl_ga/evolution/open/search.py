@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.datasets.splits import Trial
+from pcl_ga.evolution.cost import estimated_milliseconds
 from pcl_ga.evolution.fitness import Training
 from pcl_ga.evolution.history import Chromosome, History, Record, Score
 from pcl_ga.evolution.open.breeding import Breeder, random_blocks
@@ -36,6 +37,8 @@ class Pressure:
     """The same for time beyond the budget"""
     haste: float = 4
     """The same under `fastest`, where loss above the aim counts three times as much"""
+    cuts: tuple[float, ...] = (0.8, 0.9, 1.05)
+    """The shares of the leader's cost that children get in turn under `fastest`"""
     aim: float = 0.9
     """The share of the preset's loss that `fastest` aims at, as steering views flatter a recipe"""
 
@@ -127,7 +130,11 @@ class OpenSearch(Search):
             [self.settings.seed, len(island.history.populations), 1 + number]
         )
         breeder = Breeder(self.family, random, self.max_length, gains)
-        return breeder.children(parents, self.settings.population, island.history.records)
+        budgets = [self.goal.budget]
+        if self.goal.fastest and parents:
+            cost = estimated_milliseconds(self.family.recipe(parents[0]))
+            budgets = [min(share * cost, self.goal.budget) for share in self.pressure.cuts]
+        return breeder.children(parents, self.settings.population, island.history.records, budgets)
 
     def _promising(
         self, island: Island, children: list[Chromosome], trial: Trial, count: int
