@@ -42,10 +42,10 @@ TAUGHT = {
 
 
 def timed(tracker, color, depth, lens, times: list[float]) -> list[pcl_ga.Detection]:
-    """From a camera's arrays to the poses."""
-    started = time.perf_counter()
+    """Processor time from a camera's arrays to the poses."""
+    started = time.process_time()
     seen = tracker.update(pcl_ga.read_rgbd(color, depth, intrinsics=lens, depth_scale=0.001))
-    times.append(1000 * (time.perf_counter() - started))
+    times.append(1000 * (time.process_time() - started))
     return seen
 
 
@@ -55,7 +55,7 @@ def robot(data: Path) -> None:
     lens = pcl_ga.read(folder / "40.jpg").camera.intrinsics
     numbers = sorted(map(int, truths))
     for order in (numbers, numbers[::-1], numbers[::3]):
-        tracker, times, errors, ids, others = pcl_ga.Tracker(gallery), [], [], set(), 0
+        tracker, times, errors, ids, others = pcl_ga.Tracker(gallery, jobs=1), [], [], set(), 0
         for number in order:
             files = (folder / f"{number}{end}" for end in (".jpg", "_depth.png"))
             seen = timed(tracker, *(np.array(Image.open(file)) for file in files), lens, times)
@@ -85,7 +85,7 @@ def is_right(one: pcl_ga.Detection, truth: trials.Truth) -> bool:
 
 def followed(gallery: pcl_ga.Gallery, frames, is_gripped: bool, times: list[float]) -> Counter:
     tracker, total, owners, waiting, own_times = (
-        pcl_ga.Tracker(gallery),
+        pcl_ga.Tracker(gallery, jobs=1),
         Counter(),
         set(),
         Counter(),
