@@ -87,7 +87,7 @@ def piles(data: Path) -> None:
 
 
 def peers(data: Path) -> None:
-    totals, steps = defaultdict(Counter), {"OpenCV": (0.065,), "Open3D": (0.05,)}
+    totals, steps = defaultdict(Counter), {"OpenCV": (0.05, 0.08), "Open3D": (0.03, 0.05)}
     for _, pile in given(data):
         if len(pile.poses) != 30:
             continue
