@@ -19,8 +19,8 @@ from pcl_ga.scoring.scores import RIGHT_MSSD
 from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 
-OBJECTS, VIEWS, GENERATIONS = 12, 24, 20
-BUDGET = 0.38  # milliseconds a view; about half of `default`'s to describe it
+OBJECTS, VIEWS, GENERATIONS = 12, 24, 3
+BUDGET = 0.43  # milliseconds a view; about half of `default`'s to describe it
 PICTURE = "scene.png"
 
 

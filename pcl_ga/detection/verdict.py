@@ -29,7 +29,7 @@ class Weights:
 # For the segments of objects that were taught from labelled frames, in place of `Verdict.segment`.
 # `benchmarks/labelled.py DATA fit` prints them.
 LABELLED = Weights(
-    0.639, {"lead": (10.008, 0.2), "recognition": (0.11, -0.586), "parts": (0.468, 0.43)}
+    0.231, {"lead": (8.753, 0.214), "recognition": (0.119, -0.481), "parts": (0.535, 0.436)}
 )
 
 

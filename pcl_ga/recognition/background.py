@@ -22,7 +22,7 @@ from pcl_ga.runtime.workers import Workers
 from pcl_ga.simulation.augmentation import partly_hidden, trimmed
 from pcl_ga.store.cache import Cache, key_of
 
-BACKGROUND_VERSION = 2  # raise it when the simulator or this file gives other views
+BACKGROUND_VERSION = 1  # raise it when the simulator or this file gives other views
 SEED = 0xBAC  # one that no data set of the simulator's is likely to use
 OBJECTS = 120
 CLUTTER = -1
@@ -78,10 +78,11 @@ def background_views(number: int, count: int = 12) -> list[tuple[Cloud, int]]:
         if shot % 3 == 0:  # mostly from above, and then twice more from nearly there
             side = unit(rng.normal(size=3) * (1, 1, 0.7))
             side[2] = abs(side[2])
-        conditions = replace(Conditions.random(rng), keeps_picture=shot % 2 == 1)
-        view, _ = random_view(mesh, rng, conditions, side + rng.normal(0, 0.15, 3))
+        direction = side + rng.normal(0, 0.15, 3)
+        conditions = replace(Conditions.random(rng), keeps_picture=(number + shot) % 2 == 1)
+        view, _ = random_view(mesh, rng, conditions, direction)
         views.append(partly_hidden(view, rng.uniform(0, 0.35), rng) if shot % 3 == 1 else view)
-    clutter = [_fragment(view, rng) for view in (*views[:1], *views[5::4])]
+    clutter = [_fragment(view, rng) for view in views[::4]]
     if count > 4 or number % 3 == 0:
         clutter.append(_merged_pair(mesh, random_object(OBJECTS + 7 * number, SEED), rng))
     return [(view, number) for view in views] + [(piece, CLUTTER) for piece in clutter]
@@ -90,7 +91,7 @@ def background_views(number: int, count: int = 12) -> list[tuple[Cloud, int]]:
 def _fragment(view: Cloud, rng: Generator) -> Cloud:
     distances = norms(view.points - rng.choice(view.points))
     count = max(int(rng.uniform(0.08, 0.4) * len(view)), 40)
-    return trimmed(view, distances <= np.sort(distances)[:count][-1])
+    return trimmed(view, np.argsort(distances)[:count])
 
 
 def _merged_pair(first: Mesh, second: Mesh, rng: Generator) -> Cloud:

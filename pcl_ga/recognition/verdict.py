@@ -52,7 +52,8 @@ class Tolerances(NamedTuple):
 TOLERANCES = Tolerances()
 # All but the last are a logistic fit by `benchmarks/unknown.py DATA fit`, on half of the real data.
 # That has no repainted object, so the last is set: past the limit, odds fall fast.
-WEIGHTS = Cues(4.12, -7.27, 11.74, -0.86, -6.37, -2.61, -1.52, -3.09, -20)
+# A new fit moves none by over 12%, and would change the distances that users set thresholds on.
+WEIGHTS = Cues(3.74, -7.77, 12.41, -0.85, -5.73, -2.54, -1.59, -3.44, -20)
 NAMING_LOG_ODDS = 0.4
 """Where a little over one stranger in a hundred is named, in that fit"""
 FIXED_METRIC_SHIFT = -0.1

@@ -27,7 +27,7 @@ from pcl_ga.runtime.workers import Workers, chunked
 from pcl_ga.store.cache import Cache, default_cache_folder, key_of
 
 READING_VERSION = 1  # raise it when a file gives another cloud. Galleries keep clouds, not files.
-PREPARATION_VERSION = 3  # raise it when preparing or varying a view gives another cloud
+PREPARATION_VERSION = 2  # raise it when preparing or varying a view gives another cloud
 SAVE_SECONDS = 20  # the most work that an interruption can cost
 CLOUD_SHARE = 0.4  # of the memory budget; the rest is for geometry
 EXTRA_COLUMNS = appearance.LENGTH + 1

@@ -65,10 +65,11 @@ def partly_hidden(cloud: Cloud, share: float, random: Generator) -> Cloud:
     return trimmed(cloud, position >= np.partition(position, hidden)[hidden])
 
 
-def trimmed(cloud: Cloud, kept: NDArray[np.bool_]) -> Cloud:
+def trimmed(cloud: Cloud, kept: Indices | NDArray[np.bool_]) -> Cloud:
     """The `kept` points. A mask loses the pixels that lie nearer to the others."""
-    if cloud.mask is None or cloud.source_index is None or kept.all():
-        return cloud.select(kept)
+    part = cloud.select(kept)
+    if cloud.mask is None or cloud.source_index is None or len(part) == len(cloud):
+        return part
     import cv2
 
     def distances(pixels: Indices) -> np.ndarray:
@@ -77,8 +78,8 @@ def trimmed(cloud: Cloud, kept: NDArray[np.bool_]) -> Cloud:
         return cv2.distanceTransform(free, cv2.DIST_L2, 3)
 
     mask, pixels = cloud.mask, cloud.source_index
-    is_nearer = distances(pixels[kept]) < distances(pixels[~kept])
-    return replace(cloud.select(kept), mask=mask & is_nearer)
+    is_nearer = distances(pixels[kept]) < distances(np.delete(pixels, kept))
+    return replace(part, mask=mask & is_nearer)
 
 
 def recut(cloud: Cloud, fringe: int) -> Cloud:

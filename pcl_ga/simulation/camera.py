@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcl_ga._native import render as native
 from pcl_ga.core.camera import Camera, Intrinsics
-from pcl_ga.core.cloud import MARGIN as SURROUNDINGS, Cloud, Colors, Floats, as_floats
+from pcl_ga.core.cloud import Cloud, Colors, Floats, as_floats
 from pcl_ga.core.mesh import Mesh, looking_at, pinhole
 from pcl_ga.core.transforms import (
     Poses,
@@ -75,7 +75,7 @@ def render_together(placed: list[tuple[Mesh, Poses]], conditions: Conditions, rn
     low, span = slopes.min(axis=0), np.ptp(slopes, axis=0)
     focal = max(min(conditions.focal_length, WIDEST_VIEW / max(span.max(), 1e-6)), 2)
     fringe = conditions.sensor.fringe * focal / conditions.focal_length
-    margin = (SURROUNDINGS if conditions.keeps_picture else MARGIN) + int(fringe)
+    margin = MARGIN + int(fringe)
     lens = Intrinsics(focal, focal, *(margin - np.floor(focal * low)))
     width, height = (focal * span).astype(int) + 2 * margin + 2
     canvas = Canvas(lens, (height, width), rng.uniform(30, 210) * rng.uniform(0.85, 1.15, 3))
@@ -89,9 +89,10 @@ def render_together(placed: list[tuple[Mesh, Poses]], conditions: Conditions, rn
     view = Cloud(points, colors, source_shape=(len(points),), name=name)
     if not (conditions.keeps_picture and has_color):
         return view
-    camera, mask = Camera(lens, shot.depth.shape), (canvas.labels > 0) | (shot.depth > 0)
-    pictured = {"camera": camera, "picture": shot.color, "mask": mask}
-    return replace(view, source_index=pixels, source_shape=camera.shape, **pictured)
+    mask = np.pad((canvas.labels > 0) | (shot.depth > 0), MARGIN)
+    picture = np.pad(shot.color, ((MARGIN,) * 2, (MARGIN,) * 2, (0, 0)), "edge")
+    camera = Camera(lens.cropped(-MARGIN, -MARGIN), mask.shape)
+    return replace(view.pictured(camera, picture), mask=mask)
 
 
 def random_view(
