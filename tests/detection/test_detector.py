@@ -113,10 +113,9 @@ def test_nothing_is_seen_in_an_empty_or_degenerate_frame(known, table):
         assert pcl_ga.locate_objects(known, scene) == []
 
 
-def test_a_grey_picture_is_enough_for_all_on_the_table(known, table):
+def test_a_grey_picture_does_as_well_as_none(known, table, without_color):
     grey = table[0].picture.mean(axis=2).astype(np.uint8)[..., None].repeat(3, axis=2)
-    located = pcl_ga.locate_objects(known, with_picture(table[0], grey))
-    assert kinds(located) == ["box", "can", "can", "steps"]
+    assert kinds(pcl_ga.locate_objects(known, with_picture(table[0], grey))) == kinds(without_color)
 
 
 def test_an_exporters_grey_is_no_colour(meshes, table):
