@@ -209,3 +209,12 @@ def test_hots_is_taught_from_its_masks(real_data):
         scores = pcl_ga.score(gallery, real_data / "hots/test", every=7)
     assert scores.recall > 50
     assert scores.precision > 75
+
+
+@pytest.mark.usefixtures("small_background")
+def test_evolving_reports_the_names_in_held_out_frames(site, tmp_path):
+    options = ("--generations", 1, "--population", 2, "--out", tmp_path)
+    scores = document("evolve", site / "frames", *options)["frame_scores"]["default"]
+    assert scores["frames"] == len(list(site.glob("frames/test/*_depth.png")))
+    assert (scores["named"], scores["false"]) == (scores["objects"], 0)
+    assert "In whole frames" in (tmp_path / "report.html").read_text()
