@@ -105,7 +105,7 @@ def test_mutation_adds_blocks_that_screened_well_and_drops_those_that_did_not():
 def test_the_loss_counts_wrong_names_and_views_that_would_be_refused():
     odds = NAMING_LOG_ODDS + np.float32([[9, -9], [18, 9], [-9, -18], [-9, 9], [-9, -9]])
     losses = query_losses(odds[:, 0] - odds[:, 1], odds, np.zeros(5, int))
-    assert_allclose(losses, [0, 0.2, 0.2, 1.4, 0.7], atol=0.001)
+    assert_allclose(losses, [0, 0.2, 0.1, 1.3, 0.6], atol=0.001)
 
 
 def test_a_true_stranger_counts_only_if_it_is_named():

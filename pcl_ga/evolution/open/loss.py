@@ -15,7 +15,7 @@ from pcl_ga.recognition.verdict import NAMING_LOG_ODDS
 class LossSettings:
     softness: float = 1.0
     """In log odds: a query that is right by this margin counts 0.27, and a tie 0.5"""
-    refusal: float = 0.2
+    refusal: float = 0.1
     """What a view counts that is called unknown, where a wrong name counts 1"""
     rival: float = 0.2
     """What it counts if another object would claim it, were its own not taught"""
