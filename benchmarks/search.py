@@ -17,6 +17,12 @@ RELEASES = Path(__file__).parents[1] / "tests" / "release"
 RUNS = int(os.environ.get("RUNS", 5))  # up to 9: every seed of three with every recording
 
 
+def released(folder: Path) -> pcl_ga.Recipe:
+    """That release's `default`, which ranked by size and colour without listing them."""
+    recipe = pcl_ga.load_recipe(folder / "presets" / "default.toml")
+    return recipe.model_copy(update={"appearance": pcl_ga.load_recipe("default").appearance})
+
+
 def runs(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:
     """The first three differ in both seed and held-out recording."""
     return [
@@ -39,8 +45,8 @@ def presets(data: Path) -> None:
     hots, tuw, plain = search_sets.hots(data), search_sets.tuw(data), search_sets.plain_colors()
     descriptors = {
         "`default`": "default",
-        "That of 0.2.0": RELEASES / "0.2.0" / "presets" / "default.toml",
-        "That of 0.1.0": RELEASES / "presets" / "default.toml",
+        "That of 0.2.0": released(RELEASES / "0.2.0"),
+        "That of 0.1.0": released(RELEASES),
         "`fast`": "fast",
         "`shape`": "shape",
     }
@@ -63,10 +69,11 @@ def presets(data: Path) -> None:
 def hots(data: Path) -> None:
     """A run for each seed, in either direction by turns."""
     dataset, rows = pcl_ga.load_dataset(data / "hots"), []
-    released = RELEASES / "0.2.0" / "presets" / "default.toml"
     for seed in range(RUNS):
         test = ("test", "train")[seed % 2]
-        run = pcl_ga.evolve(dataset, test=test, seed=seed, compare_with=[released])
+        run = pcl_ga.evolve(
+            dataset, test=test, seed=seed, compare_with=[released(RELEASES / "0.2.0")]
+        )
         frames = [
             run.frame_scores[name]
             for name in ("default" if run.kept_preset else "evolved", "default")

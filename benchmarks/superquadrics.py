@@ -71,7 +71,7 @@ def real(data: Path) -> None:
         ", ".join(f"{share:.0%}" for share in of(spreads, axis=0)) for of in (np.median, np.max)
     )
     print(
-        f"Between real views of objects20, the half-axes stray from their medians by {usual}, "
+        f"Between real views of objects20, the half-axes deviate from their medians by {usual}, "
         f"longest first; for the worst objects by {worst}."
     )
 

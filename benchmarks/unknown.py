@@ -140,7 +140,7 @@ def galleries(data: Path) -> None:
     evolved = pcl_ga.evolve(data / "ycb/scans", generations=4, random_start=True, test="none").best
     for name, descriptor, half, views_each in (
         ("`default`", "default", REPORT, 0),
-        ("`default`, all 20 objects, half of which chose the weights", "default", ALL, 0),
+        ("`default`, all 20 objects, half of them used for tuning", "default", ALL, 0),
         ("`default`, three views an object", "default", REPORT, 3),
         ("The same, of all 20 objects", "default", ALL, 3),
         ("`fast`", "fast", REPORT, 0),
