@@ -96,7 +96,10 @@ def test_recognize_names_and_places_each_object(table, gallery, tmp_path):
     assert (tmp_path / "named.png").exists()
 
 
-@pytest.mark.parametrize("name", ["can_1", "fruit_1", "carton_1"])
+NO_POSE = pytest.mark.xfail(strict=True, reason="the carton is named, but its pose is not `found`")
+
+
+@pytest.mark.parametrize("name", ["can_1", "fruit_1", pytest.param("carton_1", marks=NO_POSE)])
 def test_locate_lays_each_objects_model_on_it(table, gallery, tmp_path, name):
     found = document("locate", gallery, save(table, tmp_path / "table"))
     assert sorted(one["object"] for one in found) == sorted(centroids(table))

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.linalg  # noqa: F401  Only a BLAS that is loaded gets limited to one thread.
 
 from pcl_ga.core.cloud import Cloud, Floats, Indices
 from pcl_ga.datasets.splits import Trial
