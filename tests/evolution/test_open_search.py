@@ -17,7 +17,7 @@ from pcl_ga.evolution.open.breeding import Breeder, random_blocks
 from pcl_ga.evolution.open.fitness import Fitness
 from pcl_ga.evolution.open.folds import Selection
 from pcl_ga.evolution.open.genome import MAX_LENGTH, Genes, block_of, code_of, length_of
-from pcl_ga.evolution.open.loss import query_losses
+from pcl_ga.evolution.open.loss import are_wrong, query_losses
 from pcl_ga.evolution.open.paired_test import compare
 from pcl_ga.evolution.open.scorer import Answers
 from pcl_ga.evolution.running import FAMILIES
@@ -106,12 +106,15 @@ def test_the_loss_counts_wrong_names_and_views_that_would_be_refused():
     odds = NAMING_LOG_ODDS + np.float32([[9, -9], [18, 9], [-9, -18], [-9, 9], [-9, -9]])
     losses = query_losses(odds[:, 0] - odds[:, 1], odds, np.zeros(5, int))
     assert_allclose(losses, [0, 0.2, 0.1, 1.3, 0.6], atol=0.001)
+    assert are_wrong(odds[:, 0] - odds[:, 1]).tolist() == [False, False, False, True, True]
 
 
 def test_a_true_stranger_counts_only_if_it_is_named():
     odds = NAMING_LOG_ODDS + np.float32([[9, -9], [-9, -9], [9, -9]])
-    losses = query_losses(np.array([np.inf, np.inf, 18]), odds, np.array([-1, -1, 0]))
+    margins = np.array([np.inf, np.inf, 18])
+    losses = query_losses(margins, odds, np.array([-1, -1, 0]))
     assert_allclose(losses, [0.6, 0, 0], atol=0.001)
+    assert not are_wrong(margins).any()
 
 
 @pytest.mark.parametrize("gain", [-0.02, 0.002, 0.004, 0.006, 0.008, 0.02])

@@ -40,6 +40,11 @@ def query_losses(margins: Floats, odds: Floats, truth: Indices) -> Floats:
     return np.where(truth < 0, LOSS.stranger * claimed, missed + LOSS.rival * claimed)
 
 
+def are_wrong(margins: Floats) -> np.ndarray:
+    """A tie is. A stranger, whose margin is infinite, never is."""
+    return margins <= 0
+
+
 def closeness(margins: Floats) -> Floats:
     """How much each query, and then its variation, has to gain from a better recipe."""
     return _soft(-margins / 2) * np.float32([[1 - LOSS.variations], [LOSS.variations]])

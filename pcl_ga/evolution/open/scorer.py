@@ -16,7 +16,7 @@ from pcl_ga.descriptors.joints import Joint
 from pcl_ga.evolution.history import Chromosome
 from pcl_ga.evolution.open.block_counter import BlockCounter
 from pcl_ga.evolution.open.genome import OpenFamily, block_of
-from pcl_ga.evolution.open.loss import query_losses
+from pcl_ga.evolution.open.loss import are_wrong, query_losses
 from pcl_ga.evolution.open.screening import Triplets, block_gain
 from pcl_ga.recognition import background, verdict
 from pcl_ga.recognition.background import Background
@@ -147,4 +147,4 @@ def _ask(
     queries, others = np.arange(len(truth)), np.where(is_own, -np.inf, merits)
     margins = np.where(truth < 0, np.inf, merits.max(1, where=is_own, initial=-1e3) - others.max(1))
     nearest = (known.rows[views[queries, objects]] for objects in (truth, others.argmax(axis=1)))
-    return Answers(query_losses(margins, odds, truth), margins <= 0, margins, *nearest)
+    return Answers(query_losses(margins, odds, truth), are_wrong(margins), margins, *nearest)
