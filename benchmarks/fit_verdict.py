@@ -14,6 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import bins
 import numpy as np
 import trials
 from scipy.optimize import minimize
@@ -39,6 +40,8 @@ REAL_WEIGHT = 4  # beside 1 for a simulated hypothesis
 # Of the plain verdict, what counts in the coloured one. Left to itself, a fit leans on colour
 # alone, which the simulator renders too truly, and then refuses a new camera's objects.
 SHAPE_SHARE = 0.35
+# Of the plain verdict, what a copy keeps: simulated piles hold neither walls that fit nor strangers.
+KEPT_BY_COPIES = ("seamless", *PAINT)
 # Each cue may speak only one way: with free signs, a fit learns the simulator's quirks.
 FOR, AGAINST = (0, None), (None, 0)
 CUES = {
@@ -51,6 +54,10 @@ CUES = {
         **dict.fromkeys(("relief", "poor model", "region"), FOR),
         **dict.fromkeys(("print", "likeness", "recognition"), FOR),
         **dict.fromkeys(("lacks print", "tint gap", "look gap"), AGAINST),
+    },
+    "copy": {
+        **dict.fromkeys(("visible", "outline gap", "steps gap"), FOR),
+        **dict.fromkeys(("violating", "residual gap"), AGAINST),
     },
     "segment": {
         **dict.fromkeys(("recognition", "poor model", "region"), FOR),
@@ -100,6 +107,8 @@ def examples(number: int) -> list[Example]:
         own = [truth for truth in truths if truth.object == one.object]
         agreements = [truth.agreement(model, pose, one.pixels) for truth in own]
         truth = own[np.argmax(agreements)] if any(agreements) else None
+        if "residual gap" in one.cues and trial.source == "Piles":
+            found += _copy_examples(one, own, frame)
         if truth and (max(agreements) < 1 or (is_posed, id(truth)) in met):
             continue  # nearly right, or a right place again: neither right nor wrong
         met.add((is_posed, id(truth)))
@@ -109,6 +118,14 @@ def examples(number: int) -> list[Example]:
             parts += _pose_examples(one, truth, frame)
         found += [Example(part, trial.camera, one.object, *rest) for part, *rest in parts]
     return found
+
+
+def _copy_examples(one: PoseHypothesis, truths: list[trials.Truth], frame: Frame) -> list[Example]:
+    best, others = settled(one, frame, None)
+    pile = bins.Pile(trials.reference(truths[0].mesh), frame.cloud, truths)
+    rows = list(set().union(*map(pile.placed_by, frame.camera.pose @ np.array([best, *others]))))
+    is_wanted = not rows or pile.visible[rows].max() >= bins.WANTED
+    return [Example("copy", "", one.object, [one.cues], [bool(rows)])] if is_wanted else []
 
 
 def _pose_examples(one: PoseHypothesis, truth: trials.Truth, frame: Frame) -> Iterator[tuple]:
@@ -194,6 +211,12 @@ def _with_shape(rows: Sequence[Example], plain: dict) -> dict:
     return _table(prior, names, shares.sum(axis=0), np.average(pairs[..., 1], 0, shares))
 
 
+def _among_copies(rows: Sequence[Example], plain: dict) -> dict:
+    kept = {name: plain[name] for name in KEPT_BY_COPIES if name in plain}
+    known = [Weights(0, kept)(one.cues[0]) for one in rows]
+    return logistic(rows, CUES["copy"], np.array(known)) | kept
+
+
 def save(rows: Sequence[Example], path: Path) -> None:
     lines = [
         f"# Written by benchmarks/{Path(__file__).name}. A cue has a weight and a neutral value."
@@ -203,9 +226,10 @@ def save(rows: Sequence[Example], path: Path) -> None:
     tables = {
         part: (softmax if part == "turn" else logistic)(parts[part], CUES[part])
         for part in CUES
-        if part != "colored"
+        if part not in ("colored", "copy")
     }
     tables["colored"] = _with_shape(parts["colored"], tables["plain"])
+    tables["copy"] = _among_copies(parts["copy"], tables["plain"])
     for part in CUES:
         lines += [f"\n[{part}]", *(f'"{name}" = {value}' for name, value in tables[part].items())]
     path.parent.mkdir(exist_ok=True)

@@ -1,6 +1,5 @@
 """The detector: propose, refine, verify, select."""
 
-from collections import Counter
 from collections.abc import Callable, Generator
 from itertools import count
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from pcl_ga.core.cloud import Mask
 from pcl_ga.core.transforms import Poses
 from pcl_ga.detection.by_shape import posed_by_shape
+from pcl_ga.detection.copies import PILE, among_copies, copies_of
 from pcl_ga.detection.hypothesis import Hypothesis, PoseHypothesis
 from pcl_ga.detection.layout import Layout
 from pcl_ga.detection.proposals import near, propose
@@ -22,7 +22,6 @@ from pcl_ga.pose.frame import Frame
 from pcl_ga.runtime.workers import Workers
 
 SURE = 2.5  # log-odds from which the first attempt's finds are not questioned by the second
-PILE = 3  # copies of one object, from which more are sought in earnest
 
 
 class Search(NamedTuple):
@@ -49,6 +48,13 @@ def stages(
     `known` pixels need no explanation. With `first_only`, one sure find ends the search. It pauses
     between stages, so that a tracker can spread it over frames.
     """
+
+    def selected(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+        return select(hypotheses, settings.least_log_odds, frame.depth.size)
+
+    def reweighed(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+        return among_copies(hypotheses, selected(hypotheses), targets.verdict)
+
     whole = layout = Layout.of(frame, targets, settings.workspace, workers)
     hypotheses = verify_segments(layout, targets, workers)
     accepted: list[Hypothesis] = []
@@ -64,12 +70,12 @@ def stages(
         refined = refine(layout, proposals, explained, settings, workers)
         yield
         hypotheses += verify(layout, targets, refined, workers)
-        before, accepted = accepted, select(hypotheses, settings.least_log_odds, explained.size)
+        before, accepted = accepted, selected(reweighed(hypotheses))
         if first_only and guess is None and any(one.log_odds > SURE for one in accepted):
             break
         if attempt == 0 or len(accepted) > len(before) + (attempt == 1):
             continue
-        if piled or not (piled := _with_copies(accepted, 1 if wants_copies else PILE)):
+        if piled or not (piled := set(copies_of(accepted, 1 if wants_copies else PILE))):
             break
 
     def search(lone: Targets, elsewhere: Mask) -> list[Hypothesis]:
@@ -78,8 +84,8 @@ def stages(
     hypotheses += posed_by_shape(
         tuple(hypotheses), _explained(frame, accepted, known), targets, search
     )
-    accepted = apart(select(hypotheses, settings.least_log_odds, explained.size))
-    return Search(whole, targets, settings, hypotheses, accepted)
+    hypotheses = reweighed(hypotheses)
+    return Search(whole, targets, settings, hypotheses, apart(selected(hypotheses)))
 
 
 def _at_once[**P](stepwise: Callable[P, Generator[None, None, Search]]) -> Callable[P, Search]:
@@ -95,11 +101,6 @@ def _at_once[**P](stepwise: Callable[P, Generator[None, None, Search]]) -> Calla
 
 
 detect = _at_once(stages)
-
-
-def _with_copies(accepted: list[Hypothesis], least: int) -> set[str]:
-    counts = Counter(one.object for one in accepted if isinstance(one, PoseHypothesis))
-    return {name for name, copies in counts.items() if copies >= least}
 
 
 def _explained(

@@ -39,6 +39,8 @@ class Verdict:
     """The log-odds that a pose shows its object, if both model and frame have colour"""
     plain: Weights
     """The same if one has none or is only painted, so that shape must tell all"""
+    copy: Weights
+    """The same as `plain`, where the frame holds several sure copies to compare with"""
     segment: Weights
     """The same for segments, without a pose"""
     turn: Weights
@@ -53,7 +55,9 @@ class Verdict:
         return self.for_name(cues)(cues)
 
     def for_name(self, cues: Cues) -> Weights:
-        return self.colored if "color" in cues else self.plain
+        if "color" in cues:
+            return self.colored
+        return self.copy if "residual gap" in cues else self.plain
 
     @classmethod
     def parse(cls, toml: str) -> Verdict:

@@ -98,6 +98,14 @@ def test_there_is_no_cap_on_copies():
     assert sorted(one.pick_order for one in found) == list(range(1, 64))
 
 
+def test_a_like_part_among_copies_is_no_copy():
+    part, other = hook(0.012), solids.stretched(hook(0.012), (1, 0.6, 1))
+    places = [(0, -0.13, -0.07), (70, 0, -0.07), (200, 0.13, -0.07), (130, -0.08, 0.07)]
+    scene, poses = on_table(*((part, *at) for at in places), (other, 20, 0.08, 0.07), eye=ABOVE)
+    rows = placed_rows(Reference.of(part, None), pcl_ga.locate_all(part, scene), poses[:4])
+    assert len(rows) == 4 and set(rows) == {0, 1, 2, 3}
+
+
 @pytest.mark.parametrize("name", ["bracket", "gear", "tee"])
 def test_a_pile_is_placed_and_its_empty_bin_gives_nothing(real_data, name):
     scenes = read_bop(real_data / "bins" / "piles" / name)
@@ -106,7 +114,7 @@ def test_a_pile_is_placed_and_its_empty_bin_gives_nothing(real_data, name):
     found = pcl_ga.locate_all(model, pile.load())
     rows = placed_rows(part, found, [one.pose for one in pile.instances])
     wanted = {row for row, one in enumerate(pile.instances) if one.visible >= 0.7}
-    assert len(wanted - set(rows)) <= 2
+    assert len(wanted - set(rows)) <= 1
     for one, row in zip(found, rows, strict=True):
         assert row is None or one.visible == pytest.approx(pile.instances[row].visible, abs=0.15)
         assert row is not None or one.score < 0.9 or one.visible < 0.7
