@@ -40,7 +40,7 @@ REAL_WEIGHT = 4  # beside 1 for a simulated hypothesis
 # Of the plain verdict, what counts in the coloured one. Left to itself, a fit leans on colour
 # alone, which the simulator renders too truly, and then refuses a new camera's objects.
 SHAPE_SHARE = 0.35
-# Of the plain verdict, what a copy keeps: simulated piles hold neither walls that fit nor strangers.
+# What a copy keeps of the plain verdict: the piles hold neither walls that fit nor strangers.
 KEPT_BY_COPIES = ("seamless", *PAINT)
 # Each cue may speak only one way: with free signs, a fit learns the simulator's quirks.
 FOR, AGAINST = (0, None), (None, 0)

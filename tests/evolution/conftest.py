@@ -10,4 +10,5 @@ def small_preset(monkeypatch):
     default = pcl_ga.load_recipe("default")
     small = default.model_copy(update={"joint": default.joint[::5]})
     monkeypatch.setitem(FAMILIES, "open", FAMILIES["open"].seeded_with(small))
-    monkeypatch.setattr("pcl_ga.evolution.open.search.BLOCKS_A_CHILD", 3)
+    monkeypatch.setattr("pcl_ga.evolution.open.search.FIRST_OFFER", 6)
+    monkeypatch.setattr("pcl_ga.evolution.open.search.LATER_OFFER", 3)

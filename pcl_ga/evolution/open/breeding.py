@@ -24,6 +24,8 @@ class Rates:
     """The mean number of blocks that an operator changes. One of fifty is lost in the noise."""
     choosiness: float = 8
     """A block to add or drop is on average so many places from the best or the worst"""
+    rebuilding: tuple[float, ...] = (0, 0.5)
+    """The shares of the leader's blocks that the first children keep, when they are built anew"""
     retiring: float = 0.3
     """The chance that a child which costs too much next loses a whole sample"""
     fewest_blocks: int = 4
@@ -74,8 +76,9 @@ class Breeder:
         They are cut down to the `budgets` in turn, as far as a few blocks can be.
         """
         children: dict[Chromosome, None] = {}
+        rebuilt = (self.rebuilt(parents[0], share) for share in RATES.rebuilding if self._gains)
         while len(children) < count:
-            blocks = self._child(parents) if parents else self._newcomer()
+            blocks = next(rebuilt, []) or (self._child(parents) if parents else self._newcomer())
             budget = budgets[len(children) % len(budgets)]
             while len(blocks) > RATES.fewest_blocks and self._cost(blocks) > budget:
                 (self.retire if self._random.random() < RATES.retiring else self.drop)(blocks)
@@ -84,6 +87,17 @@ class Breeder:
             if (child := tuple(sorted(set(blocks)))) and child not in tried:
                 children[child] = None
         return list(children)
+
+    def rebuilt(self, leader: Chromosome, share: float) -> list[int]:
+        """That share of its blocks, and then those that screened best, as many as fit.
+
+        Few views can't tell a small step from luck, but they show so large a one.
+        """
+        ranked = sorted(self._gains, key=lambda code: -self._gains[code])
+        kept = [code for code in ranked if code in leader][: int(share * len(leader))]
+        blocks = list(dict.fromkeys(kept + ranked))
+        ends = np.cumsum([length_of([code]) for code in blocks])
+        return blocks[: np.count_nonzero(ends <= self._max_length)]
 
     def cross(self, mother: Chromosome, father: Chromosome) -> list[int]:
         either = sorted(set(mother) ^ set(father))

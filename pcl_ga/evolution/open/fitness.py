@@ -29,6 +29,7 @@ class Fitness:
         rest = key_of(str((family.start, family.metric, *_VERDICT)))
         self.scores = Scores(training, f"{FITNESS_VERSION}, preset and verdict {rest.hex()[:6]}")
         self.selection, self._family, self._source = Selection(training), family, training.source
+        self._answers: dict[tuple[Chromosome, bytes], Answers] = {}
         self._gains = self._source.cache.table(
             "chromosomes", key_of(training.key, self.scores.versions, "gains")
         )
@@ -75,9 +76,13 @@ class Fitness:
         return {code: known[key].item() for code, key in keys.items()}
 
     def answers(self, tasks: Sequence[Task]) -> list[Answers]:
-        shares = self._source.workers.map(Scorer.answers, self._scorers, tasks)
-        found = {place: one for share in shares for place, one in share.items()}
-        return [found[place] for place in range(len(tasks))]
+        keys = [(chromosome, _key_of(trial)) for chromosome, trial in tasks]
+        new = {key: task for key, task in zip(keys, tasks, strict=True) if key not in self._answers}
+        if new:
+            places = list(new)
+            for share in self._source.workers.map(Scorer.answers, self._scorers, [*new.values()]):
+                self._answers |= {places[place]: one for place, one in share.items()}
+        return [self._answers[key] for key in keys]
 
     @cached_property
     def _scorers(self) -> list[Any]:

@@ -24,7 +24,8 @@ from pcl_ga.evolution.open.winner import outcome_of
 from pcl_ga.evolution.search import Outcome, Search
 from pcl_ga.evolution.settings import Goal, Settings
 
-BLOCKS_A_CHILD = 25  # new ones that a generation screens
+# New blocks that are screened for each child: a wide choice for the first, and few for the later.
+FIRST_OFFER, LATER_OFFER = 150, 25
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Island(NamedTuple):
 
 
 class OpenSearch(Search):
-    POPULATION, GENERATIONS = 6, 6
+    POPULATION, GENERATIONS = 6, 3
     family: OpenFamily
     pressure = Pressure()
 
@@ -68,7 +69,9 @@ class OpenSearch(Search):
         parents[0] = self._ranked(main, [*parents[0], *immigrants])
 
         random = np.random.default_rng([self.settings.seed, generation])
-        offered = random_blocks(self.family, random, BLOCKS_A_CHILD * self.settings.population)
+        is_first = generation == (0 if seeds else 1)
+        offer = FIRST_OFFER if is_first else LATER_OFFER
+        offered = random_blocks(self.family, random, offer * self.settings.population)
         broods = [
             (
                 self._children(island, own, offered, number),
