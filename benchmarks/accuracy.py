@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-import numpy as np
 from common import print_table, run_part
-from scipy.spatial.transform import Rotation
 
 import pcl_ga
-from pcl_ga.datasets.splits import make_splits
-from pcl_ga.simulation.augmentation import noisier, partly_hidden, sparser
 
 OURS = ("default", "fast", "shape")
-EVERY_NTH_QUERY = 3
 
 
 def thinned_shotcolor() -> pcl_ga.Recipe:
@@ -46,38 +41,5 @@ def everything(data: Path) -> None:
     print(f"The errors of the thesis's others: {listed}.")
 
 
-def turned(cloud: pcl_ga.Cloud, random: np.random.Generator) -> pcl_ga.Cloud:
-    transform = np.eye(4)
-    transform[:3, :3] = Rotation.from_quat(random.normal(size=4)).as_matrix()
-    return cloud.transformed(transform)
-
-
-def errors_after(change, dataset: pcl_ga.Dataset, name: str, step: int = 1) -> float:
-    """The queries are changed, and the gallery is not."""
-    errors = []
-    for split in make_splits(dataset, "each"):
-        known, asked = dataset.subset(split.train), split.test[::step]
-        classifier = pcl_ga.CloudClassifier(name).fit(known, [view.object for view in known])
-        queries = [change(dataset[row].load(), np.random.default_rng(row)) for row in asked]
-        errors.append(1 - classifier.score(queries, [dataset[row].object for row in asked]))
-    return 100 * float(np.mean(errors))
-
-
-def robustness(data: Path) -> None:
-    dataset = pcl_ga.load_dataset(data / "objects20")
-    damages = {
-        "Unchanged": lambda cloud, _: cloud,
-        "Turned about the sensor": turned,
-        "Points shuffled": lambda cloud, random: cloud.select(random.permutation(len(cloud))),
-        "Half the points dropped": lambda cloud, random: sparser(cloud, 0.5, random),
-        "2 mm of depth noise": lambda cloud, random: noisier(cloud, 0.002, random),
-        "A quarter cut away": lambda cloud, random: partly_hidden(cloud, 0.25, random),
-    }
-    errors = (
-        errors_after(change, dataset, "default", EVERY_NTH_QUERY) for change in damages.values()
-    )
-    print_table(f"Every third query | {' | '.join(damages)}", [("default †", *errors)])
-
-
 if __name__ == "__main__":
-    run_part(__doc__, everything, robustness)
+    run_part(__doc__, everything)

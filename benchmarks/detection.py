@@ -12,7 +12,6 @@ from trials import detected, held_out
 import pcl_ga
 from pcl_ga.detection.verdict import fitted_verdict
 from pcl_ga.scoring.pose_errors import add, add_s
-from pcl_ga.simulation.random_objects import random_object
 from pcl_ga.simulation.scenes import cluttered_frame
 
 SCENES, VIDEOS, FRAMES, SEED = 60, 2, 300, 101  # nothing was tuned on this seed
@@ -158,14 +157,9 @@ def _share(marks: np.ndarray) -> str:
     return f"{marks.mean():.0%} of {len(marks)}" if len(marks) else "none"
 
 
-def speed(data: Path, others: int = 0) -> None:
-    meshes, gallery = scans(data)
+def speed(data: Path) -> None:
+    _, known = scans(data)
     frames = [pcl_ga.read(data / "ycb" / "realsense" / f"{number}.png") for number in "02468"]
-    known = (
-        pcl_ga.Gallery.build(meshes + [random_object(n) for n in range(others)])
-        if others
-        else gallery
-    )
     passes = [
         [processor_seconds(pcl_ga.locate_objects, known, f) for f in frames] for _ in range(2)
     ]
@@ -173,9 +167,5 @@ def speed(data: Path, others: int = 0) -> None:
     print_table("Objects in the gallery | Median seconds a RealSense frame | Most", rows)
 
 
-def large(data: Path) -> None:
-    speed(data, others=495)
-
-
 if __name__ == "__main__":
-    run_part(__doc__, clutter, real, colorless, speed, large)
+    run_part(__doc__, clutter, real, colorless, speed)

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import bins
 import numpy as np
 import trials
+import worn_trials
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 from threadpoolctl import threadpool_limits
@@ -254,8 +255,8 @@ def collected(data: Path) -> list[Example]:
             trials.with_masks(data, teaching="test", testing="train"),
             trials.with_views(data),
             trials.with_one_model(data, absent=2),
-            trials.piles(PILES),
-            trials.simulated(data, SCENES),
+            worn_trials.piles(PILES),
+            worn_trials.simulated(data, SCENES),
         )
     )
     with threadpool_limits(1), multiprocessing.get_context("fork").Pool() as pool:

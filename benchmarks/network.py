@@ -19,14 +19,13 @@ def dinov2(data: Path) -> None:
         ("`default`", "default"),
         ("DINOv2-small, 224 pixels", network(224)),
     ):
-        turntable = pcl_ga.evaluate(data / "objects20", descriptor, test="each")
-        shares = turntable.object_error, turntable.named_rightly, turntable.strangers_named
+        alike = pcl_ga.evaluate(hots, descriptor, test="each")
+        shares = alike.object_error, alike.named_rightly, alike.strangers_named
         other_light = pcl_ga.evaluate(tuw, descriptor).object_error
-        alike = pcl_ga.evaluate(hots, descriptor, test="each").object_error
-        rows.append((name, *shares, other_light, alike, 1000 * turntable.seconds_per_cloud))
+        rows.append((name, *shares, other_light, 1000 * alike.seconds_per_cloud))
     print_table(
-        "Descriptor | objects20: error, % | Named rightly, % | Strangers named, % "
-        "| tuw: error, % | HOTS: error, % | ms a view",
+        "Descriptor | HOTS: error, % | Named rightly, % | Strangers named, % "
+        "| tuw: error, % | ms a view",
         rows,
     )
 

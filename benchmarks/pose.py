@@ -1,4 +1,4 @@
-"""How well `locate` places one model, and how well recordings register.
+"""How well `locate` places one model.
 
 `peers` needs PEERS_PYTHON: an interpreter with opencv-contrib-python-headless and open3d.
 """
@@ -9,7 +9,6 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -18,23 +17,16 @@ import trials
 from common import print_table, processor_seconds, run_part
 
 import pcl_ga
-from pcl_ga.core.transforms import Poses, inverse, norms, rotation_degrees, transform_points
+from pcl_ga.core.transforms import Poses, norms
 from pcl_ga.datasets.bop import read_bop
 from pcl_ga.detection.layout import Layout
 from pcl_ga.pose.frame import Frame
-from pcl_ga.pose.registration import register
 from pcl_ga.pose.surfels import transform_surfels
 from pcl_ga.scene.workspace import EVERYWHERE
 from pcl_ga.scoring.pose_errors import add, add_s
-from pcl_ga.simulation import camera
-from pcl_ga.simulation.conditions import Conditions
 
 PEERS = {"OpenCV": (0.05,), "Open3D": (0.03,)}  # sampling steps, in diameters
 CROP = 1.5  # diameters round the true place. OpenCV takes minutes over a whole room.
-ASYMMETRIC_SCANS = (
-    "003", "004", "005", "006", "009", "010", "019", "022", "025", "027",
-    "033", "035", "037", "042", "048", "051", "072-b", "073-g",
-)  # fmt: skip
 
 
 def marks(model: pcl_ga.ObjectModel, pose: Poses, truths: list[trials.Truth]) -> tuple[bool, bool]:
@@ -125,43 +117,5 @@ def peers(data: Path) -> None:
     )
 
 
-def turntables(data: Path) -> None:
-    placed, seconds = [], []
-    for seed, prefix in enumerate(ASYMMETRIC_SCANS):
-        mesh = pcl_ga.read_mesh(next((data / "ycb" / "scans").glob(f"{prefix}_*")))
-        rng, clouds, truths = np.random.default_rng([seed, 1]), [], []
-        for elevation in (30, 45, 60):
-            conditions, start = (
-                replace(Conditions.random(rng, False), distance=0.75),
-                rng.uniform(0, 360),
-            )
-            for turn in start + np.arange(0, 360, 15) + rng.normal(0, 2, 24):
-                truths.append(
-                    camera.looking_down(elevation, 0.75, mesh.centre[2]) @ camera.turned(turn)
-                )
-                clouds.append(camera.render_view(mesh, truths[-1], conditions, rng))
-        started = time.process_time()
-        model = register(clouds, [str(row // 24) for row in range(72)], "", np.empty((0, 4, 4)))
-        seconds.append(time.process_time() - started)
-        placed.append(share_in_place(model.view_poses, np.array(truths), mesh.centre))
-    row = (
-        len(placed),
-        f"{np.mean(placed):.1%}",
-        np.sum(np.equal(placed, 1)),
-        f"{np.median(seconds):.2f}",
-    )
-    print_table(
-        "Scans | Views within 5° and 5 mm | Scans with all 72 | Seconds each, one core", [row]
-    )
-
-
-def share_in_place(poses: Poses, truths: Poses, centre: np.ndarray) -> float:
-    """The model's frame is its own, so the true one is carried over by the view that suits most."""
-    estimates = poses @ (inverse(poses) @ truths)[:, None]
-    shifts = norms(transform_points(estimates - truths, centre[None]))[..., 0]
-    is_near = (rotation_degrees(estimates @ inverse(truths)) < 5) & (shifts < 0.005)
-    return float(is_near.mean(axis=1).max())
-
-
 if __name__ == "__main__":
-    run_part(__doc__, real, peers, turntables)
+    run_part(__doc__, real, peers)

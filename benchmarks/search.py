@@ -109,16 +109,13 @@ def row(what: str, found: list[pcl_ga.Run]) -> tuple:
 
 
 def gains(data: Path) -> None:
-    scans = search_sets.scans(data)
-    sets = {
-        "55 scans, simulated": scans,
-        "Plain colours, simulated": search_sets.plain_colors(),
-        "Colourless parts, simulated": search_sets.colorless_parts(),
-        "A noisy sensor, simulated": search_sets.noisy_sensor(),
-        "objects20": pcl_ga.load_dataset(data / "objects20"),
-    }
-    searches = [(what, dataset, {}) for what, dataset in sets.items()]
-    searches.append(("The scans, `--fastest`", scans, {"fastest": True}))
+    objects20, plain = pcl_ga.load_dataset(data / "objects20"), search_sets.plain_colors()
+    searches = [
+        ("objects20", objects20, {}),
+        ("Plain colours, simulated", plain, {}),
+        ("Colourless parts, simulated", search_sets.colorless_parts(), {}),
+        ("Plain colours, `--fastest`", plain, {"fastest": True}),
+    ]
     print_table(
         "Data set and search | The preset's error, % | The winner's | Worst run's change "
         "| Time over the preset's | Preset kept",

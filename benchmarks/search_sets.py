@@ -61,24 +61,6 @@ def plain_colors() -> Dataset:
     return pcl_ga.simulate_dataset(24, frames=12, seed=TEST_SEED, plain=True)
 
 
-def noisy_sensor() -> Dataset:
-    """Random objects at 1.3 m in dim light, with four times the depth noise and much grain."""
-
-    def views() -> Iterator[View]:
-        random = np.random.default_rng(TEST_SEED)
-        for mesh in (random_object(number, TEST_SEED) for number in range(30)):
-            for frame in range(36):
-                usual = Conditions.random(random)
-                light = replace(
-                    usual.light, gains=tuple(0.4 * np.array(usual.light.gains)), grain=10
-                )
-                conditions = Conditions(light, replace(usual.sensor, noise=0.005), distance=1.3)
-                cloud, _ = random_view(mesh, random, conditions)
-                yield View(cloud, mesh.name, recording=str(1 + frame // 12))
-
-    return Dataset(views())
-
-
 def varied_objects(count: int, seed: int) -> Iterator[View]:
     """Random objects of half to full size. Each recording has its own sensor, range and light, and
     two thirds of the objects come with their pictures."""

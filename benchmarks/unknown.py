@@ -16,7 +16,7 @@ from scipy.special import logsumexp, softmax
 from search_sets import pieces_of
 
 import pcl_ga
-from pcl_ga import Dataset, View
+from pcl_ga import View
 from pcl_ga.recognition import verdict
 from pcl_ga.recognition.background import background_for
 from pcl_ga.recognition.classifier import Classifier
@@ -170,29 +170,6 @@ def confidence(data: Path) -> None:
     )
 
 
-def color(data: Path) -> None:
-    views = pcl_ga.load_dataset(data / "objects20")
-    gallery = pcl_ga.Gallery.build(Dataset(view for view in views if view.recording != "2"))
-    mugs = [view.load() for view in views if (view.object, view.recording) == ("cup_1", "2")]
-    rows = [
-        (
-            f"The white mug, {what}: named, of {len(mugs)}",
-            sum(gallery.recognize(one).object is not None for one in painted),
-        )
-        for what, gain in (
-            ("as it is", 1),
-            ("at 0.7 of the exposure", 0.7),
-            ("repainted black", 0.15),
-        )
-        for painted in [[replace(mug, colors=(gain * mug.colors).astype(np.uint8)) for mug in mugs]]
-    ]
-    plain = pcl_ga.evaluate(pcl_ga.simulate_dataset(plain=True), test="each")
-    rows.append(
-        ("12 simulated cans that differ only in plain colour: error, %", plain.object_error)
-    )
-    print_table("Colour | `default`", rows)
-
-
 def fit(data: Path) -> None:
     """Prints the weights for recognition/verdict.py. The last weight stays."""
     views, batches = real_views(data), []
@@ -224,4 +201,4 @@ def fit(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_part(__doc__, galleries, confidence, color, fit)
+    run_part(__doc__, galleries, confidence, fit)

@@ -96,7 +96,9 @@ def test_recognize_names_and_places_each_object(table, gallery, tmp_path):
     assert (tmp_path / "named.png").exists()
 
 
-NO_POSE = pytest.mark.xfail(strict=True, reason="the carton is named, but its pose is not `found`")
+NO_POSE = pytest.mark.xfail(
+    strict=True, reason="views a quarter turn apart don't join into a model"
+)
 
 
 @pytest.mark.parametrize("name", ["can_1", "fruit_1", pytest.param("carton_1", marks=NO_POSE)])

@@ -92,6 +92,15 @@ def test_crossing_keeps_what_parents_share_and_invents_nothing():
     assert child - set(mother) and child - set(father)
 
 
+def test_the_first_children_are_built_anew_from_the_blocks_that_screened_best():
+    codes = list(dict.fromkeys(random_blocks(FAMILIES["open"], np.random.default_rng(1), 300)))
+    maker, parent = breeder(gains={code: -place for place, code in enumerate(codes)}), codes[-20:]
+    anew, half = maker.children([tuple(sorted(parent))], 2, ())
+    assert set(anew) == set(codes[: len(anew)])
+    assert length_of(anew) <= MAX_LENGTH < length_of(codes[: len(anew) + 1])
+    assert set(half) == {*parent[:10], *codes[: len(half) - 10]}
+
+
 def test_mutation_adds_blocks_that_screened_well_and_drops_those_that_did_not():
     codes = random_blocks(FAMILIES["open"], np.random.default_rng(1), 300)
     maker, parent = breeder(gains={code: place for place, code in enumerate(codes)}), codes[::6]
