@@ -191,7 +191,8 @@ class Track:
         is_apart = self.model.are_apart(turns, self.pose, SAME_POSE)
         confidence = max(ours.confidence, theirs.confidence)
         if is_apart.all() and (ours.ambiguous or theirs.score > min(ours.score, 0.8)):
-            vars(self).update(vars(other))
+            # While frames don't hold its turn, one detection is not enough to settle that.
+            vars(self).update(vars(other), _loose_frames=self._loose_frames)
             self.found = replace(theirs, id=ours.id, confidence=confidence)
             return
         # A turn that was settled stays so while it is followed.
