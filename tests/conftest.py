@@ -20,7 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 # Every recipe's background is of the same views, and rendering them takes most of its time.
-background.background_views = functools.cache(background.background_views)
+background._rendered = functools.cache(background._rendered)
 
 
 @pytest.fixture(scope="session")

@@ -18,8 +18,7 @@ from pcl_ga.evolution.run import Run
 from pcl_ga.evolution.running import family_named, run_splits, search_of
 from pcl_ga.evolution.settings import Goal, Settings
 from pcl_ga.io.source import PathLike
-from pcl_ga.labelling.comparison import scores_in_frames
-from pcl_ga.labelling.views import LabelledDataset
+from pcl_ga.recognition.background import keeping_views
 from pcl_ga.recognition.evaluation import evaluate_recipe, require_two_objects
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import RunOptions
@@ -73,7 +72,7 @@ def evolve(
     splits = make_splits(dataset, "none" if gallery and test is None else test)
     folder = None if out is None else Path(out)
     lock = sole_writer(folder / "run.h5") if folder else nullcontext()
-    with signature_source(dataset.views, options) as source:
+    with signature_source(dataset.views, options) as source, keeping_views():
         chosen = family_named("shape" if family == "open" and not source.has_color() else family)
         chosen = _family_for(gallery, chosen) if gallery else chosen
         usual = search_of(chosen)
@@ -91,10 +90,12 @@ def evolve(
                 run.evaluations.extend(
                     evaluate_recipe(recipe, dataset, splits, source) for recipe in references
                 )
-            if isinstance(dataset, LabelledDataset) and len(splits) == 1:
+            if (examples := getattr(dataset, "examples", ())) and len(splits) == 1:
+                from pcl_ga.labelling.comparison import scores_in_frames
+
                 held = {dataset[row] for row in splits[0].test}
                 recipes = [references[0]] if run.kept_preset else [run.best, references[0]]
-                for recipe, scores in scores_in_frames(dataset.examples, held, recipes, options):
+                for recipe, scores in scores_in_frames(examples, held, recipes, options):
                     run.frame_scores[recipe.name] = scores.to_dict()
             if folder:
                 from pcl_ga.report.pages import write_evolution_report

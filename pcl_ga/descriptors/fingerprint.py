@@ -1,4 +1,7 @@
-"""A hash of a function's code and of the values that it reads, to tell when it has changed."""
+"""A hash of a function's code and of the values that it reads, to tell when it has changed.
+
+joblib's hash and cloudpickle know an imported function by its name alone, and so miss an edit.
+"""
 
 import hashlib
 import inspect

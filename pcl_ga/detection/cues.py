@@ -73,7 +73,7 @@ def cues_of_descriptor(model: ObjectModel, comparison: Comparison, targets: Targ
 
 def cues_of_segments(group: Group, number: int, layout: Layout, targets: Targets) -> Cues:
     """For the object of that number, without a pose."""
-    from pcl_ga.scene.cutouts import grown, shrunk
+    from pcl_ga.core.masks import grown, shrunk
 
     model, picture = targets.model(targets.objects[number]), layout.frame.picture
     cues = {

@@ -145,7 +145,7 @@ class Layout:
         explained can be described by itself."""
         if not self.groups or not explained.any():
             return self
-        from pcl_ga.scene.cutouts import grown
+        from pcl_ga.core.masks import grown
 
         segments = np.where(grown(explained, 3), 0, self.segments)
         left = replace(self, segments=segments, least_labels=len(self.sizes))

@@ -3,18 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from pcl_ga.datasets.dataset import Dataset, View
-from pcl_ga.datasets.labels import LabelledFrame
 from pcl_ga.descriptors import Recipe
-from pcl_ga.detection.detector import detect
-from pcl_ga.detection.naming import detections
-from pcl_ga.detection.settings import Settings
-from pcl_ga.detection.targets import Targets
+from pcl_ga.labelling.corrections import names_in
 from pcl_ga.labelling.views import Example, views_to_teach
-from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.gallery import Gallery
 from pcl_ga.runtime.options import RunOptions, open_workers
-from pcl_ga.runtime.workers import Workers
-from pcl_ga.scoring.labels import FrameNames, LabelScores, score_names
+from pcl_ga.scoring.labels import LabelScores
 
 MAX_FRAMES = 20  # that are searched with each descriptor
 
@@ -36,11 +30,6 @@ def scores_in_frames(
     with open_workers({**options, "scheduler": None}) as workers:
         for recipe in recipes:
             gallery.switch_to(recipe, **options)
-            each = (_names_in(frame, gallery, workers) for frame in frames)
+            each = (names_in(frame, gallery, gallery.categories, workers) for frame in frames)
             found = workers.tracked(f"searching with {recipe.name}", each, len(frames))
             yield recipe, LabelScores(tuple(found))
-
-
-def _names_in(frame: LabelledFrame, gallery: Gallery, workers: Workers) -> FrameNames:
-    search = detect(Frame.of(cloud := frame.load()), Targets.of(gallery), Settings(), workers)
-    return score_names(frame, cloud.source_shape, detections(search, workers), gallery.categories)

@@ -1,6 +1,6 @@
 """Adapts a gallery to a site's labelled frames, and keeps only what held-out frames approve."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -153,10 +153,17 @@ def _search(gallery: Gallery, frame: LabelledFrame, workers: Workers) -> Search:
     return detect(Frame.of(frame.load()), Targets.of(gallery), Settings(), workers)
 
 
+def names_in(
+    frame: LabelledFrame, gallery: Gallery, known: Container[str], workers: Workers
+) -> FrameNames:
+    """What the `gallery` finds there, against the labels of `known` objects."""
+    search = _search(gallery, frame, workers)
+    shape = search.layout.frame.cloud.source_shape
+    return score_names(frame, shape, detections(search, workers), known)
+
+
 def _scored(gallery: Gallery, review: _Review, known: set[str], workers: Workers) -> FrameNames:
-    frame = review.example.frame
-    found = detections(_search(gallery, frame, workers), workers)
-    names = score_names(frame, review.shape, found, known)
+    names = names_in(frame := review.example.frame, gallery, known, workers)
     if frame.is_complete:
         return names
     # Off the labels, a new name may well be right, unless that object was looked for here.

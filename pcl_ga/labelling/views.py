@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcl_ga.core.cloud import Cloud, Indices, Mask
+from pcl_ga.core.masks import grown
 from pcl_ga.datasets.dataset import CUT, Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, resized
 from pcl_ga.descriptors.sampling import object_view
@@ -16,7 +17,6 @@ from pcl_ga.errors import InputError, listed
 from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.collection import STRANGER, UNLABELLED
 from pcl_ga.runtime.workers import Workers
-from pcl_ga.scene.cutouts import grown
 from pcl_ga.scene.segmentation.result import Labels
 from pcl_ga.scene.workspace import EVERYWHERE
 

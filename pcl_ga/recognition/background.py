@@ -3,10 +3,10 @@
 A gallery of a few objects can tell neither.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -29,6 +29,7 @@ CLUTTER = -1
 """The label of fragments and merged pairs"""
 MAX_REMEMBERED = 4
 _remembered: dict[bytes, Background] = {}
+_keepers: list[Callable[[int, int], list[tuple[Cloud, int]]]] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +67,22 @@ def background_for(recipe: Recipe, workers: Workers, cache: Cache) -> Background
     return background
 
 
+@contextmanager
+def keeping_views() -> Iterator[None]:
+    """Meanwhile all recipes share the views: 150 MB, and most of a background's time."""
+    _keepers.append(cache(_rendered))
+    try:
+        yield
+    finally:
+        _keepers.pop()
+
+
 def background_views(number: int, count: int = 12) -> list[tuple[Cloud, int]]:
     """So many views of one object, and a third as many of clutter, each with its label."""
+    return [*_keepers, _rendered][0](number, count)
+
+
+def _rendered(number: int, count: int) -> list[tuple[Cloud, int]]:
     from pcl_ga.simulation.camera import random_view
     from pcl_ga.simulation.conditions import Conditions
     from pcl_ga.simulation.random_objects import random_object
@@ -106,9 +121,7 @@ def _merged_pair(first: Mesh, second: Mesh, rng: Generator) -> Cloud:
 def _describe(recipe: Recipe, views: int, workers: Workers) -> Floats:
     """A row for each view: its signature, and then its label."""
     extract, rows = extractor_for(recipe), []
-    with workers.progress(
-        f"learning what is not yours, for {recipe.name}", OBJECTS, "object"
-    ) as bar:
+    with workers.progress(f"simulating strangers for {recipe.name}", OBJECTS, "object") as bar:
         for found in workers.map_here(
             lambda n: _rows(extract, background_views(n, views)), range(OBJECTS)
         ):

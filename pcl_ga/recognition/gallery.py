@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
-from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from pcl_ga.descriptors.sampling import object_view, require_one_object
 from pcl_ga.errors import InputError, require_between, suggestion
 from pcl_ga.io import CloudLike, ReadOptions, as_cloud
 from pcl_ga.io.source import PathLike
-from pcl_ga.recognition import additions, gallery_file
+from pcl_ga.recognition import additions, gallery_cache, gallery_file
 from pcl_ga.recognition.answers import Answer, answer_from
 from pcl_ga.recognition.classifier import Matches
 from pcl_ga.recognition.collection import STRANGER, Collection, StoredView, surrounds_sensor
@@ -70,7 +69,8 @@ class Gallery:
         self.levels = dict(levels or {})
         """By object, the log-odds that corrections have added to the verdict on its poses"""
         self._recognizer, self._views, self._threshold = recognizer, views, threshold
-        self._file = views if isinstance(views, StoredFile) else None
+        self._file: StoredFile | None = None
+        """The one that it was loaded from, which holds its models"""
         self._model_store, self._lock = models, threading.RLock()
         self._cache: CacheLike = True
         self._files_seen: dict[Path, tuple[int, ...]] = {}
@@ -114,8 +114,11 @@ class Gallery:
         """
         file = StoredFile(Path(path), "gallery")
         recipe = gallery_file.read_recipe(file, descriptor)
-        gallery = cls._read(file, recipe) or cls._upgraded(file, recipe, options)
-        gallery.levels = file.settings.get("levels", {})
+        current = gallery_file.read_recognizer(file, recipe)
+        parts = (current, file) if current else gallery_cache.upgraded(file, recipe, options)
+        threshold = gallery_file.read_threshold(file, recipe)
+        gallery = cls(*parts, threshold, levels=file.settings.get("levels"))
+        gallery._file = file
         gallery._files_seen[file.path.resolve()] = file.identity
         gallery._cache = options.get("cache", True)
         return gallery
@@ -126,14 +129,21 @@ class Gallery:
         program has changed since this one was loaded from there."""
         target = Path(path).resolve()
         with sole_writer(Path(path)):
-            require_replaceable(Path(path), "gallery")
-            seen = self._files_seen.get(target)
-            if seen and target.exists() and seen != identity_of(target.stat()):
+            found, seen = (
+                target.exists() and identity_of(target.stat()),
+                self._files_seen.get(target),
+            )
+            if not (self._file and self._file.identity == found):  # that is checked as it is read
+                require_replaceable(Path(path), "gallery")
+            if seen and found and seen != found:
                 raise InputError(
                     f"{path} has changed since it was loaded, and those changes would be lost; "
                     "load it again and repeat yours, or save under another name"
                 )
-            self._write(Path(path), options)
+            with open_workers({**options, "scheduler": None}) as workers:
+                models = self._models.to_file(self.objects, self._views_of, workers)
+            parts = self._recognizer, self._collection, self._threshold, self.levels
+            gallery_file.write_gallery(Path(path), *parts, models)
             self._files_seen[target] = identity_of(target.stat())
 
     @property
@@ -390,43 +400,6 @@ class Gallery:
         parts = self._recognizer, self._collection, self._threshold, self._models
         return Gallery, (*parts, self.levels)
 
-    @classmethod
-    def _read(cls, file: StoredFile, recipe: Recipe) -> Gallery | None:
-        if not (recognizer := gallery_file.read_recognizer(file, recipe)):
-            return None
-        return cls(recognizer, file, gallery_file.read_threshold(file, recipe))
-
-    @classmethod
-    def _upgraded(cls, file: StoredFile, recipe: Recipe, options: RunOptions) -> Gallery:
-        kept = gallery_file.kept_copy(file, recipe, options.get("cache", True), "upgraded")
-        if kept and (gallery := cls._reopened(kept, recipe)):
-            return gallery
-        collection = collection_under(recipe, Collection.read(file).views, options)
-        threshold = gallery_file.read_threshold(file, recipe)
-        gallery = cls(Recognizer.fit(recipe, collection, options), collection, threshold)
-        gallery._file = file  # for its models
-        gallery._keep(kept, options, with_models="models" in file.settings)
-        return gallery
-
-    @classmethod
-    def _reopened(cls, kept: Path, recipe: Recipe) -> Gallery | None:
-        with suppress(InputError):  # not there yet, or damaged
-            (file := StoredFile(kept, "gallery")).verify()
-            return cls._read(file, recipe)
-        return None
-
-    def _keep(self, kept: Path | None, options: RunOptions, *, with_models: bool) -> None:
-        with suppress(InputError):  # a cache that can't be written costs only time
-            if kept:
-                self._write(kept, options, with_models=with_models)
-
-    def _write(self, path: Path, options: RunOptions, *, with_models: bool = True) -> None:
-        with open_workers({**options, "scheduler": None}) as workers:
-            models = self._models.to_file(self.objects * with_models, self._views_of, workers)
-        gallery_file.write_gallery(
-            path, self._recognizer, self._collection, self._threshold, self.levels, models
-        )
-
     @property
     def _collection(self) -> Collection:
         with self._lock:
@@ -454,21 +427,9 @@ class Gallery:
         if view.colors is None and recipe.needs_color and recipe.metric.distance == "learnt":
             with self._lock:
                 if SHAPE not in self._recognizer.classifiers:
-                    self._add_shape()
+                    parts = gallery_cache.with_shape(self._views, recipe, {"cache": self._cache})
+                    self._recognizer, self._views = parts
         return self._recognizer
-
-    def _add_shape(self) -> None:
-        file = self._views if isinstance(self._views, StoredFile) else None
-        kept = (
-            gallery_file.kept_copy(file, self.recipe, self._cache, "with shape") if file else None
-        )
-        if kept and (other := self._reopened(kept, self.recipe)):
-            self._recognizer, self._views = other._recognizer, other._views
-            return
-        old, options = self._collection, RunOptions(cache=self._cache)
-        shapes = describe_stored(recipe_under(SHAPE, self.recipe), old.views, options)
-        self._refit(replace(old, described=old.described | {SHAPE: shapes}), options)
-        self._keep(kept, options, with_models=False)
 
     def _refit(
         self, collection: Collection, options: RunOptions, recipe: Recipe | None = None

@@ -16,8 +16,7 @@ from pcl_ga.recognition.classifier import Classifier
 from pcl_ga.recognition.collection import Collection
 from pcl_ga.recognition.looks import Looks
 from pcl_ga.recognition.recognizer import SHAPE, Recognizer, recipe_under
-from pcl_ga.runtime.options import CacheLike
-from pcl_ga.runtime.signatures import PREPARATION_VERSION, open_cache, probe_views
+from pcl_ga.runtime.signatures import PREPARATION_VERSION, probe_views
 from pcl_ga.store.cache import key_of
 from pcl_ga.store.files import Arrays, StoredFile, write_file
 
@@ -96,12 +95,6 @@ def read_threshold(file: StoredFile, recipe: Recipe) -> float | None:
     stored = file.settings["threshold"]
     is_outdated = file.version == 1 and recipe.metric.distance == "learnt"
     return None if stored is None or is_outdated else float(stored)
-
-
-def kept_copy(file: StoredFile, recipe: Recipe, cache: CacheLike, purpose: str) -> Path | None:
-    """Where the cache keeps what was made of a file that is not ours to change."""
-    key = key_of(file.digest(), str(made_by(recipe, has_shape=True)), purpose)
-    return open_cache(cache).table("galleries", key).single_file
 
 
 def made_by(recipe: Recipe, *, has_shape: bool) -> list[Any]:

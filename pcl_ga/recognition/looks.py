@@ -29,7 +29,8 @@ def look_of(view: Cloud) -> Floats | None:
         return None
     import cv2
 
-    from pcl_ga.scene.cutouts import grown, tones_of
+    from pcl_ga.core.masks import grown
+    from pcl_ga.scene.cutouts import tones_of
 
     step = 1 + int(np.sqrt(np.count_nonzero(view.mask) / MAX_PIXELS) / 1.5)
     mask, picture = view.mask[::step, ::step].copy(), view.picture[::step, ::step].copy()

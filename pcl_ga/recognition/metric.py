@@ -98,10 +98,10 @@ def roots(signatures: Floats) -> Floats:
 def within_scatter(rows: Floats, labels: Indices) -> tuple[Floats, Floats]:
     """The covariance of the rows about their own object's mean, and those means."""
     order = np.argsort(labels, kind="stable")
-    _, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
-    offsets = rows[order]
-    means = np.stack([part.mean(axis=0) for part in np.split(offsets, starts[1:])])
-    offsets -= np.repeat(means, counts, axis=0)
+    parts = np.split(offsets := rows[order], np.unique(labels[order], return_index=True)[1][1:])
+    means = np.stack([part.mean(axis=0) for part in parts])
+    for part, mean in zip(parts, means, strict=True):
+        part -= mean
     return offsets.T @ offsets / max(len(rows) - len(means), 1), means
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, Vectors, inverse
-from pcl_ga.datasets.dataset import View
+from pcl_ga.datasets.dataset import CUT, View
 from pcl_ga.datasets.placement import Placement, placements_of
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, listed
@@ -36,7 +36,6 @@ ViewsOf = Callable[[str], Sequence[View]]
 REGISTRATION_VERSION = 3  # raise it when registering gives other results
 MESHED_VIEWS = 150  # more would only take longer
 UNKNOWN_POSE = np.full((4, 4), np.nan)
-_ARRAYS = ("points", "normals", "colors", "view_poses", *Symmetry.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class ModelStore:
     def __init__(self, file: StoredFile | None = None, cache: Cache | None = None) -> None:
         self._file = file
         self.cache = cache or Cache(None)
-        """Keeps what is registered from recordings, which takes half a second an object"""
+        """Keeps what is registered from recordings, which takes seconds an object"""
         models = file.settings.get("models", []) if file else []
         self._stored = {facts["object"]: (row, facts) for row, facts in enumerate(models)}
         self._state: dict[str, tuple[_Entry | None, tuple[_Batch, ...]]] = {}
@@ -140,6 +139,9 @@ class ModelStore:
         """The settings and the arrays that a gallery's file gains."""
 
         def packed(name: str) -> tuple[dict[str, Any], Arrays]:
+            if self._file and name in self._stored and name not in self._state:  # untouched
+                row, held = self._stored[name]
+                return held, self._file.read_group(f"models/{row}") if "spacing" in held else {}
             entry = self._entry(name, views_of)
             if (model := entry.model) is None:
                 return {"object": name}, {}
@@ -194,16 +196,16 @@ class ModelStore:
             end += len(batch.poses)
             entry = _grown(name, entry, views[:end], batch, self.cache)
         if batches and not entry.is_whole:
-            _point_out_unlike(name, views)
+            _point_out_unlike(name, [view for view in views if not view.name.endswith(CUT)])
         self._state[name] = entry, ()
         return entry
 
 
 def _point_out_unlike(name: str, views: Sequence[View]) -> None:
-    if rows := unlike_views([Appearance.of(cloud) for cloud in _clouds(views)]):
+    if views and (rows := unlike_views([Appearance.of(cloud) for cloud in _clouds(views)])):
         warnings.warn(
             f"{len(rows)} of the {len(views)} views of {name!r} are unlike its others in colour or "
-            f"size: {listed([views[row].name for row in rows], 5)}; if they show something else, "
+            f"size: {listed([views[row].name for row in rows], 3)}; if they show something else, "
             "remove them",
             stacklevel=1,
         )
@@ -280,7 +282,7 @@ def _rounded(model: ObjectModel) -> ObjectModel:
 def _read(file: StoredFile, row: int, facts: dict[str, Any], mesh: int | None) -> _Entry:
     if "spacing" not in facts:
         return _Entry()
-    arrays = {key: file.read(f"models/{row}/{key}") for key in _ARRAYS}
+    arrays = file.read_group(f"models/{row}")
     model = ObjectModel(
         surfels_of(arrays["points"], arrays["normals"], arrays["colors"]),
         facts["spacing"],

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcl_ga.core.cloud import Colors, Floats, Mask
+from pcl_ga.core.masks import disc, grown, shrunk
 from pcl_ga.scene.segmentation.result import Labels
 
 LEAST_SEED = 25  # pixels of a flat thing, without its rim
@@ -34,12 +35,12 @@ def cut_out(picture: Colors, segments: Labels, support: Mask, has_depth: Mask) -
     smooth = cv2.GaussianBlur(picture, (3, 3), 0)
     change = _change_from_support(smooth, support) * (is_over | is_raised)
     surely = shrunk(differs := change > 1, 1)
-    red, green, blue = cv2.split(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _disc(1)))
+    red, green, blue = cv2.split(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, disc(1)))
     is_sharp = np.maximum(np.maximum(red, green), blue) > SHARP
 
     seeds = (shrunk(~(differs | is_raised), 2) & (has_depth | is_over)).astype(np.int32)
     levels = segments.astype(np.uint16)
-    rows = np.flatnonzero((cv2.erode(levels, _disc(2)) == cv2.dilate(levels, _disc(2))) & is_raised)
+    rows = np.flatnonzero((cv2.erode(levels, disc(2)) == cv2.dilate(levels, disc(2))) & is_raised)
     owners, is_sure = segments.take(rows), surely.take(rows)
     # A thing of the support's colour has only its depth to go by.
     is_sure |= (np.bincount(owners, differs.take(rows)) < np.bincount(owners) / 2)[owners]
@@ -55,7 +56,7 @@ def cut_out(picture: Colors, segments: Labels, support: Mask, has_depth: Mask) -
     seeds.put(rows[is_large], owners[is_large] + last_raised + 1)
 
     basins = (cv2.watershed(picture, seeds) - 1).clip(0).astype(np.uint16)
-    labels = np.where(seeds < 0, cv2.dilate(basins, _disc(1)), basins).astype(np.int32)
+    labels = np.where(seeds < 0, cv2.dilate(basins, disc(1)), basins).astype(np.int32)
     # A reflection or a shadow fades out, and a thing has an edge.
     owners, count = labels.take(rims := np.flatnonzero(seeds < 0)), labels.max() + 1
     is_soft = grown(labels == 0, 2).take(rims) & ~is_sharp.take(rims)
@@ -67,18 +68,6 @@ def cut_out(picture: Colors, segments: Labels, support: Mask, has_depth: Mask) -
 def tones_of(picture: NDArray[Any]) -> NDArray[Any]:
     """Lightness, redness and blueness. They are logarithms, so other light only shifts them."""
     return cv2.transform(cv2.LUT(picture, _LOG_LEVELS), _OPPONENTS)
-
-
-def grown(mask: Mask, pixels: int) -> Mask:
-    return cv2.dilate(mask.view(np.uint8), _disc(pixels)).view(bool)
-
-
-def shrunk(mask: Mask, pixels: int) -> Mask:
-    return cv2.erode(mask.view(np.uint8), _disc(pixels)).view(bool)
-
-
-def _disc(radius: int) -> NDArray[Any]:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
 
 
 def _change_from_support(picture: Colors, support: Mask) -> Floats:

@@ -84,11 +84,10 @@ def trimmed(cloud: Cloud, kept: Indices | NDArray[np.bool_]) -> Cloud:
 
 def recut(cloud: Cloud, fringe: int) -> Cloud:
     """With its mask so many pixels wider or narrower, unless that changes it by half."""
-    import cv2
+    from pcl_ga.core.masks import grown, shrunk
 
     assert cloud.mask is not None and cloud.source_index is not None
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(fringe) + 1,) * 2)
-    mask = (cv2.dilate if fringe > 0 else cv2.erode)(cloud.mask.astype(np.uint8), disc) > 0
+    mask = (grown if fringe > 0 else shrunk)(cloud.mask, abs(fringe))
     inside = mask.take(cloud.source_index)
     is_mild = inside.mean() > 1 / 2 and mask.sum() < 3 / 2 * cloud.mask.sum()
     return replace(cloud.select(inside), mask=mask) if is_mild else cloud

@@ -107,6 +107,11 @@ class StoredFile:
         with self._reading():
             return self._file[name][rows]
 
+    def read_group(self, name: str) -> dict[str, NDArray[Any]]:
+        with self._reading():
+            group = self._file[name]
+            return {key: group[key][:] for key in group}
+
     def digest(self) -> bytes:
         """A hash of the whole file."""
         self._handle.seek(0)
@@ -159,7 +164,8 @@ def _write_array(file: h5py.File, name: str, array: NDArray[Any]) -> None:
         return
     chunks = -(-array.nbytes // _CHUNK_BYTES)
     rows = -(-len(array) // chunks)  # even ones, as the last is stored whole
-    compression = "gzip" if array.dtype.kind == "S" else None  # the padding of fixed lengths
+    # Texts, counts and poses hold many zeros. Signatures would take long, and shrink little.
+    compression = "gzip" if array.dtype.kind == "S" or array.dtype.itemsize == 8 else None
     file.create_dataset(
         name, data=array, chunks=(rows, *array.shape[1:]), fletcher32=True, compression=compression
     )

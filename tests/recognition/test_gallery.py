@@ -75,7 +75,6 @@ def test_stored_views_are_true(gallery, dataset, tmp_path):
     assert_array_equal(stored.colors, original.colors)
 
 
-@pytest.mark.xfail(strict=True, reason="with `default`'s 1,213 values it is 0.1% over")
 def test_a_gallery_is_smaller_than_its_clouds(gallery, dataset, tmp_path):
     gallery.save(tmp_path / "g.h5")
     assert (tmp_path / "g.h5").stat().st_size < len(gallery) * len(dataset[1].load()) * 15
@@ -92,7 +91,7 @@ def test_another_release_or_descriptor_rebuilds_from_stored_views(
     assert answers(rebuilt, dataset)[0] == answers(gallery, dataset)[0]
     assert answers(rebuilt, dataset)[1] != answers(gallery, dataset)[1]
     with monkeypatch.context() as patch:
-        patch.delattr("pcl_ga.recognition.gallery.collection_under")  # the work is done once
+        patch.delattr("pcl_ga.recognition.gallery_cache.collection_under")  # the work is done once
         assert Gallery.load(tmp_path / "g.h5").threshold == rebuilt.threshold == 0.7
     assert pcl_ga.index(None, tmp_path / "g.h5", "v4a").recipe.name == "v4a"
 
