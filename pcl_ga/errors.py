@@ -43,3 +43,7 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 def listed(names: Sequence[str], limit: int = 20, separator: str = ", ") -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return separator.join(names[:limit]) + more
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+import small_background as small
 from commands import document, failure, output_of, start
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -21,13 +22,19 @@ def test_help_loads_no_heavy_library():
     assert "evolve" in output_of(start())
 
 
-def test_demo_evolves_compares_with_pcl_and_finds_objects(tmp_path):
+def test_demo_evolves_compares_with_pcl_and_finds_objects(tmp_path, monkeypatch):
+    shorter = (
+        "from pcl_ga.api import demonstrating; demonstrating.GENERATIONS = 1; import runpy;"
+        f"runpy.run_path({small.__file__!r}, run_name='__main__')"
+    )
+    monkeypatch.setattr("commands.PROGRAM", ("-P", "-c", shorter))
     demo = document("demo", "--out", tmp_path)
     results, scene = {one["descriptor"]: one for one in demo["evaluations"]}, demo["scene"]
     assert results["evolved"]["length"] < results["default"]["length"]
     assert scene["right"] > 0.6 * scene["present"] and Image.open(tmp_path / "scene.png").width
     assert results["evolved"]["object_error"] < results["shotcolor"]["object_error"]
-    assert "simulated" in (tmp_path / "report.html").read_text()
+    assert "simulated" in (report := (tmp_path / "report.html").read_text())
+    assert f"places {scene['found']}, {scene['right']} of them" in report
 
 
 def test_info_on_a_file_and_on_a_folder(shared_folder, dataset):

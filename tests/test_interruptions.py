@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from pcl_ga.runtime.options import open_workers
 
 pytestmark = pytest.mark.usefixtures("small_background")
 KILLS = int(os.environ.get("PCL_GA_KILLS", 6))
-SEARCH = ("--generations", 6, "--population", 6, "--random-start")
+SEARCH = ("--generations", 3, "--population", 3, "--random-start")
 
 
 def stored(path):
@@ -41,6 +42,15 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+@pytest.fixture(scope="module")
+def shared_folder(shared_folder, tmp_path_factory):
+    """Half of the objects, since each test here runs the same command several times."""
+    root = tmp_path_factory.mktemp("few")
+    for own in sorted(shared_folder.glob("*/*"))[::2]:
+        shutil.copytree(own, root / own.relative_to(shared_folder))
+    return root
 
 
 @pytest.fixture

@@ -34,6 +34,13 @@ class Demo(Run):
     right: int
     """Of those found, the ones with the right name and pose"""
 
+    @property
+    def scene_summary(self) -> str:
+        return (
+            f"In a simulated frame of {self.present} objects the detector places {self.found}, "
+            f"{self.right} of them with the right name and pose."
+        )
+
     def to_dict(self) -> dict[str, Any]:
         scene = {"present": self.present, "found": self.found, "right": self.right}
         return super().to_dict() | {"scene": scene}
@@ -43,7 +50,7 @@ class Demo(Run):
 def demo(out: PathLike | None = "runs/demo", **options: Unpack[RunOptions]) -> Demo:
     """Evolve a faster descriptor for simulated objects, and find them in clutter with it.
 
-    The folder `out` gets what `evolve` writes, and scene.png.
+    The folder `out` gets what `evolve` writes, and scene.png, which the report shows too.
     """
     if out is not None:
         require_output_folder(Path(out), PICTURE)
@@ -57,8 +64,7 @@ def demo(out: PathLike | None = "runs/demo", **options: Unpack[RunOptions]) -> D
     with TemporaryDirectory() as scratch:
         picture = Path(scratch, PICTURE)
         located = locate_objects(gallery, frame.cloud, picture=picture, **options)
-        if out is not None:  # viewers ignore what follows a PNG
-            write_sealed(Path(out, PICTURE), picture.read_bytes() + SEAL.encode())
+        drawn = picture.read_bytes()
     found = [one for one in located if one.found]
     right = sum(
         any(
@@ -69,4 +75,10 @@ def demo(out: PathLike | None = "runs/demo", **options: Unpack[RunOptions]) -> D
         )
         for one in found
     )
-    return Demo(**vars(run), present=len(frame.objects), found=len(found), right=right)
+    result = Demo(**vars(run), present=len(frame.objects), found=len(found), right=right)
+    if out is not None:
+        from pcl_ga.report.pages import write_evolution_report
+
+        write_sealed(Path(out, PICTURE), drawn + SEAL.encode())  # viewers ignore what follows a PNG
+        write_evolution_report(result, out, (drawn, result.scene_summary))
+    return result

@@ -18,6 +18,7 @@ from pcl_ga.cli.options import (
     Test,
     command,
 )
+from pcl_ga.errors import counted
 from pcl_ga.store import is_gallery_file
 
 
@@ -26,10 +27,7 @@ def demo(computing: Computing, out: OutFolder = Path("runs/demo")) -> Output:
     """Evolve a descriptor for simulated objects, and find them in clutter."""
     run = pcl_ga.demo(out, **computing.options())
     document, text = _evolved(run, out)
-    scene = (
-        f"In a cluttered frame of {run.present} objects it finds {run.found}, {run.right} of them "
-        f"with the right name and pose: {out / 'scene.png'}"
-    )
+    scene = f"{run.scene_summary}\nPicture: {out / 'scene.png'}"
     return Output(document, f"{run.data}\n{text}\n\n{scene}")
 
 
@@ -98,10 +96,10 @@ def _summary(result: pcl_ga.Run) -> str:
     if blocks := result.best.joint:
         genes = f"{len(blocks)} blocks, {result.best.length:,} values"
     lines = [
-        f"Family {result.family.name}: stopped after {counts['generations']} generations, "
-        f"as {result.stopped_because}.",
-        f"Chromosomes: {counts['evaluated']} evaluated "
-        f"({1000 * result.seconds_per_evaluation:.0f} ms each), {counts['reused']} reused.",
+        f"The search ran {counted(counts['generations'], 'generation')} of family "
+        f"{result.family.name}, and stopped as {result.stopped_because}.",
+        f"Recipes: {counts['evaluated']} tried ({result.seconds_per_evaluation:.2g} s each), "
+        f"{counts['reused']} already scored.",
         textwrap.fill(f"Best: {genes}", 100, subsequent_indent="  "),
         f"Training error: {result.winner.score.error:.1f}% (protocol: {result.protocol}).",
     ]
@@ -117,4 +115,6 @@ def _summary(result: pcl_ga.Run) -> str:
             f"In {scores['frames']} held-out frames, {name} names {scores['named']} of "
             f"{scores['objects']} objects, with {scores['false']} false names."
         )
+    if hasattr(result.data, "examples") and result.evaluations and not result.frame_scores:
+        lines.append("No score in whole frames: no frame has only held-out views; see `score`.")
     return "\n".join(lines)

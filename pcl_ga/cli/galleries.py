@@ -94,7 +94,7 @@ def index(
         "threshold": gallery.threshold if math.isfinite(gallery.threshold) else None,
         "correction": corrections[0].to_dict() if corrections else None,
     }
-    return Output(document, "\n".join([*map(str, corrections), f"{out}: {gallery}"]))
+    return Output(document, "\n".join([*map(str, corrections), printing.gallery(out, gallery)]))
 
 
 @command

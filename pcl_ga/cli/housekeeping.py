@@ -30,7 +30,7 @@ def info(
     if picture:
         raise typer.BadParameter("--picture shows one object of a gallery; name it with --object.")
     if is_gallery_file(path):
-        return _gallery_info(pcl_ga.Gallery.load(path))
+        return _gallery_info(path, pcl_ga.Gallery.load(path))
     if not path.is_dir():
         document = pcl_ga.info(path, **listing.reading())
         return Output(document, printing.fields(document))
@@ -47,7 +47,7 @@ def info(
     return Output(document, f"\n{printing.table(rows)}")
 
 
-def _gallery_info(gallery: pcl_ga.Gallery) -> Output:
+def _gallery_info(path: Path, gallery: pcl_ga.Gallery) -> Output:
     views = [
         {
             "view": number,
@@ -57,7 +57,7 @@ def _gallery_info(gallery: pcl_ga.Gallery) -> Output:
         }
         for number, view in enumerate(gallery.views)
     ]
-    text = f"{printing.records(views, *views[0])}\n\n{gallery}"
+    text = f"{printing.records(views, *views[0])}\n\n{printing.gallery(path, gallery)}"
     return Output({"categories": gallery.categories, "views": views}, text)
 
 
@@ -87,7 +87,7 @@ def cache(
     keep: Annotated[float, Option(help="With prune: the gigabytes to keep, the last used.")] = 1.0,
     folder: Annotated[Path | None, Option("--cache", help="The cache's folder.")] = None,
 ) -> Output:
-    """Inspect, prune or clear the cache of features and chromosomes."""
+    """Inspect, prune or clear the cache of signatures, scores and models."""
     document = pcl_ga.cache(folder or True, prune_to={"prune": keep, "clear": 0}.get(action))
     rows = [
         [kind, f"{used['tables']} tables", f"{used['bytes'] / 1e6:.1f} MB"]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
@@ -16,7 +17,7 @@ from typer import Argument, Option
 import pcl_ga
 
 app = typer.Typer(
-    help="Recognise objects in coloured point clouds, with descriptors evolved for them.",
+    help="Name, place and track rigid objects in RGB-D frames, with evolved descriptors.",
     rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -162,6 +163,8 @@ def command(function: Callable[..., Output]) -> Callable[..., Output]:
     @wraps(function)
     def run(**arguments: Any) -> None:
         values = dict(arguments)
+        if jobs := values.get("jobs"):  # OpenCV has threads of its own
+            os.environ.setdefault("OPENCV_FOR_THREADS_NUM", str(min(max(jobs, 1), 64)))
         for name, group in groups.items():
             values[name] = group(*(arguments[field.name] for field in fields[name]))
         document, text = function(*(values[parameter.name] for parameter in own))
@@ -172,7 +175,7 @@ def command(function: Callable[..., Output]) -> Callable[..., Output]:
     flat = {p.name: p.replace(kind=p.KEYWORD_ONLY) for p in every if p.name not in groups}
     run.__signature__ = Signature(list(flat.values()))  # type: ignore[attr-defined]
     run.__annotations__ = {name: parameter.annotation for name, parameter in flat.items()}
-    app.command()(run)
+    app.command(short_help=(function.__doc__ or "").partition("\n")[0])(run)  # or it is cut off
     return function
 
 

@@ -17,7 +17,6 @@ from pcl_ga.cli.scenes import Bounding
 from pcl_ga.store import is_gallery_file
 
 STANDARD_INPUT = Path("-")
-POSE_COLUMNS = ("found", "score", "ambiguous", "pick_order", "transform")
 Explain = Annotated[
     bool, Option("--explain", help="Say what was refused in each place, and draw it in --picture.")
 ]
@@ -79,12 +78,12 @@ def locate(
         return explained(model, scene, **options)
     if is_gallery_file(model):
         found = [one.to_dict() for one in pcl_ga.locate_objects(model, scene, **options)]
-        return Output(found, printing.records(found, "object", "confidence", *POSE_COLUMNS))
+        return Output(found, printing.poses(found, "object", "confidence", "score"))
     if every_copy:
         found = [one.to_dict() for one in pcl_ga.locate_all(model, scene, **options)]
-        return Output(found, printing.records(found, *POSE_COLUMNS))
+        return Output(found, printing.poses(found, "confidence", "score"))
     document = pcl_ga.locate(model, scene, **options).to_dict()
-    shown = (*POSE_COLUMNS, "residual", "share", "visible_share")
+    shown = ("found", "score", "ambiguous", "transform", "residual", "share", "visible_share")
     return Output(document, printing.fields({key: document[key] for key in shown}))
 
 

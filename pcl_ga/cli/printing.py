@@ -1,9 +1,11 @@
 """Results as text for a terminal."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pcl_ga
+from pcl_ga.errors import counted
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -28,10 +30,34 @@ def fields(document: Mapping[str, Any]) -> str:
 def short(value: Any) -> str:
     if isinstance(value, list | tuple):
         is_matrix = any(isinstance(row, list) for row in value)
-        return ("; " if is_matrix else " ").join(map(short, value))
+        return ("; " if is_matrix else " ").join(map(short, value)) or "-"
     if isinstance(value, float):
         return f"{round(value, 4) + 0:g}"  # a tenth of a millimetre, and no "-0"
     return "-" if value is None else str(value)
+
+
+def gallery(path: Path, known: pcl_ga.Gallery) -> str:
+    objects = counted(len(known.objects), "object")
+    strangers = sum(not view.object for view in known.views)
+    parts = [
+        f"{path}: {counted(len(known) - strangers, 'view')} of {objects}",
+        strangers and f"{counted(strangers, 'view')} of strangers",
+        f"descriptor {known.recipe.name}",
+        known.has_own_threshold and f"unknown past {known.threshold:.3g}",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def poses(documents: Sequence[Mapping[str, Any]], *keys: str) -> str:
+    head = {"position": "position, m", "quaternion": "quaternion, x y z w"}
+    rows = [
+        {**one, **{name: _aligned(one[key]) for key, name in head.items()}} for one in documents
+    ]
+    return records(rows, *keys, "pick_order", "ambiguous", *head.values())
+
+
+def _aligned(numbers: Sequence[float] | None) -> str | None:
+    return None if numbers is None else " ".join(f"{number:z7.4f}" for number in numbers)
 
 
 def evaluations(results: Sequence[pcl_ga.Evaluation]) -> str:
@@ -45,7 +71,7 @@ def evaluations(results: Sequence[pcl_ga.Evaluation]) -> str:
         "named, %",
         "strangers, %",
         "length",
-        "ms a cloud",
+        "ms a view",
     ]
     rows = [
         [

@@ -106,6 +106,11 @@ class Dataset:
         )
 
     @property
+    def has_categories(self) -> bool:
+        """Whether some objects share one."""
+        return len(self.categories) < len(self.objects)
+
+    @property
     def is_simulated(self) -> bool:
         return any(view.model is not None for view in self.views)
 

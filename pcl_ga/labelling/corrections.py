@@ -18,6 +18,7 @@ from pcl_ga.detection.results import Detection
 from pcl_ga.detection.selection import best_first
 from pcl_ga.detection.settings import Settings
 from pcl_ga.detection.targets import Targets
+from pcl_ga.errors import counted
 from pcl_ga.labelling.views import Example, views_to_teach
 from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.collection import STRANGER
@@ -62,8 +63,8 @@ class Correction:
         }
 
     def __str__(self) -> str:
-        count = len(self.before.frames)
-        where = f"{count} {'held-out' if self.is_held_out else 'taught'} frame{'s' * (count > 1)}"
+        kind = "held-out frame" if self.is_held_out else "taught frame"
+        where = counted(len(self.before.frames), kind)
         where += "" if self.is_held_out else " (it takes two new frames to hold one out)"
         rows = [
             ("before", self.before, ""),

@@ -13,7 +13,7 @@ from pcl_ga.datasets.dataset import CUT, Dataset, View
 from pcl_ga.datasets.labels import Label, LabelledFrame, resized
 from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.detection.layout import LEAST_PIXELS, Layout
-from pcl_ga.errors import InputError, listed
+from pcl_ga.errors import InputError, counted, listed
 from pcl_ga.pose.frame import Frame
 from pcl_ga.recognition.collection import STRANGER, UNLABELLED
 from pcl_ga.runtime.workers import Workers
@@ -46,7 +46,7 @@ class LabelledDataset(Dataset):
     def __init__(self, examples: Sequence[Example], name: str) -> None:
         if skipped := [text for example in examples for text in example.skipped]:
             warnings.warn(
-                f"found too little to learn from under {len(skipped)} of the labels: "
+                f"skipped {counted(len(skipped), 'label')} with too little to learn from: "
                 f"{listed(skipped, 3)}",
                 stacklevel=1,
             )

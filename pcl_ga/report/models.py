@@ -46,8 +46,16 @@ def plot_model(
     )
     with picture_axes(sheet, caption, path) as axes:
         for column, row, text, fault in texts:
-            color = "red" if fault else "black"
-            axes.text(column, row, f"{text} {fault}", ha="center", va="top", color=color, size=8)
+            label, color = (f"{text}: {fault}", "red") if fault else (text, "black")
+            axes.text(
+                column,
+                row,
+                label,
+                ha="center",
+                va="top",
+                color=color,
+                size=8,
+            )
 
 
 def _from_side(model: Reconstruction, side: int) -> Colors:

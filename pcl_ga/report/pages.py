@@ -11,7 +11,7 @@ import jinja2
 from PIL import Image
 
 from pcl_ga.descriptors.recipe_files import recipe_text
-from pcl_ga.errors import InputError
+from pcl_ga.errors import InputError, counted
 from pcl_ga.evolution.run import Run
 from pcl_ga.io.outputs import SEAL, write_sealed
 from pcl_ga.io.source import PathLike
@@ -30,9 +30,12 @@ def write_comparison(evaluations: Sequence[Evaluation], folder: PathLike) -> Pat
     return write_page("comparison.html", folder, evaluations=ranked)
 
 
-def write_evolution_report(run: Run, folder: PathLike) -> Path:
-    """Write report.html into the folder, and return its path."""
-    return write_page("evolution.html", folder, run=run, evaluations=run.evaluations)
+def write_evolution_report(
+    run: Run, folder: PathLike, scene: tuple[bytes, str] | None = None
+) -> Path:
+    """Write report.html into the folder, and return its path. `scene` is a PNG and its caption."""
+    shown = scene and (Image.open(BytesIO(scene[0])).convert("RGB"), scene[1])
+    return write_page("evolution.html", folder, run=run, evaluations=run.evaluations, scene=shown)
 
 
 def write_page(template: str, folder: PathLike, **values: Any) -> Path:
@@ -43,7 +46,7 @@ def write_page(template: str, folder: PathLike, **values: Any) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, confusions=confusions)
+    environment.globals.update(charts=charts, confusions=confusions, counted=counted)
     environment.filters.update(
         shortened=shortened,
         recipe_text=recipe_text,

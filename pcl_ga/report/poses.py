@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 
 from pcl_ga.core.cloud import Colors, Indices, Mask
 from pcl_ga.core.transforms import Vectors, transform_points
@@ -41,14 +42,17 @@ def plot_poses(
 
     tints = distinct_colors(len(detections))
     image, boxes = outlined(frame, detections, 255 * tints, SCENE_SIZE)
+    names = {one.object for one in detections if one.object}
+    is_pile = len(names) == 1 and sum(one.found for one in detections) > 1
     tags = [
-        (box, shortened(str(one.object).rpartition("/")[2], 32) + "?" * (not one.found), tint)
+        (box, f"{one.pick_order}" if is_pile and one.pick_order else _name_of(one), tint)
         for one, box, tint in zip(detections, boxes, tints, strict=True)
         if box and one.object
     ]
     unknown = sum(one.object is None and one.answer is not None for one in detections)
     caption = f"{title_of(frame.cloud)}: {len(tags) or 'nothing'} found"
-    caption += f", {unknown} unknown" if unknown else ""
+    caption += f", {unknown} unknown in grey" if unknown else ""
+    caption += f". Numbers give the order to pick {_name_of(detections[0])}" if is_pile else ""
     caption += f". {LEGEND}" if places else ""
     top, places = len(image) + 8, places[:MAX_PLACES]
     if places:
@@ -86,7 +90,9 @@ def outlined(
         )
         if is_shown:
             color, width = (tint, 2) if one.object else (UNKNOWN_COLOR, 1)
-            cv2.drawContours(image, contours, -1, color, width, cv2.LINE_AA)
+            # Without the pixels' steps, in sixteenths of a pixel.
+            lines = [gaussian_filter1d(16 * line, 2.5 * scale, 0, mode="wrap") for line in contours]
+            cv2.polylines(image, lines, True, color, width, cv2.LINE_AA, shift=4)
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         boxes.append((left, top, left + width, top + height) if is_shown and width else None)
         if one.found and one.model is not None and one.transform is not None:
@@ -102,6 +108,10 @@ def draw_axes(image: Colors, ends: Vectors) -> None:
     origin, *tips = ends.astype(int).tolist()
     for tip, color in zip(tips, AXIS_COLORS, strict=True):
         cv2.line(image, origin, tip, color, 2, cv2.LINE_AA)
+
+
+def _name_of(one: Detection) -> str:
+    return str(one.object).rpartition("/")[2] + "?" * (not one.found)
 
 
 def _pixels(frame: Frame, points: Vectors) -> Vectors:
