@@ -47,15 +47,7 @@ def plot_model(
     with picture_axes(sheet, caption, path) as axes:
         for column, row, text, fault in texts:
             label, color = (f"{text}: {fault}", "red") if fault else (text, "black")
-            axes.text(
-                column,
-                row,
-                label,
-                ha="center",
-                va="top",
-                color=color,
-                size=8,
-            )
+            axes.text(column, row, label, ha="center", va="top", color=color, size=8)
 
 
 def _from_side(model: Reconstruction, side: int) -> Colors:
