@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import h5py
 import pytest
@@ -76,16 +77,18 @@ def test_kills_at_random_moments_lose_nothing(verb, shared_folder, cache_in, tmp
         }
         return verb, shared_folder, *own[verb], "--cache", cache_in(place)
 
-    document(*arguments(tmp_path / "warm"))  # or the backgrounds would count in the duration
     began = time.monotonic()
     expected = document(*arguments(tmp_path / "calm"))
     duration, draw = time.monotonic() - began, random.Random(0)
     kills, attempt = 0, 0
     while kills < KILLS / 3:
         place, saved = tmp_path / str(attempt := attempt + 1), b""
-        for _ in range(2):
-            process = start(*arguments(place))
-            time.sleep(draw.uniform(0.2, 1) * duration)
+        for is_first in (True, False):
+            process, began = start(*arguments(place)), time.monotonic()
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=draw.uniform(0.2, 1) * duration)
+                if is_first:  # the backgrounds are cached by now, or the machine is less busy
+                    duration = time.monotonic() - began
             process.kill()
             process.communicate()
             kills += process.returncode == -signal.SIGKILL
