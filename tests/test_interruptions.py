@@ -4,10 +4,12 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import h5py
 import pytest
@@ -20,7 +22,7 @@ from pcl_ga.runtime.options import open_workers
 
 pytestmark = pytest.mark.usefixtures("small_background")
 KILLS = int(os.environ.get("PCL_GA_KILLS", 6))
-SEARCH = ("--generations", 6, "--population", 6, "--random-start")
+SEARCH = ("--generations", 3, "--population", 3, "--random-start")
 
 
 def stored(path):
@@ -41,6 +43,15 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+@pytest.fixture(scope="module")
+def shared_folder(shared_folder, tmp_path_factory):
+    """Half of the objects, since each test here runs the same command several times."""
+    root = tmp_path_factory.mktemp("few")
+    for own in sorted(shared_folder.glob("*/*"))[::2]:
+        shutil.copytree(own, root / own.relative_to(shared_folder))
+    return root
 
 
 @pytest.fixture
@@ -66,16 +77,18 @@ def test_kills_at_random_moments_lose_nothing(verb, shared_folder, cache_in, tmp
         }
         return verb, shared_folder, *own[verb], "--cache", cache_in(place)
 
-    document(*arguments(tmp_path / "warm"))  # or the backgrounds would count in the duration
     began = time.monotonic()
     expected = document(*arguments(tmp_path / "calm"))
     duration, draw = time.monotonic() - began, random.Random(0)
     kills, attempt = 0, 0
     while kills < KILLS / 3:
         place, saved = tmp_path / str(attempt := attempt + 1), b""
-        for _ in range(2):
-            process = start(*arguments(place))
-            time.sleep(draw.uniform(0.2, 1) * duration)
+        for is_first in (True, False):
+            process, began = start(*arguments(place)), time.monotonic()
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=draw.uniform(0.2, 1) * duration)
+                if is_first:  # the backgrounds are cached by now, or the machine is less busy
+                    duration = time.monotonic() - began
             process.kill()
             process.communicate()
             kills += process.returncode == -signal.SIGKILL
