@@ -13,7 +13,8 @@ from pcl_ga.descriptors.joints import Joint
 from pcl_ga.descriptors.settings import Length, Sampling, Settings
 from pcl_ga.errors import InputError, suggestion
 
-FORMAT_VERSION = 3  # format 1 has no joint histograms, and 2 no appearance and no pixels
+FORMAT_VERSION = 3  # format 1 has no joint histograms, and 2 no appearance, pixels or caution
+MAX_CAUTION = 20
 MAX_SIGNATURE_LENGTH = 8192
 
 
@@ -118,16 +119,20 @@ SIZE, COLOR = Appearance(measure="size"), Appearance(measure="color")
 
 
 class MetricSettings(Settings):
-    """How signatures are compared. `copies` and `shrinkage` only apply to the learnt distance."""
+    """How signatures are compared. All but `distance` apply only to the learnt one."""
 
     distance: Literal["chi2", "l1", "learnt"] = "chi2"
     copies: Annotated[int, Field(ge=0, le=8)] = 0
     shrinkage: Annotated[float, Field(ge=1e-3, le=10)] = 0.03
+    caution: Annotated[float, Field(ge=0, le=MAX_CAUTION)] = 0
+    """Log odds that are taken off every answer"""
 
     @model_validator(mode="after")
     def _consistent(self) -> MetricSettings:
         if self.copies and self.distance != "learnt":
             raise ValueError('copies only teach distance = "learnt"')
+        if self.caution and self.distance != "learnt":
+            raise ValueError('caution needs distance = "learnt"')
         return self
 
 

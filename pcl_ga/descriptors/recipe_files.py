@@ -103,9 +103,10 @@ def parse_recipe(text: str, origin: Path) -> Recipe:
 
 def recipe_text(recipe: Recipe) -> str:
     """TOML that parses to the same recipe, with the commonest sampling written once."""
-    is_third = recipe.appearance or any(block.over == "pixels" for block in recipe.joint)
+    has_pixels = any(block.over == "pixels" for block in recipe.joint)
+    is_third = recipe.appearance or recipe.metric.caution or has_pixels
     head = {"format": 3 if is_third else 2 if recipe.joint else 1, "name": recipe.name}
-    tables = {"metric": recipe.metric.model_dump()}
+    tables = {"metric": recipe.metric.model_dump(exclude=None if is_third else {"caution"})}
     samplings = Counter(block.sampling for block in recipe.histogram + recipe.baseline)
     if samplings:
         tables["sampling"] = samplings.most_common(1)[0][0].model_dump()

@@ -18,7 +18,7 @@ GAPS = {"residual gap": "residual", "outline gap": "outline", "steps gap": "step
 
 def copies_of(accepted: Iterable[Hypothesis], least: int = PILE) -> dict[str, list[Hypothesis]]:
     """By name, for the objects that have so many."""
-    copies = defaultdict(list)
+    copies: dict[str, list[Hypothesis]] = defaultdict(list)
     for one in accepted:
         if isinstance(one, PoseHypothesis):
             copies[one.object].append(one)

@@ -37,6 +37,8 @@ class Run:
     """For the open families: those that none beats in both loss and cost, cheapest first"""
     has_won: bool = False
     """Whether cross-validation shows that evolving beats that preset"""
+    caution: float | None = None
+    """For an open family's winner that is not the preset: its metric's"""
     frame_scores: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For labelled frames: what `score` gives in the held-out ones, by descriptor"""
     evaluations: list[Evaluation] = field(default_factory=list)
@@ -46,7 +48,11 @@ class Run:
 
     @property
     def best(self) -> Recipe:
-        return self.family.recipe(self.winner.chromosome)
+        recipe = self.family.recipe(self.winner.chromosome)
+        if self.caution is None:
+            return recipe
+        metric = recipe.metric.model_copy(update={"caution": self.caution})
+        return recipe.model_copy(update={"metric": metric})
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from pcl_ga.descriptors.recipe_files import recipe_text
 from pcl_ga.errors import InputError, suggestion
 from pcl_ga.evolution.families import Family
 from pcl_ga.evolution.fitness import Training
+from pcl_ga.evolution.open.caution import caution_for
 from pcl_ga.evolution.open.genome import OPEN_FAMILIES, OpenFamily
 from pcl_ga.evolution.open.search import OpenSearch
 from pcl_ga.evolution.run import Run
@@ -104,6 +105,8 @@ def _run(
         **search.outcome()._asdict(),
         seconds=time.perf_counter() - started,
     )
+    if isinstance(family, OpenFamily) and not run.kept_preset:
+        run = replace(run, caution=caution_for(run.best, family.seed, dataset, split, source))
     if folder:
         _save_recipes(run, folder)
     if len(split.test):

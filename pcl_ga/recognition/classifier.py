@@ -58,6 +58,7 @@ class Classifier:
     number: the usual distance to them. Empty without a background."""
     ranking: tuple[Appearance, ...]
     """What ranks the objects besides the signature"""
+    caution: float
 
     @classmethod
     def fit(
@@ -84,7 +85,9 @@ class Classifier:
         columns = slice(None) if recipe.needs_color else EXTENTS
         seen = _NOTHING if appearances is None else appearances[rows, columns]
         known = embedded, labels[rows].astype(np.int32), rows, seen, cohort
-        return cls(kind, metric, int(labels.max()) + 1, *known, recipe.appearance)
+        return cls(
+            kind, metric, int(labels.max()) + 1, *known, recipe.appearance, recipe.metric.caution
+        )
 
     def nearest(self, signatures: Floats) -> Matches:
         """By the metric alone, and so without odds."""
@@ -94,7 +97,7 @@ class Classifier:
     def match(self, signatures: Floats, appearances: Floats, *, hidden: bool = False) -> Matches:
         """`hidden` says that the views may show only a part of their objects."""
         distances, views, cues = self.cues(signatures, appearances, hidden=hidden)
-        odds = verdict.log_odds(cues, self.ranking)
+        odds = verdict.log_odds(cues, self.ranking) - self.caution
         if self.reports_odds:
             distances = np.where(views < 0, np.inf, verdict.as_distances(odds))
         elif self.ranking:
@@ -166,7 +169,14 @@ class Classifier:
         kind = metric_type(recipe)
         metric = kind(*(file.read(f"{group}/metric/{field.name}") for field in fields(kind)))
         known = {field: file.read(f"{group}/{name}") for field, name in _STORED.items()}
-        return cls(recipe.metric.distance, metric, object_count, **known, ranking=recipe.appearance)
+        return cls(
+            recipe.metric.distance,
+            metric,
+            object_count,
+            **known,
+            ranking=recipe.appearance,
+            caution=recipe.metric.caution,
+        )
 
     def _nearest(self, embedded: Floats) -> tuple[Floats, Indices]:
         known = self.embedded, self.labels, self.object_count

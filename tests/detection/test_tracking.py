@@ -74,6 +74,17 @@ def test_a_round_object_stands_still_while_the_camera_jumps(known, meshes, is_to
     assert all(is_near(pose, poses[0], CAN.centre, 3 if is_told else 25) for pose in poses)
 
 
+def test_one_detection_does_not_settle_a_turn_that_the_frames_do_not_hold(known, meshes):
+    frame, trackers = on_table((meshes["red can"], 0, 0, 0))[0], [Tracker(known), Tracker(known)]
+    for tracker in 10 * trackers[:1] + trackers[1:]:
+        tracker.update(frame)
+    (old,), (new,) = (tracker._tracks._tracks for tracker in trackers)
+    new.pose = new.pose @ camera.turned(90)
+    new.found = replace(new.found, transform=new.pose, alternatives=np.empty((0, 4, 4)))
+    old.merge(new)
+    assert old.result(PosedFrame(Frame.of(frame), np.eye(4))).ambiguous
+
+
 def test_empty_frames_lose_no_id_and_a_bad_camera_pose_is_refused(known, meshes):
     tracker, (frame, _) = Tracker(known), on_table((meshes["box"], 0, 0, 0))
     first = ids(tracker.update(frame))

@@ -14,6 +14,7 @@ from pcl_ga.datasets.splits import GALLERY_ONLY, make_splits
 from pcl_ga.evolution.cost import estimated_milliseconds
 from pcl_ga.evolution.fitness import Training
 from pcl_ga.evolution.open.breeding import Breeder, random_blocks
+from pcl_ga.evolution.open.caution import least_shift
 from pcl_ga.evolution.open.fitness import Fitness
 from pcl_ga.evolution.open.folds import Selection
 from pcl_ga.evolution.open.genome import MAX_LENGTH, Genes, block_of, code_of, length_of
@@ -99,6 +100,24 @@ def test_the_first_children_are_built_anew_from_the_blocks_that_screened_best():
     assert set(anew) == set(codes[: len(anew)])
     assert length_of(anew) <= MAX_LENGTH < length_of(codes[: len(anew) + 1])
     assert set(half) == {*parent[:10], *codes[: len(half) - 10]}
+
+
+def test_a_surer_winner_gets_as_much_caution_and_a_harmless_one_none():
+    odds = np.random.default_rng(0).normal(-1, 3, 500)
+    assert least_shift(odds + 1.5, odds) == pytest.approx(1.5, abs=0.1)
+    assert least_shift(odds - 1, odds) == least_shift(odds - 12, odds - 20) == 0
+    assert least_shift(odds[:0], odds[:0]) == 0
+
+
+def test_caution_is_stored_and_lowers_the_odds_but_keeps_the_ranking(dataset, tmp_path):
+    bold = pcl_ga.load_recipe("fast")
+    metric = bold.metric.model_copy(update={"caution": 2.5})
+    pcl_ga.save_recipe(bold.model_copy(update={"metric": metric}), tmp_path / "wary.toml")
+    matches = []
+    for name, recipe in (("bold", bold), ("wary", tmp_path / "wary.toml")):
+        pcl_ga.Gallery.build(dataset.every(2), recipe).save(tmp_path / f"{name}.h5")
+        matches.append(pcl_ga.Gallery.load(tmp_path / f"{name}.h5").match(dataset[1].load()))
+    assert np.allclose(matches[0].log_odds - 2.5, matches[1].log_odds, atol=1e-3)
 
 
 def test_mutation_adds_blocks_that_screened_well_and_drops_those_that_did_not():
