@@ -50,7 +50,7 @@ def plot_poses(
         if box and one.object
     ]
     unknown = sum(one.object is None and one.answer is not None for one in detections)
-    caption = f"{title_of(frame.cloud)}: {len(tags) or 'nothing'} found"
+    caption = f"{title_of(frame.cloud)}: {len(tags) or 'nothing'} named"
     caption += f", {unknown} unknown in grey" if unknown else ""
     caption += f". Numbers give the order to pick {_name_of(detections[0])}" if is_pile else ""
     caption += f". {LEGEND}" if places else ""
