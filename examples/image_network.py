@@ -17,15 +17,13 @@ IMAGENET_MEAN, IMAGENET_DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229,
 def dinov2(size=224):
     """A function from a cloud to the network's summary of its picture."""
     torch.set_num_threads(1)  # pcl_ga gives each core a view of its own
-    has_bfloat16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    dtype = torch.bfloat16 if has_bfloat16 else torch.float32
-    network = AutoModel.from_pretrained("facebook/dinov2-small").to(dtype).eval()
+    network = AutoModel.from_pretrained("facebook/dinov2-small").eval()
 
     @torch.inference_mode()
     def dinov2_small(cloud):
         picture = torch.from_numpy(pcl_ga.draw_view(cloud, size)) / 255
         pixels = ((picture - IMAGENET_MEAN) / IMAGENET_DEVIATION).permute(2, 0, 1)
-        return network(pixels[None].to(dtype)).pooler_output.float().numpy()
+        return network(pixels[None]).pooler_output.numpy()
 
     return dinov2_small
 

@@ -111,9 +111,18 @@ def draw_view(cloud: CloudLike, size: int = 224, **reading: Unpack[ReadOptions])
     >>> draw_view(pcl_ga.simulate_dataset(1, 1)[0].load(), 64).shape
     (64, 64, 3)
     """
+    from PIL import Image, ImageOps
+
     from pcl_ga.report.rendering import Rendering
 
     require_between("the picture's size", size, 16, 4096)
-    image = Rendering(as_cloud(cloud, **reading), size).image()
+    view = as_cloud(cloud, **reading)
+    if view.mask is None or view.picture is None:
+        image = Rendering(view, size).image()
+    else:  # the picture shows what depth misses, too
+        masked = Image.fromarray(np.where(view.mask[..., None], view.picture, np.uint8(255)))
+        image = np.asarray(
+            ImageOps.contain(masked.crop(Image.fromarray(view.mask).getbbox()), (size, size))
+        )
     margins = [((size - side) // 2, (size - side + 1) // 2) for side in image.shape[:2]]
     return np.pad(image, [*margins, (0, 0)], constant_values=255)

@@ -210,7 +210,7 @@ def test_the_front_trades_cost_for_loss_and_a_budget_picks_from_it(dataset, tmp_
     assert len(list(tmp_path.glob("front/*.toml"))) == len({f"{cost:.3f}" for cost in costs})
     cheapest = pcl_ga.evolve(dataset, budget=costs[0], **options)
     assert cheapest.winner.chromosome == run.front[0].chromosome
-    assert "How the blocks spread" in (tmp_path / "report.html").read_text()
+    assert "The winner's histograms" in (tmp_path / "report.html").read_text()
 
     with h5py.File(tmp_path / "run.h5") as file:
         codes = file["chromosomes/codes"][list(run.history.records).index(run.winner.chromosome)]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import pcl_ga
 from pcl_ga.core.cloud import Cloud
 from pcl_ga.datasets.simulated import simulate_frame
 from pcl_ga.descriptors import load_recipe
@@ -135,3 +136,13 @@ def test_bad_input_is_refused_and_leaves_no_file(tmp_path, plot, cause):
     with pytest.raises(InputError, match=cause):
         plot(tmp_path / "picture.png")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_cut_view_is_drawn_from_its_picture_where_depth_is_missing_too():
+    depth, color = np.ones((60, 80), np.float32), np.full((60, 80, 3), (200, 0, 0), np.uint8)
+    depth[25:35, 35:45] = 0
+    frame = pcl_ga.Cloud.from_depth(depth, color, pcl_ga.Intrinsics(500, 500, 40, 30), "frame")
+    mask = np.zeros((60, 80), bool)
+    mask[20:40, 20:60] = True
+    image = pcl_ga.draw_view(frame.cut(mask), 64)
+    assert (image[16:48] == (200, 0, 0)).all() and (np.delete(image, np.s_[16:48], 0) == 255).all()
