@@ -23,10 +23,10 @@ def released(folder: Path) -> pcl_ga.Recipe:
     return recipe.model_copy(update={"appearance": pcl_ga.load_recipe("default").appearance})
 
 
-def runs(dataset: pcl_ga.Dataset, **options) -> list[pcl_ga.Run]:
+def runs(dataset: pcl_ga.Dataset) -> list[pcl_ga.Run]:
     """The first three differ in both seed and held-out recording."""
     return [
-        pcl_ga.evolve(dataset, seed=n % 3, test=dataset.recordings[(n + n // 3) % 3], **options)
+        pcl_ga.evolve(dataset, seed=n % 3, test=dataset.recordings[(n + n // 3) % 3])
         for n in range(RUNS)
     ]
 
@@ -109,17 +109,14 @@ def row(what: str, found: list[pcl_ga.Run]) -> tuple:
 
 
 def gains(data: Path) -> None:
-    objects20, plain = pcl_ga.load_dataset(data / "objects20"), search_sets.plain_colors()
-    searches = [
-        ("objects20", objects20, {}),
-        ("Plain colours, simulated", plain, {}),
-        ("Colourless parts, simulated", search_sets.colorless_parts(), {}),
-        ("Plain colours, `--fastest`", plain, {"fastest": True}),
-    ]
+    sets = {
+        "objects20": pcl_ga.load_dataset(data / "objects20"),
+        "Plain colours, simulated": search_sets.plain_colors(),
+    }
     print_table(
         "Data set and search | The preset's error, % | The winner's | Worst run's change "
         "| Time over the preset's | Preset kept",
-        (row(what, runs(dataset, **options)) for what, dataset, options in searches),
+        (row(what, runs(dataset)) for what, dataset in sets.items()),
     )
 
 

@@ -52,11 +52,6 @@ def parts(count: int, seed: int) -> list[Mesh]:
     return [tinted(replace(mesh, uv=None, texture=None), (0.6, 0.6, 0.6)) for mesh in chosen]
 
 
-def colorless_parts() -> Dataset:
-    views = render_dataset(parts(24, TEST_SEED), views=48, seed=TEST_SEED)
-    return Dataset(replace(view, source=replace(view.load(), colors=None)) for view in views)
-
-
 def plain_colors() -> Dataset:
     return pcl_ga.simulate_dataset(24, frames=12, seed=TEST_SEED, plain=True)
 

@@ -22,7 +22,7 @@ from pcl_ga.scene.workspace import EVERYWHERE
 from pcl_ga.scoring.pose_errors import add, add_s
 from pcl_ga.simulation.scenes import video
 
-FRAMES, SEEDS = 300, range(106, 108)  # nothing was tuned on these seeds
+FRAMES, SEEDS = 300, range(106, 108)  # no constant was tuned on these seeds
 KINDS = {
     "One object": {"count": 1},
     "Five objects": {},
