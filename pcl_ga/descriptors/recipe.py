@@ -124,7 +124,7 @@ class MetricSettings(Settings):
     distance: Literal["chi2", "l1", "learnt"] = "chi2"
     copies: Annotated[int, Field(ge=0, le=8)] = 0
     shrinkage: Annotated[float, Field(ge=1e-3, le=10)] = 0.03
-    caution: Annotated[float, Field(ge=0, le=MAX_CAUTION)] = 0
+    caution: Annotated[float, Field(ge=0, le=MAX_CAUTION)] = 0.0
     """Log odds that are taken off every answer"""
 
     @model_validator(mode="after")

@@ -11,6 +11,8 @@ def test_a_saved_recipe_loads_the_same(name, tmp_path):
     recipe = pcl_ga.load_recipe(name).model_copy(update={"name": 'a "b"\n<c>'})
     pcl_ga.save_recipe(recipe, tmp_path / "saved.toml")
     assert pcl_ga.load_recipe(tmp_path / "saved.toml") == recipe
+    pcl_ga.save_recipe(pcl_ga.load_recipe(tmp_path / "saved.toml"), tmp_path / "again.toml")
+    assert (tmp_path / "again.toml").read_text() == (tmp_path / "saved.toml").read_text()
 
 
 @pytest.mark.parametrize(
