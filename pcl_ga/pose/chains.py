@@ -106,10 +106,10 @@ def adjusted(placed: ViewPoses, fixed: set[PreparedView]) -> ViewPoses:
         if (motion := view.motion_from(before)) is not None
     ]
     for _ in range(2):  # the second time with the loops closed
-        links = priors.copy()
+        links, inverses = priors.copy(), inverse(poses)
         for source, target in _neighbours(views, poses, is_free):
             patch, image = views[source].patch, views[target].image
-            motion, information = poses[target] @ inverse(poses[source]), np.empty((1, 6, 6))
+            motion, information = poses[target] @ inverses[source], np.empty((1, 6, 6))
             aligned = align(patch, image, motion[None], LINK, information)
             if aligned.overlap.inliers[0] > aligned.overlap.violating[0]:
                 links.append(Link(source, target, aligned.poses[0], information[0]))

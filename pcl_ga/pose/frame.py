@@ -123,10 +123,10 @@ class Frame:
     @cached_property
     def has_color(self) -> bool:
         """False for a monochrome camera too, whose picture still shows outlines."""
-        colors = self.cloud.colors
-        return colors is not None and bool(
-            np.mean(np.ptp(colors[:: 1 + len(colors) // 5000], axis=1) > GREY) > 0.001
-        )
+        if (colors := self.cloud.colors) is None:
+            return False
+        channels = colors[:: 1 + len(colors) // 5000].T.copy()  # rows of three reduce slowly
+        return bool(np.mean(np.ptp(channels, axis=0) > GREY) > 0.001)
 
     @cached_property
     def from_cloud(self) -> Poses:

@@ -17,20 +17,22 @@ LIKE_SIZES = 1.6  # the ratio of diameters
 class Appearance(NamedTuple):
     diameter: float
     colors: Colors | None
+    norm: float = 1
+    """Of the smoothed histogram of its colours"""
 
     @classmethod
     def of(cls, view: Cloud) -> Appearance:
-        rows = np.random.default_rng(0).integers(len(view), size=SAMPLES)
-        return cls(diameter_of(view.points), None if view.colors is None else view.colors[rows])
+        if view.colors is None:
+            return cls(diameter_of(view.points), None)
+        colors = view.colors[np.random.default_rng(0).integers(len(view), size=SAMPLES)]
+        norm = np.sqrt(native.likenesses(colors, colors).mean())
+        return cls(diameter_of(view.points), colors, norm)
 
     def color_likeness(self, other: Appearance) -> float:
         """The cosine between their smoothed colour histograms; 1 if either has no colour."""
-        if (ours := self.colors) is None or (theirs := other.colors) is None:
+        if self.colors is None or other.colors is None:
             return 1
-        both, first, second = (
-            native.likenesses(*pair).mean() for pair in ((ours, theirs), (ours,) * 2, (theirs,) * 2)
-        )
-        return float(both / np.sqrt(first * second))
+        return float(native.likenesses(self.colors, other.colors).mean() / (self.norm * other.norm))
 
     def is_like(self, other: Appearance) -> bool:
         small, large = sorted([self.diameter, other.diameter])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class PreparedView:
     """Its surface, in its camera's frame"""
     placement: Placement | None = None
 
-    @property
+    @cached_property
     def from_cloud(self) -> Poses:
         return inverse(self.image.camera.pose)
 
