@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -20,6 +21,7 @@ COLUMNS = {
     "column": ("column", "col", "x", "u"),
     "row": ("row", "y", "v"),
 }
+_GROUPED = re.compile(r"[1-9][.,][0-9]{3}")
 
 Click = tuple[str, float, float]
 """An object, a column and a row"""
@@ -30,6 +32,10 @@ def read_clicks(file: Path) -> dict[str, list[Click]]:
     clicks = defaultdict(list)
     with blaming(file):
         for line, (frame, name, *place) in _rows(content_of(file)):
+            if grouped := next(filter(_GROUPED.fullmatch, place), None):
+                raise FormatError(
+                    f"line {line} has {grouped}, which may be thousands; write pixels like 1200"
+                )
             try:
                 column, row = (float(number.replace(",", ".")) for number in place)
             except ValueError:

@@ -20,6 +20,10 @@ type PoseLike = ArrayLike | PathLike | Mapping[str, Any]
 MAX_LAG = 0.02  # seconds between a frame and the pose that it takes
 WRAPPERS = ("transform", "transformation", "pose", "matrix", "data")
 SHIFTS, TURNS = ("translation", "position", "t"), ("rotation", "orientation", "quaternion", "r")
+SEVEN = ("x", "y", "z", "qx", "qy", "qz", "qw")
+# A spreadsheet's #DIV/0! and its (0.5) for −0.5 stay whole, and so are refused.
+_COMMENT = re.compile(r"#(?![a-z/0]+[!?][,;\t]|n/a[,;\t]).*")
+_CELL = re.compile(r'\([0-9.]+\)|[^\s,;"\[\]()]+')
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,7 @@ class Trajectory:
             poses = np.array([_pose(one, what) for one in document.values()])
             return cls(poses, what, tuple(str(int(number)) for number in document))
         if isinstance(document, str):
-            lines = re.sub("#.*", "", document).splitlines()
-            document = list(filter(None, (re.findall(r"[^\s,;\[\]()]+", one) for one in lines)))
+            document = _rows(document)
         if not isinstance(document, list | tuple | np.ndarray):
             return cls(_pose(document, what)[None], what)
         if isinstance(document[0], Mapping):
@@ -84,6 +87,14 @@ class Trajectory:
         raise InputError(f"{self.what} has no pose for {name}; give one for each frame")
 
 
+def _rows(text: str) -> list[Any]:
+    """Each line's cells, by name if a header gives the order of the seven numbers."""
+    rows = list(filter(None, map(_CELL.findall, _COMMENT.sub("", text.lower()).splitlines())))
+    if sorted(rows[0]) == sorted(SEVEN):
+        return [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+    return rows
+
+
 def _read(path: Path) -> Any:
     with blaming(path):
         if path.suffix.lower() == ".npy":
@@ -113,7 +124,7 @@ def _matrix(given: Any, what: str) -> NDArray[Any]:
         shift = np.array(fields["cam_t_w2c"], float) / 1000
         return inverse(_matrix({"r": fields["cam_r_w2c"], "t": shift}, what))
     if "qw" in fields:  # easy_handeye's
-        return _matrix([fields[key] for key in ("x", "y", "z", "qx", "qy", "qz", "qw")], what)
+        return _matrix([fields[key] for key in SEVEN], what)
     for key in fields:
         if key in WRAPPERS or len(fields) == 1:
             return _matrix(fields[key], what)

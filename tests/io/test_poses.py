@@ -31,6 +31,8 @@ def text(content):
 WRITERS = {
     "matrix.txt": lambda path: np.savetxt(path, POSE, "%.5f", header="camera to base"),
     "three rows.csv": lambda path: np.savetxt(path, POSE[:3], delimiter=",", newline="\r\n"),
+    "quoted.csv": text(",".join(f'"{number}"' for number in SEVEN)),
+    "named.csv": text("qW,qX,qY,qZ,X,Y,Z\n" + ",".join(map(str, [SEVEN[6], *SEVEN[3:6], *SHIFT]))),
     "printed.txt": text("\ufeff" + str(POSE)),
     "matrix.npy": lambda path: np.save(path, POSE),
     "matrix.json": text(json.dumps(POSE.tolist())),
@@ -86,6 +88,8 @@ def test_a_frame_that_is_named_by_its_time_goes_by_that_and_not_by_order():
         ([*SHIFT, 0, 0, 0], "4 × 4"),
         ("", "4 × 4"),
         (3, "4 × 4"),
+        ("0,(0.5),0,0,0,0,1", "4 × 4"),
+        ("#REF!,0,0,0,0,0,1\n0,0,0,0,0,0,1", "4 × 4"),
         ({"translation": SHIFT}, "4 × 4"),
         ("missing.yaml", "can't read"),
     ],

@@ -114,6 +114,7 @@ def test_clicks_as_spreadsheets_save_them(tmp_path, content):
         ("file,object,column,row\na.png,mug,50", "line 2"),
         ("file,object,column,row\na.png,,50,20", "line 2"),
         ("file,object,column,row\na.png,mug,20,70", "outside"),
+        ("file;object;column;row\na.png;mug;1.010;20", "thousands"),
         ("file,object,column,row\nb.png,mug,50,20", "no such frame"),
     ],
 )
