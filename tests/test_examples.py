@@ -1,4 +1,4 @@
-"""Every example, and every Python snippet in the docs and in the release's docs, runs."""
+"""Every example, and every Python snippet in the docs and in each release's docs, runs."""
 
 import re
 import runpy
@@ -22,8 +22,12 @@ EXPECTED = {
 }
 OF_MANY_DESCRIPTORS = ("compare_with_pcl", "image_network", "reuse_cache", "thesis_table")
 SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
-RELEASED = (ROOT / "tests/release/snippets.md").read_text().split("## ")[1:]
-PAGES = {f"released {page.split()[0]}": page for page in RELEASED} | {
+RELEASED = {
+    f"{file.parent.name} {page.split()[0]}": page
+    for file in sorted(ROOT.glob("tests/release/**/snippets.md"))
+    for page in file.read_text().split("## ")[1:]
+}
+PAGES = RELEASED | {
     page.name: page.read_text()
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
     if SNIPPET.search(page.read_text())

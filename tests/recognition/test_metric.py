@@ -88,7 +88,7 @@ def test_identical_objects_give_finite_distances():
 
 
 @pytest.mark.parametrize("name", ["shot", "pce"])
-def test_baselines_can_use_the_learnt_metric(dataset, name):
+def test_baselines_can_use_the_learnt_metric(dataset, name, small_background):
     result = pcl_ga.evaluate(dataset, name, distance="learnt")
     assert result.recipe.metric.copies == 1
     assert result.category_error < 25  # chance is 50
