@@ -41,7 +41,7 @@ def evolve(
     test: Test = None,
     seed: Annotated[int, Option(help="One seed gives one result.")] = 0,
     generations: Annotated[
-        int | None, Option(help="Raise it to extend a run.", show_default="6; v1 to v7: 200")
+        int | None, Option(help="Raise it to extend a run.", show_default="3; v1 to v7: 200")
     ] = None,
     population: Annotated[int | None, Option(show_default="6; v1 to v7: 10")] = None,
     patience: Annotated[int, Option(help="Stop after this many generations with no gain.")] = 40,

@@ -48,7 +48,11 @@ class Run:
 
     @property
     def best(self) -> Recipe:
-        recipe = self.family.recipe(self.winner.chromosome)
+        return self.recipe_of(self.winner)
+
+    def recipe_of(self, record: Record) -> Recipe:
+        """With the winner's caution, which would take too long to measure for all of the front."""
+        recipe = self.family.recipe(record.chromosome)
         if self.caution is None:
             return recipe
         metric = recipe.metric.model_copy(update={"caution": self.caution})

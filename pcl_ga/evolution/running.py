@@ -117,10 +117,9 @@ def _run(
 def _save_recipes(run: Run, folder: Path) -> None:
     recipes = {folder / "best.toml": run.best}
     for one in run.front:
-        cost, recipe = f"{one.score.cost:.3f}ms", run.family.recipe(one.chromosome)
-        recipes[folder / f"front/{cost}.toml"] = recipe.model_copy(
-            update={"name": f"evolved, {cost}"}
-        )
+        cost = f"{one.score.cost:.3f}ms"
+        named = run.recipe_of(one).model_copy(update={"name": f"evolved, {cost}"})
+        recipes[folder / f"front/{cost}.toml"] = named
     for path, recipe in recipes.items():
         write_sealed(path, f"{recipe_text(recipe)}\n# {SEAL}\n")
     for outdated in filter(is_sealed, set(folder.glob(_FRONT)) - set(recipes)):

@@ -210,6 +210,9 @@ def test_the_front_trades_cost_for_loss_and_a_budget_picks_from_it(dataset, tmp_
     assert len(list(tmp_path.glob("front/*.toml"))) == len({f"{cost:.3f}" for cost in costs})
     cheapest = pcl_ga.evolve(dataset, budget=costs[0], **options)
     assert cheapest.winner.chromosome == run.front[0].chromosome
+    stored = map(pcl_ga.load_recipe, tmp_path.glob("front/*.toml"))
+    assert {recipe.metric.caution for recipe in stored} == {cheapest.best.metric.caution}
+    assert replace(run, caution=2.0).recipe_of(run.front[0]).metric.caution == 2
     assert "The winner's histograms" in (tmp_path / "report.html").read_text()
 
     with h5py.File(tmp_path / "run.h5") as file:
