@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from common import command, print_table, run_part, seconds_of
+from teaching import click
 
 import pcl_ga
 
@@ -100,8 +101,10 @@ def frames(_: Path) -> None:
         with tempfile.TemporaryDirectory() as name:
             scenes, video, gallery = (f"{name}/{part}" for part in ("scenes", "video", "g.h5"))
             pcl_ga.index([pcl_ga.random_object(number, 5) for number in range(12)], gallery)
-            pcl_ga.simulate(None, video, video=count, seed=5)
-            images = f"{video}/test/000000/rgb"
+            pixel = click(pcl_ga.simulate(None, video, video=count, seed=5)[0])
+            images, views, taught = f"{video}/test/000000/rgb", f"{name}/views", f"{name}/t.h5"
+            pcl_ga.extract(images, "it", views, pixel=pixel)
+            pcl_ga.index(views, taught)
             verbs = {
                 "simulate --scenes": (
                     partial(pcl_ga.simulate, None, scenes, scenes=count, seed=5),
@@ -111,6 +114,21 @@ def frames(_: Path) -> None:
                 "track": (
                     partial(list, pcl_ga.track(gallery, images)),
                     ["track", gallery, images],
+                ),
+                "extract": (
+                    partial(pcl_ga.extract, images, "it", views, pixel=pixel),
+                    [
+                        "extract",
+                        images,
+                        "--object=it",
+                        "--pixel={},{}".format(*pixel),
+                        "--out",
+                        views,
+                    ],
+                ),
+                "export": (
+                    partial(pcl_ga.Gallery.load(taught).export_model, "it", f"{name}/a.ply"),
+                    ["export", taught, "it", "--out", f"{name}/b.ply"],
                 ),
             }
             for what, (call, arguments) in verbs.items():
