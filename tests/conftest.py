@@ -52,7 +52,7 @@ def session_cache(tmp_path_factory):
 @pytest.fixture
 def small_background(monkeypatch):
     """In this process, and in those that `commands` starts."""
-    monkeypatch.setattr(background, "OBJECTS", small.OBJECTS)
+    small.shrink(monkeypatch.setattr)
     monkeypatch.setattr("commands.PROGRAM", ("-P", small.__file__))
 
 

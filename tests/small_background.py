@@ -1,21 +1,32 @@
-"""A part of the simulated background, for tests that assert nothing about its quality.
+"""A part of the simulated background, and of the blocks that a search screens, for tests that
+assert nothing about their quality.
 
-The whole of it takes ten seconds or more for each descriptor, and again in each open search.
-As a program, this file is the command line with that background.
+The whole of either takes ten seconds or more for each descriptor or open search.
+As a program, this file is the command line with those parts.
 """
 
 import runpy
+import sys
 
 from pcl_ga.recognition import background
 
-OBJECTS = 16
+OBJECTS, FIRST_OFFER, LATER_OFFER = 16, 20, 8
+
+
+def shrink(assign=setattr, with_search=True):
+    assign(background, "OBJECTS", OBJECTS)
+    if with_search:  # slow to import
+        from pcl_ga.evolution.open import search
+
+        assign(search, "FIRST_OFFER", FIRST_OFFER)
+        assign(search, "LATER_OFFER", LATER_OFFER)
 
 
 def dask_setup(_worker):
     """For `dask worker --preload`."""
-    background.OBJECTS = OBJECTS
+    shrink(with_search=False)
 
 
 if __name__ == "__main__":
-    background.OBJECTS = OBJECTS
+    shrink(with_search=bool({"evolve", "demo"} & set(sys.argv)))
     runpy.run_module("pcl_ga", run_name="__main__")

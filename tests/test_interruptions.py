@@ -38,6 +38,14 @@ def stored(path):
     return {name: content for name, content in arrays.items() if "seconds" not in name}
 
 
+def chromosomes_in(path):
+    """Without their padding, which grows with the longest."""
+    if not path.exists():
+        return []
+    with h5py.File(path) as file:
+        return [row[row >= 0].tolist() for row in file.get("chromosomes/codes", ())]
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 120
     while not condition():
@@ -82,7 +90,7 @@ def test_kills_at_random_moments_lose_nothing(verb, shared_folder, cache_in, tmp
     duration, draw = time.monotonic() - began, random.Random(0)
     kills, attempt = 0, 0
     while kills < KILLS / 3:
-        place, saved = tmp_path / str(attempt := attempt + 1), b""
+        place, saved = tmp_path / str(attempt := attempt + 1), []
         for is_first in (True, False):
             process, began = start(*arguments(place)), time.monotonic()
             with suppress(subprocess.TimeoutExpired):
@@ -92,8 +100,8 @@ def test_kills_at_random_moments_lose_nothing(verb, shared_folder, cache_in, tmp
             process.kill()
             process.communicate()
             kills += process.returncode == -signal.SIGKILL
-            chromosomes = stored(place / "run.h5").get("chromosomes/codes", b"")
-            assert chromosomes.startswith(saved)
+            chromosomes = chromosomes_in(place / "run.h5")
+            assert chromosomes[: len(saved)] == saved
             saved = chromosomes
         assert all(stored(path) for path in place.glob("cache/*/*/[0-9a-f]*.h5"))
         assert document(*arguments(place)).get("object_error") == expected.get("object_error")

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import pcl_ga
+from pcl_ga.core.transforms import inverse, rotation_degrees
 
 OBJECTS = (0, 3, 6)
 
@@ -103,6 +104,9 @@ NO_POSE = pytest.mark.xfail(
 
 @pytest.mark.parametrize("name", ["can_1", "fruit_1", pytest.param("carton_1", marks=NO_POSE)])
 def test_locate_lays_each_objects_model_on_it(table, gallery, tmp_path, name):
+    if name == "carton_1":  # from a model that lacks its turns, `found` is a matter of chance
+        first, second = pcl_ga.Gallery.load(gallery).model(name).view_poses[:2]
+        assert rotation_degrees(second @ inverse(first)) == pytest.approx(90, abs=10)
     found = document("locate", gallery, save(table, tmp_path / "table"))
     assert sorted(one["object"] for one in found) == sorted(centroids(table))
     (one,) = (one for one in found if one["object"] == name and one["found"])

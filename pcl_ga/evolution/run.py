@@ -51,7 +51,7 @@ class Run:
         return self.recipe_of(self.winner)
 
     def recipe_of(self, record: Record) -> Recipe:
-        """With the winner's caution, which would take too long to measure for all of the front."""
+        """That of a `record`, with the winner's caution: measuring each would take too long."""
         recipe = self.family.recipe(record.chromosome)
         if self.caution is None:
             return recipe
