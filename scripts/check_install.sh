@@ -43,7 +43,7 @@ requirements() { # the lists of pyproject.toml that a Python expression picks
     "$python" -c "import tomllib
 file = tomllib.load(open('source/pyproject.toml', 'rb'))
 build, run = file['build-system']['requires'], file['project']['dependencies']
-cluster = file['project']['optional-dependencies']['cluster']
+extras = sum(map(file['project']['optional-dependencies'].get, ('bags', 'cluster')), [])
 print(*$1, sep='\n')"
 }
 
@@ -84,7 +84,7 @@ base_image() {
         done
         buildah commit --quiet --rm "$container" "$BASE"
     fi
-    requirements "build + run + cluster" >requirements.txt
+    requirements "build + run + extras" >requirements.txt
     tool pip wheel --quiet --wheel-dir "$work/wheels" --requirement requirements.txt
     printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$work/pip.conf"
 }
@@ -161,7 +161,7 @@ check_git() {
 
 check_lowest() {
     distributions
-    requirements "build + run + cluster" | sed 's/>=/==/' >lowest.txt
+    requirements "build + run + extras" | sed 's/>=/==/' >lowest.txt
     install --requirement lowest.txt "$(echo "$dist"/repaired/*.whl)[test]"
     run_tests "$PWD/venv/bin/pcl-ga"
 }
