@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -11,29 +11,28 @@ from typing import Any
 
 import numpy as np
 
-from pcl_ga.core.cloud import Cloud
 from pcl_ga.core.mesh import Mesh
 from pcl_ga.core.transforms import Poses, Vectors, inverse
 from pcl_ga.datasets.dataset import CUT, View
 from pcl_ga.datasets.placement import Placement, placements_of
-from pcl_ga.descriptors.sampling import object_view
 from pcl_ga.errors import InputError, listed
 from pcl_ga.pose.fusion import base_of
 from pcl_ga.pose.likeness import Appearance, unlike_views
 from pcl_ga.pose.meshing import Reconstruction, reconstruction_of
 from pcl_ga.pose.model import ObjectModel
-from pcl_ga.pose.registration import place, reframed, register
+from pcl_ga.pose.registration import place, reframed
 from pcl_ga.pose.surfels import COLOR, surfels_of
 from pcl_ga.pose.symmetry import Symmetry
 from pcl_ga.recognition.packing import as_stored, read_mesh_arrays
+from pcl_ga.recognition.registrar import Registrar, clouds_of
+from pcl_ga.runtime.processes import PROCESS_BYTES, Processes
 from pcl_ga.runtime.workers import Workers
-from pcl_ga.store.cache import Cache, key_of
+from pcl_ga.store.cache import Cache
 from pcl_ga.store.files import Arrays, StoredFile
 
 ViewsOf = Callable[[str], Sequence[View]]
 """An object's stored views, in the order in which they were added"""
 
-REGISTRATION_VERSION = 3  # raise it when registering gives other results
 MESHED_VIEWS = 150  # more would only take longer
 UNKNOWN_POSE = np.full((4, 4), np.nan)
 
@@ -131,7 +130,9 @@ class ModelStore:
             replace(model, view_poses=model.view_poses[rows]),
             [views[n] for n in rows.tolist()],
         )
-        return reconstruction_of(model, _clouds(some), [one.recording for one in some], entry.base)
+        return reconstruction_of(
+            model, clouds_of(some), [one.recording for one in some], entry.base
+        )
 
     def to_file(
         self, names: Sequence[str], views_of: ViewsOf, workers: Workers
@@ -142,7 +143,7 @@ class ModelStore:
             if self._file and name in self._stored and name not in self._state:  # untouched
                 row, held = self._stored[name]
                 return held, self._file.read_group(f"models/{row}") if "spacing" in held else {}
-            entry = self._entry(name, views_of)
+            entry = self._entry(name, views_of, processes)
             if (model := entry.model) is None:
                 return {"object": name}, {}
             facts: dict[str, Any] = {"spacing": model.spacing, "has_color": model.has_color}
@@ -151,8 +152,8 @@ class ModelStore:
             arrays |= vars(model.symmetry) | {"colors": model.surfels[COLOR].astype(np.uint8)}
             return {"object": name, "is_whole": entry.is_whole, **facts}, arrays
 
-        parts = []
-        with workers.progress("modelling", len(names), "object") as bar:
+        parts, processes = [], Processes(min(workers.jobs, 1 + workers.memory // PROCESS_BYTES))
+        with closing(processes), workers.progress("modelling", len(names), "object") as bar:
             for part in workers.map_here(packed, names):
                 parts.append(part)
                 bar.update()
@@ -182,19 +183,19 @@ class ModelStore:
         names, places = self._file.read_texts("views/object"), self._file.read("views/mesh")
         return {str(names[row]): int(places[row]) for row in np.flatnonzero(places >= 0)[::-1]}
 
-    def _entry(self, name: str, views_of: ViewsOf) -> _Entry:
+    def _entry(self, name: str, views_of: ViewsOf, processes: Processes | None = None) -> _Entry:
         entry, batches = self._state_of(name)
         if entry is not None and not batches:
             return entry
-        views = views_of(name)
+        views, registrar = views_of(name), Registrar(self.cache, processes)
         # Batch by batch, so that a frame is the same whenever it is first asked for.
         end = len(views) - sum(len(batch.poses) for batch in batches)
         if entry is None:
             unknown = _Batch(np.tile(UNKNOWN_POSE, (end, 1, 1)), None)
-            entry = _grown(name, _Entry(), views[:end], unknown, self.cache) if end else _Entry()
+            entry = _grown(name, _Entry(), views[:end], unknown, registrar) if end else _Entry()
         for batch in batches:
             end += len(batch.poses)
-            entry = _grown(name, entry, views[:end], batch, self.cache)
+            entry = _grown(name, entry, views[:end], batch, registrar)
         if batches and not entry.is_whole:
             _point_out_unlike(name, [view for view in views if not view.name.endswith(CUT)])
         self._state[name] = entry, ()
@@ -202,7 +203,7 @@ class ModelStore:
 
 
 def _point_out_unlike(name: str, views: Sequence[View]) -> None:
-    if views and (rows := unlike_views([Appearance.of(cloud) for cloud in _clouds(views)])):
+    if views and (rows := unlike_views([Appearance.of(cloud) for cloud in clouds_of(views)])):
         warnings.warn(
             f"{len(rows)} of the {len(views)} views of {name!r} are unlike its others in colour or "
             f"size: {listed([views[row].name for row in rows], 3)}; if they show something else, "
@@ -211,7 +212,9 @@ def _point_out_unlike(name: str, views: Sequence[View]) -> None:
         )
 
 
-def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache: Cache) -> _Entry:
+def _grown(
+    name: str, entry: _Entry, views: Sequence[View], batch: _Batch, registrar: Registrar
+) -> _Entry:
     """With the batch, which is the last of the views."""
     model, earlier = entry.model, len(views) - len(batch.poses)
     if model is None and batch.mesh is not None:
@@ -222,7 +225,7 @@ def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache
             entry = _Entry(_completed(replace(whole, name=name, view_poses=poses), views), True)
         return entry
     if model is not None and entry.is_whole:
-        poses = np.concatenate([model.view_poses, place(model, _clouds(views[earlier:]))])
+        poses = np.concatenate([model.view_poses, place(model, clouds_of(views[earlier:]))])
         return _Entry(replace(model, view_poses=poses), True)
     old = model.view_poses if model else batch.poses[: 0 if earlier else None]
     placements: list[Placement | None] = [None] * (len(views) - len(batch.placements))
@@ -230,47 +233,17 @@ def _grown(name: str, entry: _Entry, views: Sequence[View], batch: _Batch, cache
     if (base := entry.base) is not None:
         for row, pose in enumerate(old):
             placements[row] = Placement(base @ inverse(pose), np.eye(4), f"view {row}")
-    if (grown := _registered(name, views, old, placements, cache)) is None:
+    if (grown := registrar.model_of(name, views, old, placements)) is None:
         return entry
     return _Entry(grown, base=base_of(placements, grown.view_poses) if base is None else base)
-
-
-def _registered(
-    name: str,
-    views: Sequence[View],
-    old: Poses,
-    placements: Sequence[Placement | None],
-    cache: Cache,
-) -> ObjectModel | None:
-    labels = [part for view in views for part in (view.digest(), ascii(view.recording))]
-    runs = [one and one.run for one in placements]  # by number, as folders may be moved
-    for one in placements:
-        noted = one and one._replace(run=str(runs.index(one.run)))
-        labels.append(str([np.asarray(part).tolist() for part in noted or ()]))
-    table = cache.table("models", key := key_of(str(REGISTRATION_VERSION), old.tobytes(), *labels))
-    if (row := table.get([key]).get(key)) is None:
-        try:
-            recordings = [view.recording for view in views]
-            model = register(_clouds(views), recordings, name, old, placements)
-        except InputError:
-            return None
-        parts = [model.spacing, model.has_color], model.view_poses, _rounded(model).surfels
-        table.put({key: (row := np.concatenate(parts, axis=None))})
-    (spacing, has_color), poses, surfels = np.split(row, [2, 2 + 16 * len(views)])
-    surfels = surfels.astype(np.float32).reshape(-1, 9)
-    return ObjectModel(surfels, float(spacing), bool(has_color), name, poses.reshape(-1, 4, 4))
 
 
 def _completed(model: ObjectModel, views: Sequence[View]) -> ObjectModel:
     """With the poses that it lacks, of views that were recorded and not rendered."""
     poses, model = model.view_poses.copy(), _rounded(model)
     if len(rows := np.flatnonzero(np.isnan(poses[:, 0, 0]))):
-        poses[rows] = place(model, _clouds([views[row] for row in rows.tolist()]))
+        poses[rows] = place(model, clouds_of([views[row] for row in rows.tolist()]))
     return replace(model, view_poses=poses)
-
-
-def _clouds(views: Sequence[View]) -> list[Cloud]:
-    return [object_view(view.load()) for view in views]
 
 
 def _rounded(model: ObjectModel) -> ObjectModel:

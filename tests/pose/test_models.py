@@ -66,3 +66,13 @@ def test_a_stored_model_is_the_same_and_needs_no_views(tmp_path):
     loaded = ModelStore(StoredFile(tmp_path / "g.h5", "gallery"))
     for other in (loaded, pickle.loads(pickle.dumps(loaded))):
         assert np.array_equal(other.get("thing", None).surfels, store.get("thing", None).surfels)
+
+
+def test_other_processes_register_the_same_models(monkeypatch):
+    monkeypatch.setattr("pcl_ga.recognition.registrar.WORTH_A_PROCESS", 1)
+    views = {name: recording(STEPS, 40, start, frames=6)[0] for start, name in enumerate("ab")}
+    alone, shared = (
+        ModelStore().to_file(list(views), views.get, Workers(jobs, progress=False))
+        for jobs in (1, 2)
+    )
+    np.testing.assert_equal(shared, alone)
