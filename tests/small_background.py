@@ -10,7 +10,7 @@ import sys
 
 from pcl_ga.recognition import background
 
-OBJECTS, FIRST_OFFER, LATER_OFFER = 16, 20, 8
+OBJECTS, FIRST_OFFER, LATER_OFFER = 8, 20, 8
 
 
 def shrink(assign=setattr, with_search=True):

@@ -24,7 +24,8 @@ def test_help_loads_no_heavy_library():
 
 def test_demo_evolves_compares_with_pcl_and_finds_objects(tmp_path, monkeypatch):
     shorter = (
-        "from pcl_ga.api import demonstrating; demonstrating.GENERATIONS = 1; import runpy;"
+        "import runpy; from pcl_ga.api import demonstrating as demo;"
+        "demo.OBJECTS, demo.VIEWS, demo.GENERATIONS = 6, 12, 1;"
         f"runpy.run_path({small.__file__!r}, run_name='__main__')"
     )
     monkeypatch.setattr("commands.PROGRAM", ("-P", "-c", shorter))

@@ -28,10 +28,10 @@ RELEASED = {
     for page in file.read_text().split("## ")[1:]
 }
 PAGES = RELEASED | {
-    page.name: page.read_text()
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
-    if SNIPPET.search(page.read_text())
+    page.name: page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
 }
+# A page that is as it was released runs once.
+PROGRAMS = {own: name for name, text in PAGES.items() if (own := tuple(SNIPPET.findall(text)))}
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
@@ -46,8 +46,8 @@ def test_example(example, tmp_path, monkeypatch, capsys, request):
     assert EXPECTED[example.stem] in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_snippets(page, dataset, folder, small_background, tmp_path, monkeypatch):
+@pytest.mark.parametrize("snippets", PROGRAMS, ids=PROGRAMS.get)
+def test_snippets(snippets, dataset, folder, small_background, tmp_path, monkeypatch):
     """Snippets may use the files made here, and the names that earlier ones on the page set."""
     monkeypatch.chdir(tmp_path)
     folder.rename("objects")
@@ -57,6 +57,6 @@ def test_snippets(page, dataset, folder, small_background, tmp_path, monkeypatch
     Path("intrinsics.txt").write_text("570.3 320 240")  # the changelog's upgrade step
     pcl_ga.write("mug.pcd", dataset[0].load().select(slice(1, None)))  # no copy of a view
     names = {}
-    for snippet in SNIPPET.findall(PAGES[page]):
+    for snippet in snippets:
         exec(snippet, names)
     assert "pcl_ga" in names

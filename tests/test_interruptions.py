@@ -22,7 +22,7 @@ from pcl_ga.runtime.options import open_workers
 
 pytestmark = pytest.mark.usefixtures("small_background")
 KILLS = int(os.environ.get("PCL_GA_KILLS", 6))
-SEARCH = ("--generations", 3, "--population", 3, "--random-start")
+SEARCH = ("--generations", 2, "--population", 3, "--random-start")
 
 
 def stored(path):

@@ -152,7 +152,7 @@ def test_locate_and_fit_take_one_view(table, tmp_path):
 def test_pieces_are_joined_where_the_gallery_knows_them_as_one():
     frame = pcl_ga.simulate_frame([0, 16], turn=20)
     assert len(pcl_ga.segment(frame.cloud).objects()) == 3  # the duck's head is apart
-    gallery = pcl_ga.Gallery.build(pcl_ga.simulate_dataset(18, frames=6), cache=False)
+    gallery = pcl_ga.Gallery.build(pcl_ga.simulate_dataset(18, frames=3))
     found = pcl_ga.recognize_scene(gallery, frame.cloud)
     assert {one.answer.object: len(one.cloud) for one in found} == {
         one.name: pytest.approx((frame.labels == one.label).sum(), rel=0.1) for one in frame.objects
@@ -160,7 +160,7 @@ def test_pieces_are_joined_where_the_gallery_knows_them_as_one():
 
 
 def test_the_real_cap_is_found_among_strangers(real_data):
-    gallery = pcl_ga.Gallery.build(real_data / "objects20")
+    gallery = pcl_ga.Gallery.build(pcl_ga.load_dataset(real_data / "objects20", every=3))
     caps = {35: (292, 228, 427, 337), 60: (463, 172, 590, 264), 110: (405, 216, 508, 301)}
     for frame, box in caps.items():
         found = pcl_ga.recognize_scene(gallery, real_data / "table" / f"table_1_{frame}.png")

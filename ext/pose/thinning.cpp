@@ -1,4 +1,4 @@
-// Even samples of a surface.
+// Even samples of a surface. Voxels would merge the two sides of a thin wall, or of an edge.
 #include <algorithm>
 
 #include "pose/pose.h"

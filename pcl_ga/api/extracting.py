@@ -87,9 +87,9 @@ def extract(
     require_writable_folder(Path(out))
     follower, results = Follower(pointer), list[tuple[Cloud, Placement] | InputError]()
     with open_workers(options) as workers, workers.progress("extracting", 0, "frame") as bar:
-        while batch := list(islice(chosen, 2 * workers.jobs)):  # a bag may not fit in memory
-            results += map(cut, workers.map_here(prepared, batch))
-            bar.update(len(batch))
+        for seen in workers.stream(prepared, chosen):
+            results.append(cut(seen))
+            bar.update()
     views = {f"{n:04}.pcd": one for n, one in enumerate(results) if isinstance(one, tuple)}
     causes = listed(list({str(one): 0 for one in results if not isinstance(one, tuple)}), 3, " | ")
     if not views:

@@ -29,7 +29,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # imports make many objects, and no garbage
     # Process 1 of a container ignores a signal that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: _fail("terminated", 128 + signal.SIGTERM))
-    warnings.formatwarning = lambda message, *_, **__: f"pcl-ga: {with_flags(str(message))}\n"
+    warnings.formatwarning = lambda message, *_, **__: _line(with_flags(str(message)))
     try:
         status = app(sys.argv[1:] or ["--help"], "pcl-ga", standalone_mode=False)
     except typer.TyperException as error:
@@ -58,6 +58,11 @@ def with_flags(message: str) -> str:
     return re.sub(r"`(\w+)=([^`]*)`", flag, message).replace("`recognize_scene`", "--scene")
 
 
+def _line(message: str) -> str:
+    erase = "\r\033[K" * sys.stderr.isatty()  # a progress bar may be there
+    return f"{erase}pcl-ga: {message}\n"
+
+
 def _fail(message: str, status: int = 1) -> NoReturn:
-    print(f"pcl-ga: {' '.join(message.splitlines())}", file=sys.stderr, flush=True)
+    print(_line(" ".join(message.splitlines())), end="", file=sys.stderr, flush=True)
     os._exit(status)  # without waiting for threads that are deep in native code

@@ -84,9 +84,10 @@ def places_of(search: Search) -> list[Place]:
     ]
     areas = [one.pixels for one in search.accepted] + segments
     taken, places, strays = np.zeros(size, bool), [], 0
-    for row, pixels in enumerate(areas + [one.pixels for one in hypotheses]):
-        if strays == STRAY_PLACES or taken[pixels].mean() > 0.4:
+    for row, area in enumerate(areas + [one.pixels for one in hypotheses]):
+        if strays == STRAY_PLACES or taken[area].mean() > 0.4:
             continue
+        pixels = area[~taken[area]]  # or a detection would be listed again, with its segment
         taken[pixels], strays = True, strays + (row >= len(areas))
         shares = shared_with(pixels, hypotheses, size)
         here = [one for one, pair in zip(hypotheses, shares, strict=True) if min(pair) > 0.25]

@@ -229,9 +229,10 @@ def require_two_objects(dataset: Dataset) -> None:
 def _trials(dataset: Dataset, splits: Sequence[Split]) -> list[tuple[str, Trial]]:
     require_two_objects(dataset)
     trials = [(split.name, Trial(split.test, split.train)) for split in splits if len(split.test)]
+    name, train = "nothing held out: each group of views against the others", splits[0].train
     trials = trials or [
-        ("nothing held out: each group of views against the others", trial)
-        for trial in trials_across_groups(splits[0].groups)
+        (name, Trial(train[queries], train[gallery]))
+        for queries, gallery in trials_across_groups(splits[0].groups)
     ]
     if not trials:
         raise InputError(f"no object in {dataset.name} has the 3 views that testing takes")

@@ -52,6 +52,12 @@ class Workers:
         """For work that needs this machine's files or memory."""
         return self._pool.map(function, items, *map(repeat, shared))
 
+    def stream[Result](
+        self, function: Callable[..., Result], items: Iterable[Any]
+    ) -> Iterator[Result]:
+        """As `map_here`, but only a few items ahead of the caller, as all may not fit in memory."""
+        return self._pool.map(function, items, buffersize=2 * self.jobs)
+
     def each[Result](
         self, function: Callable[..., Result], items: Sequence[Any], *shared: Any
     ) -> list[Result]:

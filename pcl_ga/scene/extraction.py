@@ -1,7 +1,6 @@
 """Cut one object out of a camera frame, to make a view for a data set."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +33,9 @@ class SegmentedFrame:
     """0 for background"""
     wanted: Mask
     """In the workspace, which here may cut through a segment, to take an object off its base"""
+    is_raised: Mask
+    """In the workspace, and on an object or off the planes. What a hand or a robot holds may be
+    part of a segment that is too large for an object."""
 
     @classmethod
     def of(cls, cloud: Cloud, workspace: Workspace) -> SegmentedFrame:
@@ -42,19 +44,9 @@ class SegmentedFrame:
         found = segment(cloud, survey=survey)
         wanted = workspace.holds(cloud.points, cloud.viewpoint)
         rows = _with_floors(cloud, found.object_labels)
-        return cls(cloud, survey.planes, found.labels[rows], found.object_labels[rows], wanted)
-
-    @cached_property
-    def is_raised(self) -> Mask:
-        """In the workspace, and on an object or off the planes. What a hand or a robot holds may
-        be part of a segment that is too large for an object."""
-        raised = self.wanted.copy()
-        rows = np.flatnonzero(self.objects == 0)
-        points = self.cloud.points[rows]
-        noise = depth_noise(points, self.cloud.viewpoint)
-        for plane in self.planes:
-            raised[rows[plane.within(points, noise, RIPPLE_LEVEL)]] = False
-        return raised
+        objects = found.object_labels[rows]
+        is_raised = wanted & ~_is_on(survey.planes, cloud, objects == 0)
+        return cls(cloud, survey.planes, found.labels[rows], objects, wanted, is_raised)
 
     def chosen(self, pointer: Pointer | None) -> tuple[Mask, Turntable | None]:
         """The points of the object that is pointed at, or else stands out in the middle of the
@@ -95,6 +87,15 @@ class SegmentedFrame:
                 flat = Plane.through(around, self.cloud.viewpoint)
                 return np.append(flat.normal, -flat.normal @ flat.origin).astype(float)
         return None
+
+
+def _is_on(planes: list[Plane], cloud: Cloud, among: Mask) -> Mask:
+    is_on, rows = np.zeros(len(cloud), bool), np.flatnonzero(among)
+    points = cloud.points[rows]
+    noise = depth_noise(points, cloud.viewpoint)
+    for plane in planes:
+        is_on[rows[plane.within(points, noise, RIPPLE_LEVEL)]] = True
+    return is_on
 
 
 def _with_floors(cloud: Cloud, objects: Indices) -> Indices:

@@ -60,12 +60,13 @@ def test_numbered_folders_are_recordings_only_if_that_shows(tmp_path):
     assert understood(tmp_path / "x/mug", "7/0000.pcd", "8/0000.pcd") == ["mug|mug|7", "mug|mug|8"]
 
 
-def test_a_copied_recording_changes_no_error(folder):
-    before = pcl_ga.evaluate(folder, "v1a", test="each")
+@pytest.mark.parametrize("test", ["each", "none"])
+def test_a_copied_recording_changes_no_error(folder, test):
+    before = pcl_ga.evaluate(folder, "v1a", test=test)
     for recording in list(folder.glob("*/*/2")):
         recording.with_name("latest").symlink_to(recording)
     with pytest.warns(UserWarning, match="24 copies"):
-        assert pcl_ga.evaluate(folder, "v1a", test="each").object_error == before.object_error > 0
+        assert pcl_ga.evaluate(folder, "v1a", test=test).object_error == before.object_error > 0
     (folder / "can" / "twin").symlink_to(folder / "can" / "can_1")
     with pytest.raises(InputError, match="same cloud"):
         pcl_ga.evaluate(folder, "v1a")

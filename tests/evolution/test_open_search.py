@@ -229,7 +229,13 @@ def test_the_preset_is_kept_where_no_view_can_show_a_gain():
     assert run.best.blocks == pcl_ga.load_recipe("default").blocks
 
 
-def test_fitness_counts_the_errors_that_a_gallery_makes(plain):
+@pytest.fixture
+def wider_background(small_background, monkeypatch):
+    """For tests that count on what the metric learns."""
+    monkeypatch.setattr("pcl_ga.recognition.background.OBJECTS", 16)
+
+
+def test_fitness_counts_the_errors_that_a_gallery_makes(plain, wider_background):
     chromosomes = [one[::5] for one in breeder().children([], 3, ())]
     with training_on(plain) as training:
         fitness = Fitness(FAMILIES["open"], training)
@@ -240,7 +246,7 @@ def test_fitness_counts_the_errors_that_a_gallery_makes(plain):
     assert_allclose(predicted, found, atol=1e-3)
 
 
-def test_screening_prefers_colour_where_only_colour_differs(plain):
+def test_screening_prefers_colour_where_only_colour_differs(plain, wider_background):
     family = FAMILIES["open"]
     codes = random_blocks(family, np.random.default_rng(0), 60)
     with training_on(plain) as training:

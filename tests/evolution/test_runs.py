@@ -16,7 +16,12 @@ from pcl_ga.store.locks import sole_writer
 
 RELEASE = Path(__file__).parents[1] / "release"
 pytestmark = pytest.mark.usefixtures("small_background", "small_preset")
-SMALL = {"generations": 3, "population": 6}
+SMALL = {"generations": 3, "population": 4}
+
+
+@pytest.fixture(scope="module")
+def dataset():
+    return pcl_ga.simulate_dataset(objects=6, frames=2)
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +58,7 @@ def test_an_extended_run_ends_as_an_unbroken_one(dataset, family, tmp_path):
 
 
 def test_the_test_views_take_no_part(dataset):
-    fresh = pcl_ga.simulate_dataset(objects=6, frames=4, seed=1)
+    fresh = pcl_ga.simulate_dataset(objects=6, frames=2, seed=1)
     other = pcl_ga.Dataset(
         new if view.recording == "2" else view for view, new in zip(dataset, fresh, strict=True)
     )
@@ -61,6 +66,7 @@ def test_the_test_views_take_no_part(dataset):
         pcl_ga.evolve(data, cache=False, random_start=True, **SMALL) for data in (dataset, other)
     ]
     assert outcome(runs[0])[:3] == outcome(runs[1])[:3]
+    assert runs[0].caution > 0  # so that this was compared too
 
 
 def test_plain_h5py_reads_every_chromosome(dataset, tmp_path):

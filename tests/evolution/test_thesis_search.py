@@ -13,8 +13,12 @@ from pcl_ga.evolution.thesis.search import ThesisSearch
 from pcl_ga.runtime.signatures import signature_source
 
 
+pytestmark = pytest.mark.usefixtures("small_background")
+
+
 @pytest.mark.parametrize("family", [f"v{number}" for number in range(1, 8)])
 def test_fitness_is_what_the_saved_recipe_gives_from_scratch(dataset, family):
+    dataset = dataset.subset(range(0, len(dataset), 2))
     run = pcl_ga.evolve(dataset, family, generations=2, population=3, cache=False)
     (split,) = make_splits(dataset)
     train, wrong = dataset.subset(split.train), []

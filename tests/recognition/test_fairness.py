@@ -21,7 +21,7 @@ def test_a_constant_scores_at_chance(dataset):
     assert len({gallery.recognize(view.load()).candidates[0].object for view in dataset}) == 1
 
 
-def test_objects_are_ranked_by_their_nearest_view_under_the_metric(dataset):
+def test_objects_are_ranked_by_their_nearest_view_under_the_metric(dataset, small_background):
     recipe = pcl_ga.load_recipe("v1a").with_distance("learnt")
     known = Dataset(view for view in dataset if view.recording != "2")
     gallery = Gallery.build(known, recipe)
