@@ -80,10 +80,11 @@ def _serve(pipe: Connection) -> None:
         while True:
             function, arguments = pipe.recv()
             try:
-                answer = function(*arguments), None
+                result = function(*arguments)
             except Exception as error:
-                answer = None, error
-            pipe.send(answer)
+                pipe.send((None, error))
+            else:
+                pipe.send((result, None))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from pcl_ga.evolution.thesis.breeding import InOrderMutation, RouletteWheel
 from pcl_ga.evolution.thesis.search import ThesisSearch
 from pcl_ga.runtime.signatures import signature_source
 
-
 pytestmark = pytest.mark.usefixtures("small_background")
 
 
