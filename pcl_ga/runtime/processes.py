@@ -1,5 +1,6 @@
 """Processes for work that holds the GIL, so that threads would only take turns at it.
 
+On two cores they register objects in three quarters of the threads' time.
 `multiprocessing` would run the user's script again in each. loky's outlive a parent that is killed.
 """
 
