@@ -23,8 +23,8 @@ from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.registration import place, reframed
 from pcl_ga.pose.surfels import COLOR, surfels_of
 from pcl_ga.pose.symmetry import Symmetry
-from pcl_ga.recognition.packing import as_stored, read_mesh_arrays
-from pcl_ga.recognition.registrar import Registrar, clouds_of
+from pcl_ga.recognition.packing import read_mesh_arrays
+from pcl_ga.recognition.registrar import Registrar, clouds_of, rounded
 from pcl_ga.runtime.processes import PROCESS_BYTES, Processes
 from pcl_ga.runtime.workers import Workers
 from pcl_ga.store.cache import Cache
@@ -116,7 +116,7 @@ class ModelStore:
         if entry.is_whole:
             raise InputError(f"{name} has its mesh's frame; move the mesh, and index it again")
         base = None if entry.base is None else entry.base @ frame
-        self._state[name] = _Entry(_rounded(reframed(model, frame)), base=base), ()
+        self._state[name] = _Entry(rounded(reframed(model, frame)), base=base), ()
 
     def reconstruction(self, name: str, views_of: ViewsOf) -> Reconstruction:
         """Fused from the stored views, unless it was taught from a mesh."""
@@ -240,16 +240,10 @@ def _grown(
 
 def _completed(model: ObjectModel, views: Sequence[View]) -> ObjectModel:
     """With the poses that it lacks, of views that were recorded and not rendered."""
-    poses, model = model.view_poses.copy(), _rounded(model)
+    poses, model = model.view_poses.copy(), rounded(model)
     if len(rows := np.flatnonzero(np.isnan(poses[:, 0, 0]))):
         poses[rows] = place(model, clouds_of([views[row] for row in rows.tolist()]))
     return replace(model, view_poses=poses)
-
-
-def _rounded(model: ObjectModel) -> ObjectModel:
-    """As a file keeps it, so that a gallery answers alike before and after it is saved."""
-    surfels = surfels_of(model.points, model.normals, model.colors)
-    return replace(model, surfels=surfels, mesh=model.mesh and as_stored(model.mesh))
 
 
 def _read(file: StoredFile, row: int, facts: dict[str, Any], mesh: int | None) -> _Entry:

@@ -1,7 +1,7 @@
 """Registers an object's stored views, or finds the result in the cache."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from pcl_ga.errors import InputError
 from pcl_ga.pose.model import ObjectModel
 from pcl_ga.pose.registration import register
 from pcl_ga.pose.surfels import surfels_of
+from pcl_ga.recognition.packing import as_stored
 from pcl_ga.runtime.processes import Processes
 from pcl_ga.store.cache import Cache, key_of
 
@@ -51,6 +52,12 @@ def clouds_of(views: Sequence[View]) -> list[Cloud]:
     return [object_view(view.load()) for view in views]
 
 
+def rounded(model: ObjectModel) -> ObjectModel:
+    """As a file keeps it, so that a gallery answers alike before and after it is saved."""
+    surfels = surfels_of(model.points, model.normals, model.colors)
+    return replace(model, surfels=surfels, mesh=model.mesh and as_stored(model.mesh))
+
+
 def _key(views: Sequence[View], old: Poses, placements: Sequence[Placement | None]) -> bytes:
     labels = [part for view in views for part in (view.digest(), ascii(view.recording))]
     runs = [one and one.run for one in placements]  # by number, as folders may be moved
@@ -61,6 +68,6 @@ def _key(views: Sequence[View], old: Poses, placements: Sequence[Placement | Non
 
 
 def _registered_row(*job: Any) -> Vectors:
-    model = register(*job)
-    surfels = surfels_of(model.points, model.normals, model.colors)  # as a file keeps them
-    return np.concatenate([[model.spacing, model.has_color], model.view_poses, surfels], axis=None)
+    model = rounded(register(*job))
+    parts = [model.spacing, model.has_color], model.view_poses, model.surfels
+    return np.concatenate(parts, axis=None)

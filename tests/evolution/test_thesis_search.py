@@ -26,6 +26,7 @@ def test_fitness_is_what_the_saved_recipe_gives_from_scratch(dataset, family):
         for view in train.subset(queries):
             wrong.append(gallery.recognize(view.load(), threshold=np.inf).object != view.object)
     assert run.winner.score.error == pytest.approx(100 * np.mean(wrong))
+    assert any(wrong)
     assert run.object_error == pcl_ga.evaluate(dataset, run.best).object_error
 
 

@@ -212,7 +212,7 @@ def test_hots_is_taught_from_its_masks(real_data):
 
 
 @pytest.mark.usefixtures("small_background")
-def test_evolving_reports_the_names_in_held_out_frames(site, small_background, tmp_path):
+def test_evolving_reports_the_names_in_held_out_frames(site, tmp_path):
     options = ("--generations", 1, "--population", 2, "--out", tmp_path)
     scores = document("evolve", site / "frames", *options)["frame_scores"]["default"]
     assert scores["frames"] == len(list(site.glob("frames/test/*_depth.png")))
